@@ -1,0 +1,1 @@
+"""Patents and mathematics: the events, the claim parser and the four models."""

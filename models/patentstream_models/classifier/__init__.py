@@ -1,0 +1,1 @@
+"""The CPC subclass, with the words that explain it."""

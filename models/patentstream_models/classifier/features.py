@@ -1,0 +1,36 @@
+"""What the classifier reads: the title, the abstract and the start of the claims."""
+
+from patentstream_models.claims.numbering import live_claims
+from patentstream_models.filing import FilingText
+from patentstream_models.text.vocabulary import Passage, stem
+
+CLAIM_CHARS = 3_000
+ABSTRACT_CHARS = 5_000
+
+_GRAMMAR = (
+    "the of and to in for an is on with by or at as be are that from which this it its has have "
+    "wherein said claim according comprising comprises one least further each thereof"
+)
+STOP_WORDS = frozenset(map(stem, _GRAMMAR.split()))
+
+
+def passages(filing: FilingText) -> list[Passage]:
+    """Each passage is a prefix of its field, so offsets into it are offsets into the field."""
+    found = [
+        Passage("title", filing.title or "", 3.0),
+        Passage("abstract", _prefix(filing.abstract or "", ABSTRACT_CHARS), 1.0),
+    ]
+    claims = filing.claims or []
+    room = CLAIM_CHARS
+    for claim in live_claims(claims):
+        text = claims[claim.position]
+        found.append(Passage(f"claims.{claim.position}", _prefix(text, room), 0.5))
+        room -= len(text)
+        if room <= 0:
+            break
+    return found
+
+
+def _prefix(text: str, chars: int) -> str:
+    """Cut between words."""
+    return text if len(text) <= chars else text[: chars + 1].rpartition(" ")[0]

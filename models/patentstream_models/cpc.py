@@ -1,0 +1,43 @@
+"""Facts about the Cooperative Patent Classification."""
+
+import re
+from collections.abc import Iterable
+
+from patentstream_models.enrichment import Classification
+from patentstream_models.ensemble import Answer
+from patentstream_models.filing import FilingFacts
+
+# Section Y holds tags and is never a main class.
+SECTION_LABELS = {
+    "A": "Human necessities",
+    "B": "Operations and transport",
+    "C": "Chemistry and metallurgy",
+    "D": "Textiles and paper",
+    "E": "Fixed constructions",
+    "F": "Mechanical engineering",
+    "G": "Physics",
+    "H": "Electricity",
+}
+
+_SUBCLASS = re.compile(r"[A-H]\d\d[A-Z]")
+# These only add detail to a class given elsewhere, so they too are never a main class.
+_INDEXING_SCHEME = re.compile(
+    "A23V|A44D|B29[KL]|B4[12]P|B60Y|C01P|C10N|C12R|D05D|D10B|E05Y|F05[BCD]|F21[WY]|F27M|H04T"
+)
+
+
+def subclasses(symbols: Iterable[str]) -> list[str]:
+    """The subclass of each symbol that can be a main class, in order and with repeats."""
+    return [
+        symbol[:4]
+        for symbol in symbols
+        if _SUBCLASS.match(symbol) and not _INDEXING_SCHEME.match(symbol)
+    ]
+
+
+def main_class(facts: FilingFacts, classified: Answer[Classification]) -> str | None:
+    """The office's first code where the filing has one, else the classifier's best subclass."""
+    for symbol in facts.cpc or ():
+        if symbol[:1] in SECTION_LABELS:
+            return symbol
+    return classified.part.subclasses[0].code if classified.part else None

@@ -1,0 +1,27 @@
+"""Errors whose message tells a user what to fix."""
+
+import traceback
+from pathlib import Path
+
+
+class PatentstreamError(Exception):
+    """The command line shows one of these as its message alone, without a traceback."""
+
+
+class ModelFilesError(PatentstreamError):
+    """A model's files are missing, damaged or of another format."""
+
+
+class TrainingDataError(PatentstreamError):
+    """The rows cannot train or test the model."""
+
+
+class ModelFailureError(PatentstreamError):
+    """A model ran and failed. Either it is broken, or a filing in the batch trips it."""
+
+
+def without_message(error: BaseException) -> str:
+    """The error's type and place. Its message could quote a confidential filing."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return type(error).__name__ + place

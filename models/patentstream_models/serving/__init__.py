@@ -1,0 +1,1 @@
+"""Hosts a model inside Triton's Python backend."""

@@ -1,0 +1,52 @@
+"""The process that runs one model. Started by `ModelProcess`."""
+
+import faulthandler
+import signal
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import torch
+
+from patentstream_models.ensemble import INPUTS, OUTPUTS, READS
+from patentstream_models.errors import PatentstreamError, without_message
+from patentstream_models.registry import Model, load_model
+
+
+def answer(model: Model, name: str, columns: list[list[bytes]]) -> list[bytes]:
+    types = INPUTS | OUTPUTS
+    arguments = [
+        [types[tensor].model_validate_json(cell) for cell in column]
+        for tensor, column in zip(READS[name], columns, strict=True)
+    ]
+    return [each.model_dump_json().encode() for each in model.predict(*arguments)]
+
+
+def serve(parent: Connection, name: str, root: Path | None, timeout_seconds: float) -> None:
+    """Replies with a list of answers, or with a string that says what went wrong."""
+    try:
+        model = load_model(name, root)
+    except PatentstreamError as error:
+        parent.send(str(error))
+        return
+    parent.send([])
+    while True:
+        columns = parent.recv()
+        # A watchdog outside the interpreter: it ends even a hang that holds the GIL.
+        faulthandler.dump_traceback_later(timeout_seconds, exit=True)
+        reply: list[bytes] | str
+        try:
+            reply = answer(model, name, columns)
+        except Exception as error:
+            reply = f"{name} raised {without_message(error)}"
+        faulthandler.cancel_dump_traceback_later()
+        parent.send(reply)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its parent does
+    torch.set_num_threads(1)  # four models share the cores, and their tensors are small
+    descriptor, name, root, timeout = sys.argv[1:]
+    with suppress(EOFError, ConnectionError):
+        serve(Connection(int(descriptor)), name, Path(root) if root else None, float(timeout))

@@ -1,0 +1,61 @@
+"""What the four training scripts share."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence, Sized
+from typing import NamedTuple
+
+import torch
+
+from patentstream_models.errors import TrainingDataError
+from patentstream_models.filing import Filing, TrainingRow
+from patentstream_models.store import Weights
+
+Sources = Sequence[Iterable[TrainingRow]]
+"""The rows of each training file. Each can be read once."""
+
+Track = Callable[[range], Iterable[int]]
+"""Wraps the training steps, to show progress."""
+
+MIN_TRAINING_ROWS = 50
+MIN_VALIDATION_ROWS = 10
+
+
+class Trained(NamedTuple):
+    weights: Weights
+    metrics: dict[str, float]
+
+
+def title_key(filing: Filing) -> str:
+    return " ".join((filing.title or filing.id).lower().split())
+
+
+def is_held_out(filing: Filing, one_in: int = 5) -> bool:
+    """Whether a row is for validation. By title, since a family's members share theirs."""
+    return zlib.crc32(title_key(filing).encode()) % one_in == 0
+
+
+def require_rows(rows: Sized, what: str, at_least: int = 1) -> None:
+    if len(rows) < at_least:
+        raise TrainingDataError(f"found {len(rows)} {what}, and at least {at_least} are needed")
+
+
+def require_split(training: Sized, validation: Sized, what: str) -> None:
+    require_rows(training, what, MIN_TRAINING_ROWS)
+    require_rows(validation, f"held-out {what}", MIN_VALIDATION_ROWS)
+
+
+def optimise(
+    optimisers: Sequence[torch.optim.Optimizer],
+    next_loss: Callable[[], torch.Tensor],
+    steps: int,
+    track: Track,
+) -> None:
+    """Gradient descent with learning rates that fall in a straight line to zero."""
+    schedules = [torch.optim.lr_scheduler.LinearLR(each, 1.0, 0.0, steps) for each in optimisers]
+    with torch.sparse.check_sparse_tensor_invariants(enable=False):
+        for _ in track(range(steps)):
+            next_loss().backward()
+            for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                optimiser.step()
+                optimiser.zero_grad()
+                schedule.step()

@@ -1,0 +1,91 @@
+"""Helpers that tests, the fault suite and the benchmarks share."""
+
+import gzip
+import json
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from patentstream.local.bundled import EXAMPLE_FILINGS
+from patentstream.local.worker_process import ask, environment_of
+from patentstream.settings import Settings
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+SHARED = REPOSITORY.parent / "shared"
+COMMAND = [sys.executable, "-m", "patentstream"]
+WEEKLY_EXCERPT = "files/uspto-weekly/ipa230105-excerpt.zip"
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs the real data in ../shared/{path}")
+    return SHARED / path
+
+
+@cache
+def real_rows(name):
+    with gzip.open(shared(f"data/{name}.jsonl.gz")) as lines:
+        return [json.loads(line) for line in lines]
+
+
+def examples():
+    return json_lines(EXAMPLE_FILINGS.read_bytes())
+
+
+def filing(**fields):
+    return examples()[0] | fields
+
+
+def encoded(value):
+    return json.dumps(value).encode()
+
+
+def json_lines(output):
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def run(*arguments, settings=None, stdin=None, status=0, env=None):
+    """Runs the real command in a process of its own, and checks its exit status."""
+    result = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env=environment_of(settings or Settings.model_construct()) | (env or {}),
+        input=stdin,
+        capture_output=True,
+        check=False,
+    )
+    result.stderr = result.stderr.decode()
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+def metric(settings, name, **labels):
+    """The sum of a worker's samples of that name that carry those labels."""
+    return sum(
+        sample.value
+        for family in text_string_to_metric_families(ask(settings, "/metrics")[1])
+        for sample in family.samples
+        if sample.name == name and labels.items() <= sample.labels.items()
+    )
+
+
+def to_rounding(value):
+    """For comparing events whose last digit may differ with the order of a sum."""
+    if isinstance(value, dict):
+        return {key: to_rounding(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [to_rounding(each) for each in value]
+    return pytest.approx(value, abs=2e-4) if isinstance(value, float) else value
