@@ -1,0 +1,97 @@
+"""Writes and reads topics with librdkafka, a client that the product's own path does not use."""
+
+import shutil
+
+import pytest
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+
+from patentstream.errors import SetupError
+from patentstream.local.kafka_jars import find_java
+from patentstream.local.triton_server import find_triton
+from tests.support import eventually
+
+
+def why_no_apache_kafka():
+    try:
+        find_java()
+    except SetupError as error:
+        return str(error)
+    return None if shutil.which("mvn") else "Apache Kafka needs Maven"
+
+
+def need_apache_kafka():
+    if reason := why_no_apache_kafka():
+        pytest.skip(reason)
+
+
+def need_triton():
+    try:
+        find_triton()
+    except SetupError as error:
+        pytest.skip(str(error))
+
+
+def need_program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+def _config(settings):
+    return {
+        "bootstrap.servers": settings.kafka_bootstrap_servers,
+        "reconnect.backoff.max.ms": 500,
+        "log_level": 0,
+    }
+
+
+def new_producer(settings, **config):
+    defaults = {"enable.idempotence": True, "message.max.bytes": 20_000_000}
+    return Producer(_config(settings) | defaults | config)
+
+
+def produce(settings, *values, key=None, headers=None):
+    """To partition 0 of the input topic, so that offsets and order are known."""
+    producer, errors = new_producer(settings), []
+    for value in values:
+        producer.produce(
+            settings.input_topic,
+            value,
+            key,
+            partition=0,
+            headers=headers or [],
+            on_delivery=lambda error, _: errors.append(error),
+        )
+    assert producer.flush(60) == 0
+    assert not any(errors)
+
+
+def new_consumer(settings, *topics):
+    consumer = Consumer(_config(settings) | {"group.id": "tests", "fetch.wait.max.ms": 50})
+    consumer.assign(
+        [
+            TopicPartition(topic, number, OFFSET_BEGINNING)
+            for topic in topics
+            for number in consumer.list_topics(topic, timeout=30).topics[topic].partitions
+        ]
+    )
+    return consumer
+
+
+def consume(settings, topic, count):
+    """Waits for that many messages, and fails if more are there."""
+    messages = []
+    with new_consumer(settings, topic) as consumer:
+        eventually(lambda: messages.extend(consumer.consume(500, 0.1)) or len(messages) >= count)
+        messages += consumer.consume(1, 0.5)
+    assert len(messages) == count
+    return messages
+
+
+def configure_topic(settings, topic, name, value):
+    entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+    admin = AdminClient(_config(settings))
+    resource = ConfigResource("topic", topic, incremental_configs=[entry])
+    admin.incremental_alter_configs([resource])[resource].result(30)
+    eventually(
+        lambda: admin.describe_configs([resource])[resource].result()[name].value == str(value)
+    )

@@ -1,0 +1,151 @@
+import json
+from datetime import date
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import patentstream
+from patentstream import EnrichedFiling, Filing, Rejection
+from patentstream.pipeline import enrich_events
+from patentstream_models.limits import MAX_EVENT_BYTES
+from tests.support import encoded, examples, filing, to_rounding
+
+
+def enrich(models, fields):
+    return enrich_events([encoded(fields)], models)[0]
+
+
+def check_offsets(event):
+    texts = {"title": event.title, "abstract": event.abstract}
+    texts |= {f"claims.{claim.index}": claim.text for claim in event.claims}
+    for word in event.classification.explanation.words if event.classification else ():
+        assert texts[word.field][word.start : word.end] == word.text
+
+
+def test_every_example_gets_all_four_parts(models):
+    for event in enrich_events(list(map(encoded, examples())), models):
+        assert all([event.classification, event.value, event.claims, event.grant_time])
+        assert event.warnings == []
+        check_offsets(event)
+
+
+def test_a_result_does_not_depend_on_its_batch(models):
+    together = enrich_events(list(map(encoded, examples())), models)
+
+    for fields, event in zip(examples(), together, strict=True):
+        assert enrich(models, fields).model_dump() == to_rounding(event.model_dump())
+
+
+def test_claim_text_is_kept_only_where_a_consumer_needs_it(models):
+    claims = [
+        "1. (canceled)",
+        "2. A pot.",
+        "3. The pot of claim 2.",
+        "4. The golf club of claim 2.",
+    ]
+
+    event = json.loads(enrich(models, {"id": "a", "claims": claims}).to_json())
+
+    texts = {claim["index"]: claim.get("text", "absent") for claim in event["claims"]}
+    assert texts == {1: claims[1], 2: "absent", 3: claims[3]}
+
+
+def test_the_event_id_follows_content_and_not_spelling(models):
+    fields = filing(metadata={"a": 1, "b": 2})
+    respelled = dict(reversed(fields.items())) | {"metadata": {"b": 2, "a": 1}, "cpc": None}
+
+    event_id = enrich(models, fields).event_id
+
+    assert enrich(models, respelled | {"outcome": 7}).event_id == event_id
+    assert enrich(models, fields | {"num_inventors": 9}).event_id != event_id
+    assert enrich(models, fields | {"metadata": {"a": 2}}).event_id != event_id
+
+
+def test_metadata_is_handed_on_untouched(models):
+    metadata = {"z": None, "big": 2**70, "ratio": 0.1, "": " ", "list": [{"é": "\0😀"}]}
+
+    event = json.loads(enrich(models, filing(metadata=metadata)).to_json())
+
+    assert list(event["metadata"].items()) == list(metadata.items())
+
+
+@pytest.mark.parametrize(
+    ("changes", "missing"),
+    [
+        ({"id": "EP1325900A1"}, {"value", "grant_time"}),
+        ({"id": "USD0701016S1"}, {"value", "grant_time"}),
+        ({"id": "US20230000001P1"}, {"value", "grant_time"}),
+        ({"id": "US10000000B2"}, {"grant_time"}),
+        ({"filing_date": None}, {"grant_time"}),
+        ({"claims": ["1-9. (canceled)"]}, {"claims"}),
+        ({"title": None, "abstract": None, "claims": None}, {"classification", "claims"}),
+    ],
+)
+def test_a_part_that_the_input_cannot_support_is_null_with_a_reason(models, changes, missing):
+    event = enrich(models, filing(**changes))
+
+    parts = "classification", "value", "claims", "grant_time"
+    assert {part for part in parts if not getattr(event, part)} == missing
+    assert {warning.partition(":")[0] for warning in event.warnings} == missing
+
+
+@pytest.mark.parametrize(
+    ("event", "reason"),
+    [
+        (b"", "Invalid JSON"),
+        (b'{"id": "a", "title": "secret', "Invalid JSON"),
+        (b'{"id": "a", "title": "secret \xff"}', "Invalid JSON"),
+        (b'{"id": "a", "title": "secret \\ud800"}', "Invalid JSON"),
+        (b'{"id": "a", "x": ' + b"[" * 100_000, "recursion limit"),
+        (b'["secret"]', "should be a JSON object"),
+        (b'{"title": "secret"}', "id: Field required"),
+        (b'{"id": "a", "filing_date": "secret"}', "filing_date: should be an ISO 8601 date"),
+        (b'{"id": "a", "claims": {"secret": 1}}', "claims: Input should be a valid"),
+        (b'{"id": "a", "num_claims": -1}', "num_claims"),
+        (b'{"id": "a"}', "no model can say anything"),
+        (b" " * (MAX_EVENT_BYTES + 1), "the limit is 8,388,608"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_event_gets_a_reason_and_costs_no_neighbour(models, event, reason):
+    good = encoded(filing())
+
+    before, rejection, after = enrich_events([good, event, good], models)
+
+    assert reason in rejection.reason
+    assert "secret" not in rejection.reason
+    assert before.event_id == after.event_id
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.dates().map(str),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@given(st.dictionaries(st.sampled_from(list(Filing.model_fields)), JSON, max_size=2))
+def test_no_json_value_in_any_field_makes_a_model_fail(models, changes):
+    result = enrich(models, filing(**changes))
+
+    if isinstance(result, Rejection):
+        assert result.reason.startswith(tuple(changes))
+    else:
+        check_offsets(EnrichedFiling.model_validate_json(result.to_json()))
+
+
+def test_the_api_takes_what_a_data_frame_holds():
+    row = filing(filing_date=date(2026, 2, 3), num_inventors=np.int64(1), assignee=float("nan"))
+    row["claims"] = np.array(row["claims"])
+
+    from_frame, from_model, bad = patentstream.enrich([row, Filing(**filing()), {"id": object()}])
+
+    assert from_frame.event_id == from_model.event_id
+    assert isinstance(bad, Rejection)
+
+
+def test_the_api_says_that_it_wants_a_list():
+    with pytest.raises(TypeError, match="list of filings"):
+        patentstream.enrich(filing())

@@ -1,0 +1,261 @@
+import gzip
+import io
+import json
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import patentstream
+from patentstream.readers import Found, Note, read_filings
+from patentstream.readers.xml_documents import split_documents
+from patentstream_models.filing import TrainingRow
+from patentstream_models.limits import MAX_EVENT_BYTES
+from tests.support import WEEKLY_EXCERPT, encoded, real_rows, shared
+
+ROWS = [{"id": "a", "title": "Café kettle\u2028"}, {"id": "b", "title": "Pot"}]
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def application(number=1, title="Kettle", filed="20210701", doctype="[ ]"):
+    return f"""<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE us-patent-application SYSTEM "us-patent-application-v46.dtd" {doctype}>
+<us-patent-application><us-bibliographic-data-application>
+<publication-reference><document-id><country>US</country><doc-number>2099{number:07}</doc-number>
+<kind>A1</kind></document-id></publication-reference>
+<application-reference><document-id><date>{filed}</date></document-id></application-reference>
+<invention-title>{title}</invention-title></us-bibliographic-data-application>
+<description id="description"><p>Not read.</p></description>
+<claims><claim num="01-18"><claim-text><b>1</b>-<b>18</b>. (canceled)</claim-text></claim>
+<claim num="19"><claim-text><b>19</b>. A kettle comprising:<claim-text>H<sub>2</sub>O;</claim-text
+><claim-text>a lid<claim-text>with a knob.</claim-text></claim-text></claim-text></claim></claims>
+</us-patent-application>
+""".encode()
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def read_path(path):
+    items = list(read_filings([str(path)], TrainingRow))
+    rows = [json.loads(item.filing.to_json()) for item in items if isinstance(item, Found)]
+    return rows, [item for item in items if isinstance(item, Note)]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("readers") / "input"
+
+    def read_bytes(content):
+        path.write_bytes(content)
+        return read_path(path)
+
+    return read_bytes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        LINES.encode(),
+        LINES.rstrip("\n").encode(),
+        ("\n" + LINES.replace("\n", "\r\n\r\n")).encode(),
+        LINES.encode("utf-8-sig"),
+        LINES.encode("utf-16"),
+        encoded(ROWS),
+        json.dumps(ROWS, indent=2).encode(),
+        "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
+        gzip.compress(LINES.encode()),
+        zipped({"a.json": encoded(ROWS[0]), "in/b.zip": zipped({"b": encoded(ROWS[1])})}),
+    ],
+    ids=range(10),
+)
+def test_json_however_it_was_saved(read, content):
+    assert read(content) == (ROWS, [])
+
+
+BAD_LINES = [b"not json", b'{"id": "x", "title', b'{"title": "x"}', b'{"id": "\xff"}', b"[1]", b"7"]
+
+
+@given(st.lists(st.sampled_from(BAD_LINES), max_size=2), st.sampled_from(BAD_LINES))
+def test_a_bad_line_costs_only_itself(read, leading, between):
+    rows, notes = read(b"\n".join([*leading, encoded(ROWS[0]), between, encoded(ROWS[1])]))
+
+    assert rows == ROWS
+    assert [note.kind for note in notes] == ["failed"] * (len(leading) + 1)
+    assert notes[-1].place.endswith(f" {len(leading) + 2}")
+
+
+@pytest.mark.parametrize("before", [0, 1])
+def test_a_line_past_the_limit_costs_only_itself(read, before):
+    lines = list(map(encoded, ROWS))
+    lines.insert(before, encoded({"id": "x", "title": "x" * 2 * MAX_EVENT_BYTES}))
+
+    rows, [note] = read(b"\n".join(lines))
+
+    assert rows == ROWS
+    assert "limit" in note.reason
+
+
+def test_nested_claim_text_is_kept_whole(read):
+    [row], notes = read(application())
+
+    assert row["claims"] == ["1-18. (canceled)", "19. A kettle comprising: H2O; a lid with a knob."]
+    assert row["num_claims"] == 1
+    assert "num_inventors" not in row
+    assert notes == []
+
+
+def test_a_bad_document_costs_only_itself(read):
+    listing = b'<?xml version="1.0"?><sequence-cwu/>'
+    week = application(1), application(2, "<b>"), listing, application(3)[:400], application(4)
+
+    rows, notes = read(b"".join(week))
+
+    assert [row["id"] for row in rows] == ["US20990000001A1", "US20990000004A1"]
+    assert [(note.kind, note.place[-10:]) for note in notes] == [
+        ("failed", "document 2"),
+        ("passed over", "document 3"),
+        ("failed", "document 4"),
+    ]
+
+
+def test_a_bad_date_is_a_warning(read):
+    [row], [note] = read(application(filed="20121000"))
+
+    assert "filing_date" not in row
+    assert note.kind == "warning"
+
+
+def test_entities_of_the_offices_dtd_are_read_and_no_others_are_expanded(read, tmp_path):
+    (tmp_path / "private").write_text("private")
+    doctype = f'[<!ENTITY file SYSTEM "{(tmp_path / "private").as_uri()}"><!ENTITY lol "ha">]'
+
+    [row], _ = read(application(title="Caf&eacute; &file; &lol;", doctype=doctype))
+
+    assert row["title"] == "Café &file; &lol;"
+
+
+class Trickle(io.BytesIO):
+    def __init__(self, content, step):
+        super().__init__(content)
+        self.step = step
+
+    def read1(self, _size):
+        return super().read(self.step)
+
+
+@given(st.lists(st.booleans(), max_size=4), st.integers(1, 900))
+def test_documents_are_cut_alike_wherever_the_chunks_end(declared, step):
+    whole = application().strip()
+    documents = [whole if each else whole[whole.index(b"<us-") :] for each in declared]
+
+    assert list(split_documents(Trickle(b"\n".join(documents), step))) == documents
+
+
+@given(
+    st.sampled_from([application(), zipped({"a.xml": application()}), gzip.compress(b"{}")]),
+    st.data(),
+)
+def test_a_damaged_file_is_reported_and_never_raises(read, content, data):
+    at = data.draw(st.integers(0, len(content)))
+
+    rows, notes = read(content[:at] + data.draw(st.binary(max_size=4)) + content[at + 2 :])
+
+    assert rows or notes
+
+
+def test_what_came_before_the_end_of_a_cut_download_is_kept(read):
+    content = gzip.compress(b"".join(application(number) for number in range(50)))
+
+    rows, notes = read(content[:-30])
+
+    assert len(rows) > 40
+    assert "ended before" in notes[-1].reason
+
+
+def test_drawings_and_hidden_files_in_an_archive_are_passed_over(read):
+    members = {"a.tif": b"II*\0", "__MACOSX/._a.xml": b"\0\5", "a.xml": application()}
+
+    rows, notes = read(zipped(members))
+
+    assert len(rows) == 1
+    assert [note.kind for note in notes] == ["passed over"] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "holds no filings"),
+        (zipped({"a.tif": b"II*\0"}), "holds no filings"),
+        (b"id,title\n1,Pot\n", "is not Filing JSON"),
+        (b'{\n  "id": "a",\n  "title": "Pot",\n}', "line 4"),
+        (
+            gzip.compress(zipped({"a": zipped({"b": zipped({"c": zipped({"d": b"{}"})})})})),
+            "nested",
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_file_without_filings_fails_with_the_cause(read, content, reason):
+    rows, notes = read(content)
+
+    assert rows == []
+    assert any(note.kind == "failed" and reason in note.reason for note in notes)
+
+
+def test_the_api_warns_of_what_it_skips(tmp_path):
+    (tmp_path / "a.jsonl").write_text(LINES + "oops\n", encoding="utf-8")
+
+    with pytest.warns(UserWarning, match="line 3"):
+        assert [filing.id for filing in patentstream.read(tmp_path)] == ["a", "b"]
+
+
+def test_the_weekly_excerpt_agrees_with_another_parser_in_every_field():
+    theirs = {row["id"]: row for row in real_rows("applications-2023/train")}
+
+    rows, [note] = read_path(shared(WEEKLY_EXCERPT))
+
+    assert len(rows) == 300
+    assert note.reason == "a sequence listing"
+    for row in rows:
+        assert row == theirs[row["id"]] | {"office": "US", "kind": row["id"][-2:]}
+
+
+def test_every_version_of_application_xml():
+    rows, notes = read_path(shared("files/uspto-application"))
+
+    assert (len(rows), notes) == (7, [])
+    for row in rows:
+        assert all(row[field] for field in ("title", "abstract", "filing_date", "ipc"))
+        assert row["num_inventors"] > 0
+    assert [row["ipc"] for row in rows if "claims" not in row] == [["A41D1/06"]]
+
+
+@pytest.mark.parametrize(("name", "count"), [("I20060427.zip", 1), ("ipa130117.one.xml", 2)])
+def test_older_weekly_files(name, count):
+    rows, notes = read_path(shared(f"files/uspto-weekly/{name}"))
+
+    assert len(rows) == count
+    assert {note.kind for note in notes} <= {"passed over"}
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("retired-formats/US06336130.xml", "grant XML v2.5"),
+        ("retired-formats/pa20010031492.xml", "application XML v1.5"),
+        ("retired-formats/US03937375.greenbook", "Green Book"),
+        ("uspto-grant/US08930553.xml", "USPTO grant XML"),
+        ("ep-fulltext/v1-0-A1.xml", "European full-text XML"),
+    ],
+)
+def test_other_formats_are_refused_by_name(name, words):
+    rows, [note] = read_path(shared(f"files/{name}"))
+
+    assert rows == []
+    assert words in note.reason

@@ -1,0 +1,3 @@
+from patentstream.cli import main
+
+main(prog_name="patentstream")

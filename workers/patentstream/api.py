@@ -1,0 +1,47 @@
+"""The Python API: no servers, the models in this process."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from patentstream.inference import Models
+from patentstream.pipeline import Rejection, enrich_filings, parse_filing
+from patentstream_models.batching import in_batches
+from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.filing import Filing
+
+
+def enrich(
+    filings: Iterable[Filing | Mapping[str, Any]], *, models_dir: str | Path | None = None
+) -> list[EnrichedFiling | Rejection]:
+    """One result per filing, in order. A bad filing gives a Rejection and costs no other.
+
+    Models are loaded on the first call and kept. Those in `models_dir` replace the shipped ones.
+    """
+    if isinstance(filings, Mapping | Filing | str | Path):
+        raise TypeError("enrich takes a list of filings: enrich([filing]) or enrich(read(path))")
+    models = _load_models(Path(models_dir).resolve() if models_dir else None)
+    parsed = (each if isinstance(each, Filing) else parse_filing(each) for each in filings)
+    return [result for batch in in_batches(parsed) for result in enrich_filings(batch, models)]
+
+
+def read(*paths: str | Path) -> Iterator[Filing]:
+    """The filings in files or folders. A record that cannot be read is skipped with a warning."""
+    from patentstream.readers import Note, read_filings
+
+    for path in paths:
+        Path(path).stat()  # a mistyped path is an error, not an empty result
+    for item in read_filings(map(str, paths), Filing):
+        if not isinstance(item, Note):
+            yield item.filing
+        elif item.kind != "passed over":
+            warnings.warn(str(item), stacklevel=2)
+
+
+@cache
+def _load_models(models_dir: Path | None) -> Models:
+    from patentstream.inference.in_process import InProcessModels  # torch takes seconds to import
+
+    return InProcessModels(models_dir)

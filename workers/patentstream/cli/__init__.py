@@ -1,0 +1,49 @@
+"""The `patentstream` command. Each command imports its heavy libraries only when it runs."""
+
+import signal
+from typing import Any
+
+import click
+
+from patentstream.cli import files, models, servers, streams
+from patentstream.logs import configure_logging
+from patentstream_models.errors import PatentstreamError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except PatentstreamError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="patentstream")
+def main() -> None:
+    """Enrich patent filings with their class, value, claim types and grant time."""
+    configure_logging("info")
+    # These then unwind like Ctrl-C, so that servers are stopped and scratch folders removed.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):  # nohup
+            signal.signal(number, signal.default_int_handler)
+
+
+for _command in (
+    files.enrich,
+    files.convert,
+    files.schema,
+    models.train,
+    models.evaluate,
+    servers.demo,
+    servers.worker,
+    servers.broker,
+    servers.triton,
+    streams.submit,
+    streams.tail,
+    streams.topics,
+    streams.rewind,
+    streams.dead_letters,
+):
+    main.add_command(_command)

@@ -1,0 +1,130 @@
+"""The commands that start servers."""
+
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from patentstream.cli.options import EVERYTHING, with_settings
+from patentstream.cli.reading import Tally
+from patentstream.cli.terminal import print_event
+from patentstream.logs import configure_logging
+from patentstream.settings import LOOPBACK, Settings
+from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.filing import Filing
+
+if TYPE_CHECKING:
+    from patentstream.local.stack import Broker, Inference
+
+_PORT = click.IntRange(1, 65_535)
+_WATCH_SECONDS = 0.5
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)
+
+
+@click.command()
+@with_settings(*EVERYTHING)
+def worker(settings: Settings) -> None:
+    """Run the stream worker until SIGTERM."""
+    with suppress(KeyboardInterrupt):
+        from patentstream.stream.worker import run_worker
+
+        configure_logging(settings.log_level)
+        run_worker(settings)
+
+
+@click.command()
+@click.option("--port", type=_PORT, default=9092, show_default=True)
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep the topics here between runs. If unset, they are gone when the broker stops.",
+)
+@with_settings("input_topic", "enriched_topic", "dead_letter_topic")
+def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
+    """Run a local Apache Kafka, with the topics made, until SIGTERM.
+
+    Needs Java 17 or newer, and Maven the first time.
+    """
+    from patentstream.local.apache_kafka import apache_kafka
+    from patentstream.stream.topics import create_topics
+
+    address = f"{LOOPBACK}:{port}"
+    topics = settings.model_dump(include={"input_topic", "enriched_topic", "dead_letter_topic"})
+    with (
+        suppress(KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="patentstream-") as scratch,
+        apache_kafka(port, data_dir or Path(scratch)) as kafka,
+    ):
+        create_topics(Settings.model_construct(kafka_bootstrap_servers=address, **topics))
+        _say(f"Kafka is ready at {address} with {', '.join(settings.topics)}. Log: {kafka.log}")
+        while True:
+            kafka.require_running()
+            time.sleep(_WATCH_SECONDS)
+
+
+@click.command()
+@click.option("--port", type=_PORT, default=8001, show_default=True, help="For gRPC.")
+@click.argument("arguments", metavar="[-- TRITONSERVER_OPTION...]", nargs=-1)
+@with_settings("models_dir", "model_timeout")
+def triton(settings: Settings, port: int, arguments: tuple[str, ...]) -> None:
+    """Run a local Triton with the four models until SIGTERM."""
+    from patentstream.local.triton_server import has_lost_a_backend, triton_server
+
+    with (
+        suppress(KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="patentstream-") as scratch,
+    ):
+        while True:
+            with triton_server(port, Path(scratch), settings, arguments) as server:
+                _say(f"Triton is ready at {LOOPBACK}:{port}. Log: {server.log}")
+                while not has_lost_a_backend(server):
+                    time.sleep(_WATCH_SECONDS)
+            _say("Triton or one of its backends has died. Starting it again.")
+
+
+@click.command()
+@click.argument(
+    "files", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, allow_dash=True)
+)
+@click.option(
+    "--broker", type=click.Choice(["builtin", "kafka"]), default="builtin", show_default=True
+)
+@click.option(
+    "--inference",
+    type=click.Choice(["auto", "triton", "in-process"]),
+    default="auto",
+    show_default=True,
+    help="auto takes Triton where it can run.",
+)
+@with_settings("models_dir")
+def demo(
+    settings: Settings, files: tuple[str, ...], broker: "Broker", inference: "Inference"
+) -> None:
+    """Stream filings through a local broker, worker and Triton.
+
+    Without files, it takes the fictional examples.
+    """
+    from patentstream.local.bundled import EXAMPLE_FILINGS
+    from patentstream.local.round_trip import RoundTrip
+    from patentstream.local.stack import local_stack
+
+    tally = Tally()
+    filings = (found.filing for found in tally.filings(files or [str(EXAMPLE_FILINGS)], Filing))
+    with local_stack(broker, inference, settings.models_dir, _say) as stack:
+        _say("" if files else "Filings: the examples, all fictional\n")
+        trip = RoundTrip(stack)
+        for result in trip.results(filings):
+            if isinstance(result, EnrichedFiling):
+                print_event(result)
+            else:
+                tally.fail(result.key.data if result.key else "?", result.reason)
+    rate = tally.read / trip.seconds
+    click.echo(f"{tally.read:,} filings in {trip.seconds:.2f} s, {rate:,.0f} a second.")
+    click.echo("Every id that went in came out.")
+    tally.finish("enriched")

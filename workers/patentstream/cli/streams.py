@@ -1,0 +1,159 @@
+"""The commands that talk to Kafka."""
+
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+
+import click
+from pydantic import ValidationError
+
+from patentstream.cli.options import KAFKA, files_argument, json_option, with_settings
+from patentstream.cli.reading import Tally
+from patentstream.cli.terminal import print_event, printable, write_line
+from patentstream.settings import Settings
+from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.filing import Filing
+
+
+@click.command()
+@files_argument
+@with_settings(*KAFKA)
+def submit(settings: Settings, files: tuple[str, ...]) -> None:
+    """Send filings to the input topic."""
+    from patentstream.stream import connection
+    from patentstream.stream.sending import Sender, filing_message
+    from patentstream.stream.topics import require_topics
+
+    require_topics(settings, [settings.input_topic])
+    tally = Tally()
+    with connection.producer(settings) as producer:
+        sender = Sender(producer, tally.fail)
+        for found in tally.filings(files, Filing):
+            sender.send(found.place, filing_message(settings.input_topic, found.filing))
+        sender.flush()
+    tally.finish("submitted")
+
+
+@click.command()
+@click.option(
+    "--from-start", is_flag=True, help="Begin with the oldest event, not the next new one."
+)
+@click.option("-n", "--count", type=click.IntRange(1), help="Stop after this many events.")
+@json_option
+@with_settings(*KAFKA)
+def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool) -> None:
+    """Follow the enriched topic."""
+    from patentstream.stream import connection
+    from patentstream.stream.reading import follow, partitions_of
+    from patentstream.stream.topics import require_topics
+
+    require_topics(settings, [settings.enriched_topic])
+    with suppress(KeyboardInterrupt), connection.consumer(settings) as consumer:
+        consumer.assign(partitions_of(consumer, settings.enriched_topic))
+        if not from_start:
+            consumer.seek_to_end()
+        for record in islice(follow(consumer), count):
+            if as_json:
+                write_line(record.value or b"null")
+                sys.stdout.flush()
+                continue
+            try:
+                print_event(EnrichedFiling.model_validate_json(record.value or b""))
+            except ValidationError:
+                click.echo(f"{record.partition}:{record.offset} is not an enriched event", err=True)
+
+
+@click.command()
+@click.option("--create", is_flag=True, help="Make those that are missing.")
+@click.option("--partitions", type=click.IntRange(1), default=6, show_default=True)
+@click.option("--replicas", type=click.IntRange(1), help="[default: 3, or every broker if fewer]")
+@with_settings(*KAFKA, "consumer_group")
+def topics(settings: Settings, create: bool, partitions: int, replicas: int | None) -> None:
+    """Show the three topics and the workers' lag."""
+    from patentstream.stream.offsets import committed_lag, topic_sizes
+    from patentstream.stream.topics import create_topics, require_topics
+
+    for name in create_topics(settings, partitions, replicas) if create else ():
+        click.echo(f"Made {name}", err=True)
+    require_topics(settings, settings.topics)
+    for name, sizes in topic_sizes(settings).items():
+        click.echo(f"{name}: {sum(sizes):,} offsets in {len(sizes)} partitions")
+    click.echo(f"Committed lag of {settings.consumer_group}: {committed_lag(settings):,}")
+
+
+def _utc_time(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text) if text else None
+    except ValueError:
+        raise click.BadParameter("should be like 2027-01-31 or 2027-01-31T09:00+01:00") from None
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+@click.command()
+@click.option("--to-time", callback=_utc_time, help="ISO 8601, in UTC unless it names a zone.")
+@click.option("--to-offset", type=click.IntRange(0), help="0 is the start.")
+@click.option(
+    "--partition", type=click.IntRange(0), multiple=True, help="Only this one. Repeatable."
+)
+@with_settings(*KAFKA, "consumer_group")
+def rewind(
+    settings: Settings, to_time: datetime | None, to_offset: int | None, partition: tuple[int, ...]
+) -> None:
+    """Have the workers enrich filings again, as after a model update.
+
+    Stop the workers first, and start them afterwards.
+    """
+    from patentstream.stream import offsets
+    from patentstream.stream.topics import require_topics
+
+    if (to_time is None) == (to_offset is None):
+        raise click.UsageError("Give either --to-time or --to-offset.")
+    require_topics(settings, [settings.input_topic])
+    for number, (old, new) in offsets.rewind(
+        settings, to_time or to_offset or 0, partition
+    ).items():
+        click.echo(f"Partition {number}: from offset {old:,} back to {new:,}")
+
+
+@click.group("dead-letters")
+def dead_letters() -> None:
+    """List rejected events, or send them again."""
+
+
+@dead_letters.command("list")
+@json_option
+@with_settings(*KAFKA)
+def list_letters(settings: Settings, as_json: bool) -> None:
+    """List each dead letter: its original's PARTITION:OFFSET, time, key and reason."""
+    from patentstream.stream.replay import list_dead_letters, name_of
+    from patentstream.stream.topics import require_topics
+
+    require_topics(settings, [settings.dead_letter_topic])
+    tally = Tally()
+    for letter in list_dead_letters(settings, tally.unreadable):
+        tally.read += 1
+        if as_json:
+            write_line(letter.model_dump_json().encode())
+        else:
+            sent = datetime.fromtimestamp(min(letter.timestamp_ms / 1000, 2**32), UTC)
+            key = letter.key.data if letter.key else "-"
+            click.echo(printable(f"{name_of(letter)}  {sent:%F %T}Z  {key}  {letter.reason}"))
+    tally.finish("listed")
+
+
+@dead_letters.command("replay")
+@click.argument("names", metavar="[PARTITION:OFFSET]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Also those that were replayed before.")
+@with_settings(*KAFKA, "consumer_group")
+def replay_letters(settings: Settings, names: tuple[str, ...], everything: bool) -> None:
+    """Send originals to the input topic again: those named, or all since the last replay."""
+    from patentstream.stream.replay import replay
+    from patentstream.stream.topics import require_topics
+
+    require_topics(settings, [settings.input_topic, settings.dead_letter_topic])
+    tally = Tally()
+    tally.read = replay(settings, names, everything, tally.unreadable)
+    tally.finish("replayed")

@@ -1,0 +1,50 @@
+"""Enriched events as a person reads them."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+
+from patentstream_models.enrichment import EnrichedFiling
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """A filing's text must not steer the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def write_line(line: bytes) -> None:
+    """As bytes, so that the output is UTF-8 whatever the locale."""
+    sys.stdout.buffer.write(line + b"\n")
+
+
+def print_event(event: EnrichedFiling) -> None:
+    click.echo(click.style(printable(event.id), bold=True) + "  " + printable(event.title or ""))
+    for label, text in _rows(event):
+        click.echo(f"  {click.style(label.ljust(7), fg='cyan')} {printable(text)}")
+    click.echo()
+
+
+def _rows(event: EnrichedFiling) -> Iterator[tuple[str, str]]:
+    if found := event.classification:
+        best = ", ".join(f"{each.code} {each.probability:.0%}" for each in found.subclasses[:3])
+        yield "class", f"{best} ({found.section.label})"
+        yield "because", ", ".join(word.text.lower() for word in found.explanation.words[:5])
+    if value := event.value:
+        interval = f"{value.low:.0%} to {value.high:.0%}"
+        yield "value", f"{value.probability:.0%} chance of renewal ({interval})"
+    if event.claims:
+        types = Counter(claim.types[0].type for claim in event.claims)
+        yield "claims", ", ".join(f"{count} {name}" for name, count in types.items())
+    if grant := event.grant_time:
+        low, high = grant.p10_days / 365.25, grant.p90_days / 365.25
+        yield (
+            "grant",
+            f"around {grant.expected_date:%Y-%m} ({low:.1f} to {high:.1f} years from filing)",
+        )
+    for warning in event.warnings:
+        yield "note", warning

@@ -1,0 +1,24 @@
+"""The four models in this process."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from patentstream_models.ensemble import INPUTS, READS, Answers
+from patentstream_models.errors import ModelFailureError, without_message
+from patentstream_models.filing import Filing
+from patentstream_models.registry import load_model
+
+
+class InProcessModels:
+    def __init__(self, models_dir: Path | None = None) -> None:
+        self._models = {name: load_model(name, models_dir) for name in READS}
+
+    def predict(self, filings: Sequence[Filing]) -> list[Answers]:
+        tensors: dict[str, Sequence[Any]] = dict.fromkeys(INPUTS, filings)
+        for name, model in self._models.items():
+            try:
+                tensors[name] = model.predict(*(tensors[tensor] for tensor in READS[name]))
+            except Exception as error:
+                raise ModelFailureError(f"{name} raised {without_message(error)}") from error
+        return list(map(Answers, *(tensors[name] for name in Answers._fields)))

@@ -1,0 +1,106 @@
+"""The four models on a Triton server: one gRPC call for a batch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import tritonclient.grpc as triton
+from pydantic import ValidationError
+from tritonclient.utils import InferenceServerException
+
+from patentstream.errors import SetupError, UnavailableError
+from patentstream.pipeline import describe_faults
+from patentstream.settings import Settings
+from patentstream_models.batching import in_batches
+from patentstream_models.ensemble import ENSEMBLE_NAME, FAILURE_MARK, INPUTS, OUTPUTS, Answers
+from patentstream_models.errors import ModelFailureError
+from patentstream_models.filing import Filing
+
+_CONFIG_DEADLINE_SECONDS = 5.0
+_CHANNEL_OPTIONS = [
+    ("grpc.max_send_message_length", -1),
+    ("grpc.max_receive_message_length", -1),
+    # gRPC would otherwise wait up to two minutes before it notices that Triton is back.
+    ("grpc.max_reconnect_backoff_ms", 2_000),
+]
+_FIELDS = {tensor: set(kind.model_fields) for tensor, kind in INPUTS.items()}
+
+
+class TritonModels:
+    def __init__(self, settings: Settings) -> None:
+        self._url = settings.triton_url
+        # Long enough for Triton to report a hung model: it may time out in a merged batch, be
+        # restarted, and time out again alone. A missed deadline can then count as an outage.
+        self._deadline_seconds = 3 * settings.model_timeout_seconds + 15
+        self._client = triton.InferenceServerClient(
+            self._url,
+            ssl=settings.triton_uses_tls,
+            root_certificates=settings.triton_tls_ca_file,
+            private_key=settings.triton_tls_key_file,
+            certificate_chain=settings.triton_tls_cert_file,
+            channel_args=_CHANNEL_OPTIONS,
+        )
+
+    def predict(self, filings: Sequence[Filing]) -> list[Answers]:
+        # Triton refuses a request above its limit instead of splitting it.
+        batches = in_batches(filings, self._max_batch_size)
+        return [answers for batch in batches for answers in self._infer(batch)]
+
+    def close(self) -> None:
+        self._client.close()
+
+    @cached_property
+    def _max_batch_size(self) -> int:
+        with self._translating_errors():
+            config = self._client.get_model_config(
+                ENSEMBLE_NAME, client_timeout=_CONFIG_DEADLINE_SECONDS
+            ).config
+        theirs = {each.name for each in config.input}, {each.name for each in config.output}
+        if theirs != (set(INPUTS), set(OUTPUTS)) or config.max_batch_size < 1:
+            raise SetupError(
+                f"The model '{ENSEMBLE_NAME}' at {self._url} does not match this worker: it should "
+                f"take batches of {sorted(INPUTS)} and give {sorted(OUTPUTS)}. "
+                "Serve the triton_repo of this release, as `patentstream triton` does."
+            )
+        return int(config.max_batch_size)
+
+    def _infer(self, filings: Sequence[Filing]) -> list[Answers]:
+        inputs = [_pack(tensor, filings) for tensor in INPUTS]
+        with self._translating_errors():
+            result = self._client.infer(
+                ENSEMBLE_NAME, inputs, client_timeout=self._deadline_seconds
+            )
+        columns = [_unpack(name, result.as_numpy(name), len(filings)) for name in Answers._fields]
+        return list(map(Answers, *columns))
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InferenceServerException as error:
+            _, marked, failure = error.message().partition(FAILURE_MARK)
+            if marked:
+                raise ModelFailureError(failure) from None
+            raise UnavailableError(f"Triton at {self._url}: {error.message()}") from None
+
+
+def _pack(tensor: str, filings: Sequence[Filing]) -> Any:
+    """Each model is sent only the fields that it may read."""
+    cells = [
+        f.model_dump_json(include=_FIELDS[tensor], exclude_none=True).encode() for f in filings
+    ]
+    packed = triton.InferInput(tensor, [len(cells), 1], "BYTES")
+    return packed.set_data_from_numpy(np.array(cells, dtype=object)[:, None])
+
+
+def _unpack(name: str, tensor: Any, rows: int) -> list[Any]:
+    if tensor is None or tensor.shape != (rows, 1):
+        raise ModelFailureError(f"{name} did not give one answer per filing")
+    try:
+        return [OUTPUTS[name].model_validate_json(cell) for cell in tensor[:, 0]]
+    except ValidationError as error:
+        raise ModelFailureError(
+            f"{name} gave an invalid answer: {describe_faults(error)}"
+        ) from None

@@ -1,0 +1,1 @@
+"""Kafka, Triton and a worker on this machine, for the demo, development and tests."""

@@ -1,0 +1,63 @@
+"""One Apache Kafka node in KRaft mode, on loopback."""
+
+import json
+import subprocess
+import uuid
+from base64 import urlsafe_b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from patentstream.errors import SetupError
+from patentstream.local.kafka_jars import find_java, kafka_jars
+from patentstream.local.processes import Child, free_port, is_listening, require_free, running
+from patentstream.settings import LOOPBACK
+
+
+@contextmanager
+def apache_kafka(
+    port: int, folder: Path, overrides: Mapping[str, str] | None = None
+) -> Iterator[Child]:
+    """Topics and their records are kept in `folder`, and are there again at the next start."""
+    require_free(port)
+    java = [find_java(), "-cp", f"{kafka_jars()}/*", "-Xmx768m", "-XX:+UseSerialGC"]
+    folder.mkdir(parents=True, exist_ok=True)
+    config = folder / "server.properties"
+    properties = _properties(port, folder.resolve()) | dict(overrides or {})
+    # Java reads this file as Latin-1 with \u escapes, which is how JSON writes a string.
+    config.write_text("".join(f"{k}={json.dumps(v)[1:-1]}\n" for k, v in properties.items()))
+    if not (folder / "data" / "meta.properties").exists():
+        _format_storage(java, config)
+    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+    with running("Kafka", [*java, quiet, "kafka.Kafka", config], folder / "kafka.log") as broker:
+        broker.wait_until(lambda: is_listening(port))
+        yield broker
+
+
+def _properties(port: int, folder: Path) -> dict[str, str]:
+    controller = f"{LOOPBACK}:{free_port()}"
+    return {
+        "node.id": "1",
+        "process.roles": "broker,controller",
+        "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": f"1@{controller}",
+        "log.dirs": str(folder / "data"),
+        "auto.create.topics.enable": "false",
+        "group.initial.rebalance.delay.ms": "0",
+        "offsets.topic.num.partitions": "1",
+        "offsets.topic.replication.factor": "1",
+        "transaction.state.log.num.partitions": "1",
+        "transaction.state.log.replication.factor": "1",
+        "transaction.state.log.min.isr": "1",
+    }
+
+
+def _format_storage(java: list[str], config: Path) -> None:
+    cluster_id = urlsafe_b64encode(uuid.uuid4().bytes).rstrip(b"=").decode()
+    arguments = ["format", f"--cluster-id={cluster_id}", f"--config={config}"]
+    result = subprocess.run(
+        [*java, "kafka.tools.StorageTool", *arguments], capture_output=True, text=True, check=False
+    )
+    if result.returncode:
+        raise SetupError(f"Kafka could not prepare its folder:\n{result.stdout}{result.stderr}")

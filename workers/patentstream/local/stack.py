@@ -1,0 +1,62 @@
+"""A broker, the models and a worker, started together."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from patentstream.errors import SetupError
+from patentstream.local.apache_kafka import apache_kafka
+from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
+from patentstream.local.kafka_jars import KAFKA_VERSION
+from patentstream.local.processes import Child, free_port
+from patentstream.local.triton_server import triton_server
+from patentstream.local.worker_process import wait_until_ready, worker_process
+from patentstream.settings import LOOPBACK, Settings
+from patentstream.stream.topics import create_topics
+
+Broker = Literal["builtin", "kafka"]
+Inference = Literal["auto", "triton", "in-process"]
+
+
+class Stack(NamedTuple):
+    settings: Settings
+    children: list[Child]
+
+
+@contextmanager
+def local_stack(
+    broker: Broker, inference: Inference, models_dir: Path | None, say: Callable[[str], None]
+) -> Iterator[Stack]:
+    # Not validated, so that the environment cannot point any of this at a real cluster.
+    settings = Settings.model_construct(metrics_port=free_port(), models_dir=models_dir)
+    children = []
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="patentstream-")))
+        if broker == "kafka":
+            children.append(stack.enter_context(apache_kafka(port := free_port(), folder)))
+            settings.kafka_bootstrap_servers = f"{LOOPBACK}:{port}"
+            create_topics(settings)
+            say(f"Broker: Apache Kafka {KAFKA_VERSION}")
+        else:
+            settings.kafka_bootstrap_servers = stack.enter_context(builtin_cluster(settings.topics))
+            settings.kafka_api_version = BUILTIN_API_VERSION
+            say("Broker: librdkafka's built-in cluster (--broker kafka takes Apache Kafka)")
+
+        settings.inference = "in-process"
+        if inference != "in-process":
+            try:
+                triton = triton_server(port := free_port(), folder, settings)
+                children.append(stack.enter_context(triton))
+                settings.inference, settings.triton_url = "triton", f"{LOOPBACK}:{port}"
+            except SetupError as error:
+                if inference == "triton":
+                    raise
+                say(f"Triton cannot run here. {error}")
+        say("Models: on Triton" if settings.inference == "triton" else "Models: in-process")
+
+        worker = stack.enter_context(worker_process(settings, folder / "worker.log"))
+        wait_until_ready(worker, settings)
+        say(f"Worker: Faust, metrics at http://{LOOPBACK}:{settings.metrics_port}/metrics")
+        yield Stack(settings, [*children, worker])

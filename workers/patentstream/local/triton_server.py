@@ -1,0 +1,107 @@
+"""The real tritonserver from NVIDIA's nvidia-pytriton wheel, on loopback."""
+
+import os
+import sys
+import sysconfig
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from patentstream.errors import SetupError
+from patentstream.local.bundled import TRITON_REPO
+from patentstream.local.processes import Child, is_listening, require_free, running
+from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
+from patentstream_models.ensemble import READS
+
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def find_triton() -> Path:
+    """The wheel's tritonserver folder. Raises SetupError, with the reason, where it cannot run."""
+    spec = find_spec("pytriton")
+    if not spec or not spec.origin:
+        raise SetupError(
+            "Triton's wheel, nvidia-pytriton, is not installed. "
+            "It needs Linux on x86-64 with glibc 2.35 or newer, and Python 3.11 or 3.12."
+        )
+    if not np.__version__.startswith("1."):
+        raise SetupError("Triton's wheel returns empty tensors with numpy 2. Install 'numpy<2'.")
+    return Path(spec.origin).parent / "tritonserver"
+
+
+@contextmanager
+def triton_server(
+    port: int, folder: Path, settings: Settings, arguments: Sequence[str] = ()
+) -> Iterator[Child]:
+    """Serves triton_repo over gRPC. `arguments` go to tritonserver, after ours."""
+    home = find_triton()
+    require_free(port)
+    shared_memory = f"patentstream_{uuid.uuid4().hex[:8]}_"
+    command = [
+        str(home / "bin" / "tritonserver"),
+        f"--model-repository={TRITON_REPO}",
+        f"--backend-directory={_backend_directory(home, folder)}",
+        f"--backend-config=python,shm-region-prefix-name={shared_memory}",
+        f"--grpc-address={LOOPBACK}",
+        f"--grpc-port={port}",
+        f"--http-address={LOOPBACK}",
+        f"--metrics-address={LOOPBACK}",
+        "--allow-http=false",
+        "--allow-metrics=false",
+        "--allow-gpu-metrics=false",
+        "--exit-timeout-secs=5",
+        *arguments,
+    ]
+    try:
+        with running(
+            "Triton", command, folder / "triton.log", _environment(home, settings)
+        ) as server:
+            # Triton listens only once every model has loaded, and exits if one fails to.
+            server.wait_until(lambda: is_listening(port))
+            yield server
+    finally:
+        for region in Path("/dev/shm").glob(
+            shared_memory + "*"
+        ):  # left by a backend that was killed
+            region.unlink(missing_ok=True)
+
+
+def has_lost_a_backend(server: Child) -> bool:
+    """Triton goes on reporting a model as ready after its backend process has died."""
+    try:
+        backends = psutil.Process(server.process.pid).children()
+        return sum(each.status() != psutil.STATUS_ZOMBIE for each in backends) < len(READS)
+    except psutil.NoSuchProcess:
+        return True
+
+
+def _backend_directory(home: Path, folder: Path) -> Path:
+    backend = folder / "backends" / "python"
+    backend.mkdir(parents=True, exist_ok=True)
+    for file in (
+        home / "backends" / "python" / "libtriton_python.so",
+        home / "backends" / "python" / "triton_python_backend_utils.py",
+        home / "python_backend_stubs" / _PYTHON / "triton_python_backend_stub",
+    ):
+        (backend / file.name).unlink(missing_ok=True)
+        (backend / file.name).symlink_to(file)
+    return backend.parent
+
+
+def _environment(home: Path, settings: Settings) -> dict[str, str]:
+    def in_front(variable: str, *folders: object) -> str:
+        return os.pathsep.join(str(each) for each in (*folders, os.environ.get(variable)) if each)
+
+    libraries = home.parents[1] / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
+    return os.environ | {
+        # The backend finds its Python, and so its packages, on PATH.
+        "PATH": in_front("PATH", Path(sys.executable).parent),
+        "LD_LIBRARY_PATH": in_front("LD_LIBRARY_PATH", *libraries),
+        ENV_PREFIX + "MODELS_DIR": str(settings.models_dir or ""),
+        ENV_PREFIX + "MODEL_TIMEOUT_SECONDS": str(settings.model_timeout_seconds),
+    }

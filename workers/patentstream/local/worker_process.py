@@ -1,0 +1,46 @@
+"""A worker in a process of its own."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from patentstream.local.processes import Child, running
+from patentstream.settings import ENV_PREFIX, Settings
+
+
+def environment_of(settings: Settings) -> dict[str, str]:
+    """Gives a command these very settings, whatever our own environment holds."""
+    environment = {k: v for k, v in os.environ.items() if not k.upper().startswith(ENV_PREFIX)}
+    for name, value in settings.model_dump(exclude_defaults=True).items():
+        text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+        environment[ENV_PREFIX + name.upper()] = text
+    return environment
+
+
+def ask(settings: Settings, path: str) -> tuple[int, str]:
+    """The status and text of one of a worker's pages. The status is 0 where nothing answers."""
+    connection = HTTPConnection(settings.metrics_host, settings.metrics_port, timeout=5)
+    try:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    except OSError:
+        return 0, ""
+    finally:
+        connection.close()
+
+
+@contextmanager
+def worker_process(settings: Settings, log: Path) -> Iterator[Child]:
+    command = [sys.executable, "-P", "-m", "patentstream", "worker"]
+    with running("The worker", command, log, environment_of(settings)) as worker:
+        yield worker
+
+
+def wait_until_ready(worker: Child, settings: Settings) -> None:
+    worker.wait_until(lambda: ask(settings, "/readyz")[0] == 200)

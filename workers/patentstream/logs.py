@@ -1,0 +1,40 @@
+"""Logs on standard error: lines for a person on a terminal, JSON for anything else."""
+
+import json
+import logging
+import re
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+from patentstream_models.errors import without_message
+
+_STANDARD = {*vars(logging.makeLogRecord({})), "message"}
+# The Kafka clients quote the bytes that they cannot decode, which can be a filing.
+_QUOTED_BYTES = re.compile(r"\bb['\"].*", re.DOTALL)
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields: dict[str, Any] = {k: v for k, v in vars(record).items() if k not in _STANDARD}
+        if record.exc_info and record.exc_info[1]:
+            fields["exception"] = without_message(record.exc_info[1])
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        level, message = record.levelname.lower(), _QUOTED_BYTES.sub("<bytes>", record.getMessage())
+        if not self._as_json:
+            return " ".join([time, level, message, *(f"{k}={v!r}" for k, v in fields.items())])
+        head = {"time": time, "level": level, "logger": record.name, "message": message}
+        return json.dumps(head | fields, default=str)
+
+
+def configure_logging(level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(as_json=not sys.stderr.isatty()))
+    # Faust and the Kafka clients print whole records and credentials at their lower levels.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("patentstream").setLevel(level.upper())
+    logging.captureWarnings(True)

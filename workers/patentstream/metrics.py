@@ -1,0 +1,52 @@
+"""Every Prometheus metric. The reference in the docs is generated from this file."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+EVENTS = Counter(
+    "patentstream_events_total",
+    "Input events whose result the broker has confirmed: enriched, dead_letter or tombstone.",
+    ["outcome"],
+)
+LAG = Gauge(
+    "patentstream_consumer_lag",
+    "Offsets between the last event handled and the end of each assigned partition.",
+    ["partition"],
+)
+END_TO_END_SECONDS = Histogram(
+    "patentstream_end_to_end_seconds",
+    "From an input's Kafka timestamp to the broker's confirmation of its result.",
+    buckets=(*_SECONDS, 300, 1_800, 10_800),
+)
+STAGE_SECONDS = Histogram(
+    "patentstream_stage_seconds",
+    "Time for a batch: enrich (parsing and the models), models (each call alone) and publish.",
+    ["stage"],
+    buckets=_SECONDS,
+)
+BATCH_SIZE = Histogram(
+    "patentstream_batch_size",
+    "Events in a batch.",
+    buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256, 1_024),
+)
+RETRIES = Counter(
+    "patentstream_retries_total",
+    "Times that a dependency was unavailable and is tried again: models or kafka.",
+    ["dependency"],
+)
+MODEL_INFO = Gauge(
+    "patentstream_model_info",
+    "1 for the version of each model that answered last.",
+    ["model", "version"],
+)
+LAST_PROGRESS = Gauge(
+    "patentstream_last_progress_timestamp_seconds",
+    "When a batch was last finished, or the input found empty. A retry is not progress.",
+)
+
+# A series that starts at zero lets `increase()` see its first event.
+for _outcome in ("enriched", "dead_letter", "tombstone"):
+    EVENTS.labels(_outcome)
+for _dependency in ("models", "kafka"):
+    RETRIES.labels(_dependency)

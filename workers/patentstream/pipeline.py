@@ -1,0 +1,135 @@
+"""From raw events to enriched events. The worker, `enrich` and the Python API all call this."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from patentstream.inference import Models
+from patentstream.inference.isolation import predict_isolating_failures
+from patentstream_models.enrichment import Claim, EnrichedFiling, ModelVersions
+from patentstream_models.ensemble import Answers
+from patentstream_models.errors import ModelFailureError
+from patentstream_models.filing import Filing
+from patentstream_models.limits import MAX_EVENT_BYTES
+
+F = TypeVar("F", bound=Filing)
+
+_EVENT_FIELD = {
+    "classifier": "classification",
+    "value": "value",
+    "claim_type": "claims",
+    "grant_time": "grant_time",
+}
+_MAX_FAULTS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """Why an input gives no enriched event. The reason never quotes the filing's text."""
+
+    reason: str
+
+
+def enrich_events(events: Sequence[bytes], models: Models) -> list[EnrichedFiling | Rejection]:
+    """One result per event, in order. Raises UnavailableError while the models cannot serve."""
+    return enrich_filings([parse_filing(event) for event in events], models)
+
+
+def enrich_filings(
+    inputs: Sequence[Filing | Rejection], models: Models
+) -> list[EnrichedFiling | Rejection]:
+    filings = [each for each in inputs if isinstance(each, Filing)]
+    answers = iter(predict_isolating_failures(models, filings))
+    return [
+        each if isinstance(each, Rejection) else _combine(each, next(answers)) for each in inputs
+    ]
+
+
+def parse_filing(event: bytes | Mapping[str, Any]) -> Filing | Rejection:
+    return parse_as(Filing, event)
+
+
+def parse_as(kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
+    try:
+        if not isinstance(event, bytes):
+            # Data frames write NaN for what is missing.
+            event = to_json(event, inf_nan_mode="null", fallback=_from_array)
+        if len(event) > MAX_EVENT_BYTES:
+            return Rejection(
+                f"the event has {len(event):,} bytes; the limit is {MAX_EVENT_BYTES:,}"
+            )
+        return kind.model_validate_json(event.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        return Rejection(describe_faults(error))
+    except (PydanticSerializationError, TypeError):
+        return Rejection("the filing holds a value that cannot be written as JSON")
+
+
+def describe_faults(error: ValidationError) -> str:
+    faults = [
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+        for fault in error.errors(include_input=False)[:_MAX_FAULTS_SHOWN]
+    ]
+    return "; ".join(faults).replace("Value error, ", "")
+
+
+def _from_array(value: Any) -> Any:
+    """numpy's arrays and scalars, which is how a data frame holds lists and numbers."""
+    if not hasattr(value, "tolist"):
+        raise TypeError
+    return value.tolist()
+
+
+def _combine(filing: Filing, answers: Answers | ModelFailureError) -> EnrichedFiling | Rejection:
+    if isinstance(answers, ModelFailureError):
+        return Rejection(f"a model fails on this filing and not on others: {answers}")
+    by_model = answers._asdict()
+    warnings = [
+        f"{_EVENT_FIELD[name]}: {warning}"
+        for name, answer in by_model.items()
+        for warning in answer.warnings
+    ]
+    if all(answer.part is None for answer in answers):
+        return Rejection(f"no model can say anything about this filing ({'; '.join(warnings)})")
+    versions = ModelVersions(**{name: answer.version for name, answer in by_model.items()})
+    return EnrichedFiling(
+        event_id=_event_id(filing, versions),
+        id=filing.id,
+        application_number=filing.application_number,
+        title=filing.title,
+        abstract=filing.abstract,
+        applicants=filing.applicants,
+        assignee=filing.assignee,
+        filing_date=filing.filing_date,
+        publication_date=filing.publication_date,
+        cpc=filing.cpc,
+        metadata=filing.metadata or {},
+        classification=answers.classifier.part,
+        value=answers.value.part,
+        claims=_claims_with_text(filing, answers),
+        grant_time=answers.grant_time.part,
+        models=versions,
+        warnings=warnings,
+    )
+
+
+def _claims_with_text(filing: Filing, answers: Answers) -> list[Claim]:
+    claims, classification = answers.claim_type.part or [], answers.classifier.part
+    pointed_into = {w.field for w in classification.explanation.words} if classification else set()
+    for claim in claims:
+        if filing.claims and (not claim.depends_on or f"claims.{claim.index}" in pointed_into):
+            claim.text = filing.claims[claim.index]
+    return claims
+
+
+def _event_id(filing: Filing, versions: ModelVersions) -> str:
+    """The same for every spelling of the same JSON: key order, spacing, escapes, nulls."""
+    digest = hashlib.sha256(versions.model_dump_json().encode())
+    digest.update(filing.model_dump_json(exclude_none=True, exclude={"metadata"}).encode())
+    digest.update(json.dumps(filing.metadata or {}, sort_keys=True).encode())
+    return digest.hexdigest()[:32]

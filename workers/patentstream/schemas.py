@@ -1,0 +1,20 @@
+"""The JSON Schemas of the events."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from patentstream.stream.dead_letter import DeadLetter
+from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.filing import Filing
+
+EVENTS: dict[str, type[BaseModel]] = {
+    "filing": Filing,
+    "enriched": EnrichedFiling,
+    "dead-letter": DeadLetter,
+}
+
+
+def json_schema(event: str) -> dict[str, Any]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | EVENTS[event].model_json_schema()

@@ -1,0 +1,168 @@
+"""Every setting. A flag overrides the environment, which overrides the secrets and the file."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    DirectoryPath,
+    Field,
+    FilePath,
+    PositiveFloat,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    SecretsSettingsSource,
+    SettingsConfigDict,
+)
+
+from patentstream.errors import SetupError
+from patentstream.pipeline import describe_faults
+from patentstream_models.ensemble import DEFAULT_TIMEOUT_SECONDS
+
+ENV_PREFIX = "PATENTSTREAM_"
+LOOPBACK = "127.0.0.1"
+_ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})")
+
+
+def _address(text: str) -> str:
+    match = _ADDRESS.fullmatch(text.strip())
+    if not match or not 0 < int(match[1]) < 2**16:
+        raise ValueError("should be host:port, without a scheme such as http://")
+    return match[0]
+
+
+def _addresses(text: str) -> str:
+    return ",".join(map(_address, text.split(",")))
+
+
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+    )
+
+    kafka_bootstrap_servers: Annotated[str, AfterValidator(_addresses)] = f"{LOOPBACK}:9092"
+    """Brokers as host:port, separated by commas."""
+    kafka_api_version: str | None = Field(None, pattern=r"^\d+\.\d+$")
+    """For a broker that cannot report its own, such as librdkafka's built-in cluster: 2.3."""
+    kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
+    """If unset: SASL_SSL with a user name, SSL with a TLS file, otherwise PLAINTEXT."""
+    kafka_tls_ca_file: FilePath | None = None
+    """The authority that signed the brokers' certificates (PEM). If unset, the system's."""
+    kafka_tls_cert_file: FilePath | None = None
+    """The client's certificate, for mutual TLS (PEM)."""
+    kafka_tls_key_file: FilePath | None = None
+    """That certificate's key (PEM)."""
+    kafka_tls_key_password: SecretStr | None = None
+    """That key's password."""
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    """How the user name and password are presented."""
+    kafka_sasl_username: str | None = None
+    """The SASL user."""
+    kafka_sasl_password: SecretStr | None = None
+    """That user's password."""
+
+    input_topic: Topic = "patents.filed"
+    """Where filings arrive."""
+    enriched_topic: Topic = "patents.enriched"
+    """Where enriched events go."""
+    dead_letter_topic: Topic = "patents.dead-letter"
+    """Where rejected events go."""
+    consumer_group: Topic = "patentstream"
+    """Workers in one group share the partitions."""
+
+    inference: Literal["triton", "in-process"] = "triton"
+    """Where the worker's models run."""
+    triton_url: Annotated[str, AfterValidator(_address)] = f"{LOOPBACK}:8001"
+    """Triton's gRPC address, as host:port."""
+    triton_tls: bool = False
+    """Use TLS to Triton. Naming any of its TLS files turns it on too."""
+    triton_tls_ca_file: FilePath | None = None
+    """The authority that signed Triton's certificate (PEM)."""
+    triton_tls_cert_file: FilePath | None = None
+    """The worker's certificate, for mutual TLS (PEM)."""
+    triton_tls_key_file: FilePath | None = None
+    """That certificate's key (PEM)."""
+    models_dir: DirectoryPath | None = None
+    """A folder written by `train`. Its models replace the shipped ones."""
+    model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
+    """How long a model on Triton may take for a batch. Give Triton and workers the same."""
+
+    batch_size: int = Field(128, ge=1, le=4_096)
+    """The most events in a batch. A batch never waits to fill."""
+    startup_timeout_seconds: PositiveFloat = 30.0
+    """How long to wait for Kafka, the topics and Triton before giving up."""
+    drain_seconds: PositiveFloat = 10.0
+    """How long the batch in hand gets on SIGTERM or a rebalance. The worker is gone 5 s later."""
+    stall_seconds: PositiveFloat = 300.0
+    """/healthz fails after this long without progress or a retry."""
+    metrics_host: str = LOOPBACK
+    """The address that /metrics, /healthz and /readyz listen on."""
+    metrics_port: int = Field(9108, ge=1, le=65_535)
+    """Their port."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """For patentstream's own messages. Libraries log warnings and errors only."""
+    secrets_dir: DirectoryPath | None = None
+    """A folder with one file per secret, named like its environment variable."""
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if len(set(self.topics)) < len(self.topics):
+            raise ValueError("the input, enriched and dead-letter topics must differ")
+        uses_sasl = self.kafka_protocol.startswith("SASL")
+        if {bool(self.kafka_sasl_username), bool(self.kafka_sasl_password)} != {uses_sasl}:
+            raise ValueError(
+                "kafka_sasl_username, kafka_sasl_password and a SASL protocol go together"
+            )
+        if self._names_kafka_tls_file and not self.kafka_protocol.endswith("SSL"):
+            raise ValueError(f"a Kafka TLS file is named, but {self.kafka_protocol} has no TLS")
+        for server in ("kafka", "triton"):
+            cert, key = f"{server}_tls_cert_file", f"{server}_tls_key_file"
+            if bool(getattr(self, cert)) != bool(getattr(self, key)):
+                raise ValueError(f"{cert} and {key} go together")
+        return self
+
+    @property
+    def topics(self) -> tuple[str, str, str]:
+        return self.input_topic, self.enriched_topic, self.dead_letter_topic
+
+    @property
+    def triton_uses_tls(self) -> bool:
+        return self.triton_tls or bool(self.triton_tls_ca_file or self.triton_tls_cert_file)
+
+    @property
+    def kafka_protocol(self) -> str:
+        if self.kafka_security_protocol:
+            return self.kafka_security_protocol
+        if self.kafka_sasl_username:
+            return "SASL_SSL"
+        return "SSL" if self._names_kafka_tls_file else "PLAINTEXT"
+
+    @property
+    def _names_kafka_tls_file(self) -> bool:
+        return bool(self.kafka_tls_ca_file or self.kafka_tls_cert_file)
+
+
+def load_settings(config_file: Path | None = None, **flags: Any) -> Settings:
+    values = EnvSettingsSource(Settings)() | {k: v for k, v in flags.items() if v is not None}
+    try:
+        from_file = tomllib.loads(config_file.read_text("utf-8-sig")) if config_file else {}
+        secrets_dir = (from_file | values).get("secrets_dir")
+        secrets = SecretsSettingsSource(Settings, secrets_dir)() if secrets_dir else {}
+        return Settings(**from_file | secrets | values)
+    except ValidationError as error:
+        raise SetupError(f"Bad setting: {describe_faults(error)}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SetupError(f"{config_file} is not valid TOML: {error}") from None

@@ -1,0 +1,99 @@
+"""How to reach Kafka. kafka-python and aiokafka name these options alike."""
+
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError
+
+from patentstream.errors import SetupError
+from patentstream.settings import Settings
+from patentstream_models.limits import MAX_EVENT_BYTES
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "bootstrap_servers": settings.kafka_bootstrap_servers.split(","),
+        "client_id": "patentstream",
+        "security_protocol": settings.kafka_protocol,
+    }
+    if settings.kafka_protocol.endswith("SSL"):
+        options["ssl_context"] = _tls_context(settings)
+    if settings.kafka_sasl_password:
+        options["sasl_mechanism"] = settings.kafka_sasl_mechanism
+        options["sasl_plain_username"] = settings.kafka_sasl_username
+        options["sasl_plain_password"] = settings.kafka_sasl_password.get_secret_value()
+    return options
+
+
+def _tls_context(settings: Settings) -> ssl.SSLContext:
+    password = settings.kafka_tls_key_password
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_tls_ca_file)
+        if settings.kafka_tls_cert_file:
+            context.load_cert_chain(
+                settings.kafka_tls_cert_file,
+                settings.kafka_tls_key_file,
+                password.get_secret_value() if password else "",  # never prompt
+            )
+    except ssl.SSLError as error:
+        raise SetupError(
+            f"Cannot load the Kafka TLS files ({error}). Are they PEM? Is the key's password right?"
+        ) from error
+    return context
+
+
+@contextmanager
+def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any) -> Iterator[Any]:
+    where = f"Kafka at {settings.kafka_bootstrap_servers} ({settings.kafka_protocol})"
+    if settings.kafka_api_version:
+        options["api_version"] = tuple(map(int, settings.kafka_api_version.split(".")))
+    try:
+        client = client_type(
+            **client_options(settings),
+            bootstrap_timeout_ms=int(settings.startup_timeout_seconds * 1000),
+            reconnect_backoff_max_ms=2_000,
+            **options,
+        )
+    except KafkaError as error:
+        raise SetupError(
+            f"Cannot connect to {where}: {error}. Check --kafka-bootstrap-servers and the TLS and "
+            "SASL settings, or start a local broker with `patentstream broker`."
+        ) from error
+    try:
+        yield client
+    except KafkaError as error:
+        raise SetupError(f"{where}: {error}") from error
+    finally:
+        client.close()
+
+
+def admin(settings: Settings) -> AbstractContextManager[Any]:
+    return _connect(KafkaAdminClient, settings)
+
+
+def consumer(settings: Settings, group: str | None = None) -> AbstractContextManager[Any]:
+    """One that joins no group and commits only when told to."""
+    return _connect(
+        KafkaConsumer,
+        settings,
+        group_id=group,
+        enable_auto_commit=False,
+        allow_auto_create_topics=False,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        fetch_max_wait_ms=100,
+    )
+
+
+def producer(settings: Settings) -> AbstractContextManager[Any]:
+    return _connect(
+        KafkaProducer,
+        settings,
+        allow_auto_create_topics=False,
+        batch_size=2**18,
+        linger_ms=5,
+        max_request_size=2 * MAX_EVENT_BYTES,
+    )

@@ -1,0 +1,317 @@
+"""All that overrides Faust, whose own fetching and committing can lose events or stall.
+
+Faust acknowledges an event even when its agent raises, and commits even when a produce failed. Its
+offset arithmetic stalls on the holes that transactions and compaction leave, its buffer is bounded
+by count alone, and on SIGTERM it waits for a stuck agent without end.
+
+Here the agent gets one `Batch` at a time, and nothing more is fetched until that is settled. An
+offset is committed only once the agent has finished all before it. A batch is dropped only when
+the partitions are being given up, after which reading starts again from the committed offsets.
+Faust keeps the consumer's thread, the group membership, the commit timer and the life cycle.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+import aiokafka
+import faust
+from aiokafka import errors as kafka_errors
+from faust.transport.drivers import aiokafka as driver
+from mode import CrashingSupervisor
+
+from patentstream import metrics
+from patentstream.errors import TooLargeError, UnavailableError
+from patentstream.settings import Settings
+from patentstream.stream.connection import client_options
+from patentstream.stream.delivery import Refusal
+from patentstream.stream.records import Message, Record
+from patentstream.stream.status import Status
+from patentstream_models.limits import MAX_EVENT_BYTES
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Offsets = dict[aiokafka.TopicPartition, int]
+
+MAX_BATCH_BYTES = 4 * 2**20
+_KAFKA_DEADLINE_SECONDS = 3.0
+_PRODUCE_REPORT_SECONDS = 10.0
+_TOO_LARGE = (kafka_errors.MessageSizeTooLargeError, kafka_errors.RecordListTooLargeError)
+
+
+@dataclass
+class Batch:
+    records: list[Record]
+    next_offsets: Offsets
+    """Where each partition goes on. Past the last record, where a transaction marker follows it."""
+    epoch: int
+    """How many times the partitions had been revoked when this was fetched."""
+    acknowledge: Callable[[Offsets], None] = field(init=False)
+    settled: asyncio.Future[None] = field(init=False)
+
+    async def acknowledge_after(self, work: Callable[[list[Record]], Awaitable[None]]) -> None:
+        """Runs `work`, unless the batch is abandoned first. Its errors pass through."""
+        if self.settled.done():
+            return
+        task = asyncio.ensure_future(work(self.records))
+        try:
+            await asyncio.wait([task, self.settled], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            task.cancel()
+        if not self.settled.done():
+            task.result()
+            self.acknowledge(self.next_offsets)
+            self.settled.set_result(None)
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    app: "WorkerApp"
+    epoch = 0
+
+    def _create_worker_consumer(self, transport: driver.Transport) -> aiokafka.AIOKafkaConsumer:
+        settings = self.app.settings
+        return aiokafka.AIOKafkaConsumer(
+            **client_options(settings),
+            group_id=settings.consumer_group,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_bytes=MAX_BATCH_BYTES,
+            # A broker has one fetch at a time, so a wait on idle partitions holds up busy ones.
+            fetch_max_wait_ms=100,
+            session_timeout_ms=10_000,
+            heartbeat_interval_ms=1_000,
+            rebalance_timeout_ms=int(settings.drain_seconds * 1000) + 20_000,
+            request_timeout_ms=int(settings.drain_seconds * 1000) + 30_000,
+            # Waiting out an outage is no reason to leave the group. /healthz reports a real stall.
+            max_poll_interval_ms=2**31 - 1,
+        )
+
+    async def on_partitions_revoked(self, revoked: set[faust.types.TP]) -> None:
+        self.epoch += 1
+        await super().on_partitions_revoked(revoked)
+
+    def run(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """Unlike Faust's `call_thread`, this can be cancelled and waits behind nothing."""
+        assert self.thread_loop
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self.thread_loop))
+
+    async def fetch(self) -> Batch:
+        """Waits a second at most for a first record, and never for more."""
+        consumer = self._ensure_consumer()
+        records: list[Record] = []
+        size = 0
+        while len(records) < self.app.settings.batch_size and size < MAX_BATCH_BYTES:
+            # Only the first call can suspend, so all records belong to one assignment.
+            found = await consumer.getmany(timeout_ms=0 if records else 1000, max_records=1)
+            if not found:
+                break
+            [[record]] = found.values()
+            records.append(record)
+            size += max(0, record.serialized_value_size) + max(0, record.serialized_key_size)
+        return Batch(records, self._positions(), self.epoch)
+
+    def _positions(self) -> Offsets:
+        state = self._ensure_consumer()._subscription
+        if state.reassignment_in_progress:
+            return {}
+        assignment = state.subscription.assignment
+        states = {partition: assignment.state_value(partition) for partition in assignment.tps}
+        return {partition: s.position for partition, s in states.items() if s.has_valid_position}
+
+
+class _Consumer(driver.Consumer):
+    app: "WorkerApp"
+    _thread: _ConsumerThread
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._in_hand: Batch | None = None
+        self._finished: Offsets = {}
+        self._committed: Offsets = {}
+
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        while not fetcher.should_stop:
+            batch = await self._stepping(self._thread.run(self._thread.fetch()))
+            await self._stepping(asyncio.ensure_future(self.can_resume_flow.wait()))
+            if batch.epoch != self._thread.epoch:
+                continue
+            if batch.records:
+                await self._hand_over(batch)
+            else:
+                self._acknowledge(batch.next_offsets)
+
+    async def _stepping(self, waiting: asyncio.Future[T]) -> T:
+        """Waiting for a broker or a rebalance is not a stall."""
+        try:
+            while not waiting.done():
+                await asyncio.wait([waiting], timeout=1)
+                self.app.status.step()
+            return waiting.result()
+        finally:
+            waiting.cancel()
+
+    async def _hand_over(self, batch: Batch) -> None:
+        for record in batch.records:  # so that lag is known even if the first batch never finishes
+            partition = aiokafka.TopicPartition(record.topic, record.partition)
+            self._finished.setdefault(partition, record.offset)
+        for partition, offset in batch.next_offsets.items():
+            self._finished.setdefault(partition, offset)
+        batch.acknowledge, batch.settled = self._acknowledge, self.loop.create_future()
+        self._in_hand = batch
+        await self.app.batches.put(batch)  # type: ignore[arg-type]  # any object will do
+        await asyncio.wait([batch.settled])
+
+    def _acknowledge(self, offsets: Offsets) -> None:
+        self._finished |= offsets
+        metrics.LAST_PROGRESS.set_to_current_time()
+
+    async def wait_empty(self) -> None:
+        """Faust calls this before it gives up its partitions, in a rebalance and when it stops."""
+        self.app.status.partitions = []
+        if batch := self._in_hand:
+            await asyncio.wait([batch.settled], timeout=self.app.settings.drain_seconds)
+            if batch.settled.cancel():
+                log.warning(
+                    "leaving a batch to be read again", extra={"events": len(batch.records)}
+                )
+        await self.force_commit()
+        self._in_hand, self._finished, self._committed = None, {}, {}
+        metrics.LAG.clear()
+
+    async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        """A commit that fails costs duplicates at worst, and the next one makes up for it."""
+        committed = self._committed
+        offsets = {tp: at for tp, at in self._finished.items() if committed.get(tp) != at}
+        if not offsets:
+            return False
+        try:
+            async with asyncio.timeout(_KAFKA_DEADLINE_SECONDS):
+                await self._thread.run(self._thread._ensure_consumer().commit(offsets))
+        except (kafka_errors.KafkaError, TimeoutError) as error:
+            log.warning("offsets were not committed", extra={"cause": repr(error)})
+            return False
+        committed |= offsets
+        return True
+
+    async def perform_seek(self) -> None:
+        """aiokafka starts each assignment at the committed offsets; seeking again would repeat."""
+        self.app.status.partitions = sorted(each.partition for each in self.assignment())
+
+    async def measure_lag(self) -> None:
+        if not (partitions := list(self._finished)):
+            return
+        try:
+            async with asyncio.timeout(_KAFKA_DEADLINE_SECONDS):
+                consumer = self._thread._ensure_consumer()
+                ends: Offsets = await self._thread.run(consumer.end_offsets(partitions))
+        except (kafka_errors.KafkaError, TimeoutError):
+            self.app.status.kafka_answers = False
+            return
+        self.app.status.kafka_answers = True
+        for partition in ends.keys() & self._finished.keys():
+            lag = max(0, ends[partition] - self._finished[partition])
+            metrics.LAG.labels(str(partition.partition)).set(lag)
+
+    def verify_event_path(self, now: float, tp: faust.types.TP) -> None:
+        """Faust's stall detector reads counters that only its own fetch loop keeps."""
+
+
+class _Producer(driver.Producer):
+    app: "WorkerApp"
+
+    def _new_producer(self, transactional_id: str | None = None) -> aiokafka.AIOKafkaProducer:
+        return aiokafka.AIOKafkaProducer(
+            **client_options(self.app.settings),
+            enable_idempotence=True,
+            max_batch_size=2**19,
+            max_request_size=3 * MAX_EVENT_BYTES,
+            request_timeout_ms=30_000,
+        )
+
+    async def publish(self, messages: Sequence[Message]) -> list[Refusal | None]:
+        sending = asyncio.ensure_future(self._send_all(messages))
+        try:
+            # The idempotent producer retries by itself for as long as an error is passing.
+            while not (await asyncio.wait([sending], timeout=_PRODUCE_REPORT_SECONDS))[0]:
+                log.warning("trying again", extra={"dependency": "kafka", "cause": "no reply"})
+                metrics.RETRIES.labels("kafka").inc()
+                self.app.status.step()
+            return sending.result()
+        finally:
+            sending.cancel()
+
+    async def _send_all(self, messages: Sequence[Message]) -> list[Refusal | None]:
+        confirmations, unsent = [], []
+        try:
+            if self._producer is None:
+                self._producer = self._new_producer()
+                await self._producer.start()
+            for topic, key, value, headers in messages:
+                confirmations.append(
+                    await self._producer.send(topic, value, key, headers=[*headers])
+                )
+        except kafka_errors.KafkaError as error:
+            unsent = [error] * (len(messages) - len(confirmations))
+        results = [*await asyncio.gather(*confirmations, return_exceptions=True), *unsent]
+        refusals = [_refusal(*pair) for pair in zip(messages, results, strict=True)]
+        if any(refusals) and self._producer:
+            # A refusal leaves a gap in its sequence numbers, and the broker would refuse all else.
+            spent, self._producer = self._producer, None
+            with suppress(kafka_errors.KafkaError):
+                await spent.stop()
+        return refusals
+
+
+def _refusal(message: Message, result: object) -> Refusal | None:
+    if not isinstance(result, BaseException):
+        return None
+    kind = TooLargeError if isinstance(result, _TOO_LARGE) else UnavailableError
+    return kind(f"{message.topic}: {type(result).__name__}")
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
+    Producer = _Producer
+
+
+class WorkerApp(faust.App):
+    """A Faust app whose `batches` channel carries the input topic."""
+
+    def __init__(self, settings: Settings, status: Status) -> None:
+        super().__init__(
+            settings.consumer_group,
+            agent_supervisor=CrashingSupervisor,  # a restarted agent would skip its batch
+            broker_commit_interval=1.0,
+            stream_recovery_delay=0.0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+            loop=asyncio.get_running_loop(),
+        )
+        self.settings = settings
+        self.status = status
+        self.batches = self.channel()
+        self._input = self.topic(settings.input_topic)  # the conductor holds it only weakly
+        self.topics.add(self._input)
+
+    @property
+    def publisher(self) -> _Producer:
+        return cast(_Producer, self.producer)
+
+    async def measure_lag(self) -> None:
+        await cast(_Consumer, self.consumer).measure_lag()
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker, self, loop=self.loop)
+
+    _new_producer_transport = _new_transport
+
+    def _create_directories(self) -> None:
+        """There are no tables, so the worker needs no writable disk."""

@@ -1,0 +1,58 @@
+"""Makes and checks the three topics."""
+
+import time
+from collections.abc import Iterable
+
+from patentstream.errors import SetupError
+from patentstream.settings import Settings
+from patentstream.stream import connection
+from patentstream_models.limits import MAX_EVENT_BYTES
+
+DEFAULT_PARTITIONS = 6
+# A broker that has just started may be about to get its topics.
+_GRACE_SECONDS = 10.0
+
+
+def create_topics(
+    settings: Settings, partitions: int = DEFAULT_PARTITIONS, replicas: int | None = None
+) -> list[str]:
+    """Leaves existing topics as they are, and returns the names of the new ones."""
+    with connection.admin(settings) as admin:
+        replicas = replicas or min(3, len(admin.describe_cluster()["brokers"]))
+        existing = set(admin.list_topics())
+        wanted = {
+            name: {
+                "num_partitions": partitions,
+                "replication_factor": replicas,
+                "configs": _configs(settings, name, replicas),
+            }
+            for name in settings.topics
+            if name not in existing
+        }
+        if wanted:
+            admin.create_topics(wanted, wait_for_metadata=True)
+    return list(wanted)
+
+
+def _configs(settings: Settings, topic: str, replicas: int) -> dict[str, str]:
+    is_input = topic == settings.input_topic
+    configs = {
+        "max.message.bytes": str(MAX_EVENT_BYTES + 2**20 if is_input else 2 * MAX_EVENT_BYTES),
+        "min.insync.replicas": str(min(2, replicas)),
+    }
+    if topic == settings.dead_letter_topic:
+        configs["retention.ms"] = "-1"  # it may hold a filing's only copy
+    return configs
+
+
+def require_topics(settings: Settings, topics: Iterable[str]) -> None:
+    with connection.consumer(settings) as consumer:
+        deadline = time.monotonic() + min(_GRACE_SECONDS, settings.startup_timeout_seconds)
+        while missing := sorted(set(topics) - consumer.topics()):
+            if time.monotonic() > deadline:
+                raise SetupError(
+                    f"Kafka at {settings.kafka_bootstrap_servers} has no topic "
+                    f"{', '.join(missing)}, or this user may not see it. "
+                    "`patentstream topics --create` makes the topics."
+                )
+            time.sleep(0.25)

@@ -1,0 +1,125 @@
+"""The stream worker: checks its surroundings, runs the Faust agent, and stops in time."""
+
+import asyncio
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import AsyncIterable
+from contextlib import suppress
+from typing import NoReturn
+
+import uvloop
+
+from patentstream.errors import SetupError, UnavailableError
+from patentstream.inference import Models
+from patentstream.inference.isolation import ask_canary
+from patentstream.settings import Settings
+from patentstream.stream.delivery import Delivery
+from patentstream.stream.faust_adapter import Batch, WorkerApp
+from patentstream.stream.http import serve_status
+from patentstream.stream.observed_models import ObservedModels
+from patentstream.stream.status import Status
+from patentstream.stream.topics import require_topics
+
+log = logging.getLogger(__name__)
+
+LEAVE_SECONDS = 5.0
+_LAG_SECONDS = 2.0
+_CANARY_SECONDS = 5.0
+
+
+def run_worker(settings: Settings) -> NoReturn:
+    status = Status(settings.stall_seconds)
+    serve_status(settings.metrics_host, settings.metrics_port, status)
+    require_topics(settings, settings.topics)
+    models = ObservedModels(_connect_models(settings), status)
+    _wait_for_models(models, settings)
+    uvloop.run(_run(settings, models, status))
+    raise AssertionError("the worker ends its own process")
+
+
+def _connect_models(settings: Settings) -> Models:
+    if settings.inference == "triton":
+        from patentstream.inference.triton import TritonModels
+
+        return TritonModels(settings)
+    from patentstream.inference.in_process import InProcessModels
+
+    return InProcessModels(settings.models_dir)
+
+
+def _wait_for_models(models: Models, settings: Settings) -> None:
+    deadline = time.monotonic() + settings.startup_timeout_seconds
+    while True:
+        try:
+            ask_canary(models)
+            return
+        except UnavailableError as error:
+            if time.monotonic() > deadline:
+                raise SetupError(
+                    f"The models do not answer: {error}. Check --triton-url, and that Triton "
+                    "serves this release's triton_repo (`patentstream triton` does)."
+                ) from error
+        time.sleep(0.5)
+
+
+def create_app(settings: Settings, models: Models, status: Status) -> WorkerApp:
+    app = WorkerApp(settings, status)
+    delivery = Delivery(settings, models, app.publisher, on_retry=status.step)
+
+    @app.agent(app.batches, concurrency=1)
+    async def enrich(batches: AsyncIterable[Batch]) -> None:
+        async for batch in batches:
+            await batch.acknowledge_after(delivery.deliver)
+
+    async def measure_lag() -> None:
+        while True:
+            await app.measure_lag()
+            await asyncio.sleep(_LAG_SECONDS)
+
+    async def probe_idle_models() -> None:
+        while True:
+            await asyncio.sleep(_CANARY_SECONDS)
+            if status.seconds_since_models_answered() > _CANARY_SECONDS / 2:
+                with suppress(UnavailableError):
+                    await asyncio.to_thread(ask_canary, models)
+
+    app.task(measure_lag)
+    app.task(probe_idle_models)
+    return app
+
+
+async def _run(settings: Settings, models: Models, status: Status) -> NoReturn:
+    app = create_app(settings, models, status)
+    told_to_stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, told_to_stop.set)
+    log.info("starting", extra={"topic": settings.input_topic, "group": settings.consumer_group})
+    running = asyncio.create_task(_run_until_crash(app))
+    signalled = asyncio.create_task(told_to_stop.wait())
+    await asyncio.wait([running, signalled], return_when=asyncio.FIRST_COMPLETED)
+
+    if not told_to_stop.is_set():
+        # Whatever was not acknowledged is read again by the next worker.
+        log.error("stopping after an unexpected error", exc_info=running.exception())
+        _exit(1)
+    status.stopping = True
+    log.info("draining")
+    threading.Timer(settings.drain_seconds + LEAVE_SECONDS - 0.5, _exit, [0]).start()
+    await app.stop()
+    _exit(0)
+
+
+async def _run_until_crash(app: WorkerApp) -> None:
+    await app.start()
+    await app._stopped.wait()
+    if app.crash_reason:
+        raise app.crash_reason
+
+
+def _exit(code: int) -> NoReturn:
+    """A normal exit would wait for threads that may be stuck in a call to Triton or Kafka."""
+    log.info("stopped")
+    os._exit(code)
