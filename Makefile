@@ -6,7 +6,7 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 WEIGHTS := models/patentstream_models/weights
 
-.PHONY: demo test lint install weights
+.PHONY: demo test lint install weights soak benchmark reference
 
 demo: install
 	$(BIN)/patentstream demo $(ARGS)
@@ -19,6 +19,16 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+soak: install
+	$(BIN)/python -m tests.faults.soak $(ARGS)
+
+benchmark: install
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.limits
+
+reference: install
+	$(BIN)/python scripts/reference.py > docs/reference.md
 
 install: .venv/installed
 

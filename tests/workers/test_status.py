@@ -51,3 +51,14 @@ def test_neither_quoted_bytes_nor_an_exceptions_message_reach_the_log(capsys):
     logged = capsys.readouterr().err
     assert '"message": "cannot decode <bytes>", "exception": "KeyError"' in logged
     assert "secret" not in logged
+
+
+@pytest.mark.usefixtures("root_handlers")
+def test_a_librarys_repeated_line_is_logged_once_and_ours_every_time(capsys):
+    configure_logging("info")
+
+    for name in ["aiokafka", "patentstream"] * 3:
+        logging.getLogger(name).error("again")
+
+    logged = capsys.readouterr().err
+    assert (logged.count("aiokafka"), logged.count("patentstream")) == (1, 3)

@@ -9,6 +9,7 @@ from typing import Any
 
 from patentstream_models.errors import without_message
 
+_REPEAT_SECONDS = 10
 _STANDARD = {*vars(logging.makeLogRecord({})), "message"}
 # The Kafka clients quote the bytes that they cannot decode, which can be a filing.
 _QUOTED_BYTES = re.compile(r"\bb['\"].*", re.DOTALL)
@@ -31,10 +32,29 @@ class _Formatter(logging.Formatter):
         return json.dumps(head | fields, default=str)
 
 
+class _Throttle(logging.Filter):
+    """While a broker is down, its clients repeat the same few lines a hundred times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_logged: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name.startswith("patentstream"):
+            return True
+        place = record.pathname, record.lineno
+        if record.created - self._last_logged.get(place, 0) < _REPEAT_SECONDS:
+            return False
+        self._last_logged[place] = record.created
+        return True
+
+
 def configure_logging(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=not sys.stderr.isatty()))
+    handler.addFilter(_Throttle())
     # Faust and the Kafka clients print whole records and credentials at their lower levels.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("patentstream").setLevel(level.upper())
+    logging.getLogger("kafka.producer").setLevel(logging.ERROR)  # each refusal is reported anyway
     logging.captureWarnings(True)

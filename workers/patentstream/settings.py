@@ -58,7 +58,7 @@ class Settings(BaseSettings):
     kafka_api_version: str | None = Field(None, pattern=r"^\d+\.\d+$")
     """For a broker that cannot report its own, such as librdkafka's built-in cluster: 2.3."""
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
-    """If unset: SASL_SSL with a user name, SSL with a TLS file, otherwise PLAINTEXT."""
+    """PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL. If unset, credentials or TLS files mean TLS."""
     kafka_tls_ca_file: FilePath | None = None
     """The authority that signed the brokers' certificates (PEM). If unset, the system's."""
     kafka_tls_cert_file: FilePath | None = None
@@ -68,7 +68,7 @@ class Settings(BaseSettings):
     kafka_tls_key_password: SecretStr | None = None
     """That key's password."""
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    """How the user name and password are presented."""
+    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
     kafka_sasl_username: str | None = None
     """The SASL user."""
     kafka_sasl_password: SecretStr | None = None
@@ -84,7 +84,7 @@ class Settings(BaseSettings):
     """Workers in one group share the partitions."""
 
     inference: Literal["triton", "in-process"] = "triton"
-    """Where the worker's models run."""
+    """Where the worker's models run: triton or in-process."""
     triton_url: Annotated[str, AfterValidator(_address)] = f"{LOOPBACK}:8001"
     """Triton's gRPC address, as host:port."""
     triton_tls: bool = False
@@ -107,13 +107,13 @@ class Settings(BaseSettings):
     drain_seconds: PositiveFloat = 10.0
     """How long the batch in hand gets on SIGTERM or a rebalance. The worker is gone 5 s later."""
     stall_seconds: PositiveFloat = 300.0
-    """/healthz fails after this long without progress or a retry."""
+    """/healthz fails after this long without progress or a retry. At least two Triton deadlines."""
     metrics_host: str = LOOPBACK
     """The address that /metrics, /healthz and /readyz listen on."""
     metrics_port: int = Field(9108, ge=1, le=65_535)
     """Their port."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """For patentstream's own messages. Libraries log warnings and errors only."""
+    """debug, info, warning or error. Libraries log warnings and errors only."""
     secrets_dir: DirectoryPath | None = None
     """A folder with one file per secret, named like its environment variable."""
 
@@ -137,6 +137,14 @@ class Settings(BaseSettings):
     @property
     def topics(self) -> tuple[str, str, str]:
         return self.input_topic, self.enriched_topic, self.dead_letter_topic
+
+    @property
+    def triton_deadline_seconds(self) -> float:
+        """Long enough for Triton to report a hung model, so that a missed deadline is an outage.
+
+        The model may time out in a merged batch, be restarted, and time out again alone.
+        """
+        return 3 * self.model_timeout_seconds + 15
 
     @property
     def triton_uses_tls(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from patentstream_models.claims.numbering import LABEL, last_number
+from patentstream_models.limits import MAX_CLAIMS
 
 _CANDIDATE = re.compile(r"(?<!\S)(?=\d|claims? \d)", re.IGNORECASE)
 _OPENING = re.compile(
@@ -22,6 +23,8 @@ def split_claims(text: str) -> list[str]:
         if label and _starts_claim(text, label, previous=number if starts else None):
             starts.append(label.start())
             number = last_number(label)
+            if len(starts) > MAX_CLAIMS:  # enough for the filing to be refused
+                break
     if not starts:
         return [text.strip()]
     return [text[start:end].strip() for start, end in pairwise([*starts, len(text)])]

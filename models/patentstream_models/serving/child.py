@@ -11,6 +11,7 @@ import torch
 
 from patentstream_models.ensemble import INPUTS, OUTPUTS, READS
 from patentstream_models.errors import PatentstreamError, without_message
+from patentstream_models.garbage import settle_for_serving
 from patentstream_models.registry import Model, load_model
 
 
@@ -30,6 +31,7 @@ def serve(parent: Connection, name: str, root: Path | None, timeout_seconds: flo
     except PatentstreamError as error:
         parent.send(str(error))
         return
+    settle_for_serving()
     parent.send([])
     while True:
         columns = parent.recv()

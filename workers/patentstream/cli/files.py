@@ -12,6 +12,7 @@ from patentstream.schemas import EVENTS, json_schema
 from patentstream.settings import Settings
 from patentstream_models.batching import in_batches
 from patentstream_models.filing import Filing, TrainingRow
+from patentstream_models.garbage import settle_for_serving
 
 
 @click.command()
@@ -26,6 +27,7 @@ def enrich(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
     from patentstream.inference.in_process import InProcessModels
 
     models = InProcessModels(settings.models_dir)
+    settle_for_serving()
     tally = Tally()
     for batch in in_batches(tally.filings(files, Filing)):
         results = enrich_filings([found.filing for found in batch], models)

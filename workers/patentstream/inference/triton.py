@@ -31,9 +31,7 @@ _FIELDS = {tensor: set(kind.model_fields) for tensor, kind in INPUTS.items()}
 class TritonModels:
     def __init__(self, settings: Settings) -> None:
         self._url = settings.triton_url
-        # Long enough for Triton to report a hung model: it may time out in a merged batch, be
-        # restarted, and time out again alone. A missed deadline can then count as an outage.
-        self._deadline_seconds = 3 * settings.model_timeout_seconds + 15
+        self._deadline_seconds = settings.triton_deadline_seconds
         self._client = triton.InferenceServerClient(
             self._url,
             ssl=settings.triton_uses_tls,

@@ -1,5 +1,7 @@
 """How to reach Kafka. kafka-python and aiokafka name these options alike."""
 
+import logging
+import re
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -11,6 +13,8 @@ from kafka.errors import KafkaError
 from patentstream.errors import SetupError
 from patentstream.settings import Settings
 from patentstream_models.limits import MAX_EVENT_BYTES
+
+_BOOTSTRAP_FAILURE = re.compile(r"Bootstrap connection to \S+ failed: (.*) \(backoff")
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
@@ -46,22 +50,44 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
 
 
 @contextmanager
+def _collecting_causes() -> Iterator[set[str]]:
+    """kafka-python raises a bare time-out, and tells the cause only in pages of log lines."""
+    causes: set[str] = set()
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if cause := _BOOTSTRAP_FAILURE.match(record.getMessage()):
+                causes.add(cause[1])
+
+    logger, collector = logging.getLogger("kafka.net"), Collector()
+    logger.addHandler(collector)
+    logger.propagate = False
+    try:
+        yield causes
+    finally:
+        logger.propagate = True
+        logger.removeHandler(collector)
+
+
+@contextmanager
 def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any) -> Iterator[Any]:
     where = f"Kafka at {settings.kafka_bootstrap_servers} ({settings.kafka_protocol})"
     if settings.kafka_api_version:
         options["api_version"] = tuple(map(int, settings.kafka_api_version.split(".")))
-    try:
-        client = client_type(
-            **client_options(settings),
-            bootstrap_timeout_ms=int(settings.startup_timeout_seconds * 1000),
-            reconnect_backoff_max_ms=2_000,
-            **options,
-        )
-    except KafkaError as error:
-        raise SetupError(
-            f"Cannot connect to {where}: {error}. Check --kafka-bootstrap-servers and the TLS and "
-            "SASL settings, or start a local broker with `patentstream broker`."
-        ) from error
+    with _collecting_causes() as causes:
+        try:
+            client = client_type(
+                **client_options(settings),
+                bootstrap_timeout_ms=int(settings.startup_timeout_seconds * 1000),
+                reconnect_backoff_max_ms=2_000,
+                **options,
+            )
+        except KafkaError as error:
+            raise SetupError(
+                f"Cannot connect to {where}: {'; '.join(sorted(causes)) or error}. "
+                "Check --kafka-bootstrap-servers and the TLS and SASL settings, "
+                "or start a local broker with `patentstream broker`."
+            ) from error
     try:
         yield client
     except KafkaError as error:
@@ -93,7 +119,11 @@ def producer(settings: Settings) -> AbstractContextManager[Any]:
         KafkaProducer,
         settings,
         allow_auto_create_topics=False,
-        batch_size=2**18,
+        # The idempotent producer fails for good once one record is too large. One request at a
+        # time keeps the order, and a filing sent twice gets the same event_id twice.
+        enable_idempotence=False,
+        max_in_flight_requests_per_connection=1,
+        batch_size=2**19,
         linger_ms=5,
         max_request_size=2 * MAX_EVENT_BYTES,
     )

@@ -33,6 +33,7 @@ from patentstream.stream.status import Status
 from patentstream_models.limits import MAX_EVENT_BYTES
 
 log = logging.getLogger(__name__)
+_FAUST_LOG = logging.getLogger("faust")  # a subclass would log its life cycle under our name
 T = TypeVar("T")
 Offsets = dict[aiokafka.TopicPartition, int]
 
@@ -69,6 +70,7 @@ class Batch:
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     app: "WorkerApp"
+    logger = _FAUST_LOG
     epoch = 0
 
     def _create_worker_consumer(self, transport: driver.Transport) -> aiokafka.AIOKafkaConsumer:
@@ -111,7 +113,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
                 break
             [[record]] = found.values()
             records.append(record)
-            size += max(0, record.serialized_value_size) + max(0, record.serialized_key_size)
+            parts = record.key, record.value, *(value for _, value in record.headers)
+            size += sum(len(part) for part in parts if part)
         return Batch(records, self._positions(), self.epoch)
 
     def _positions(self) -> Offsets:
@@ -125,6 +128,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 class _Consumer(driver.Consumer):
     app: "WorkerApp"
+    logger = _FAUST_LOG
     _thread: _ConsumerThread
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -225,6 +229,7 @@ class _Consumer(driver.Consumer):
 
 class _Producer(driver.Producer):
     app: "WorkerApp"
+    logger = _FAUST_LOG
 
     def _new_producer(self, transactional_id: str | None = None) -> aiokafka.AIOKafkaProducer:
         return aiokafka.AIOKafkaProducer(
@@ -283,6 +288,8 @@ class _Transport(driver.Transport):
 
 class WorkerApp(faust.App):
     """A Faust app whose `batches` channel carries the input topic."""
+
+    logger = _FAUST_LOG
 
     def __init__(self, settings: Settings, status: Status) -> None:
         super().__init__(

@@ -24,6 +24,9 @@ class ObservedModels:
         self._versions_lock = threading.Lock()
 
     def predict(self, filings: Sequence[Filing]) -> list[Answers]:
+        # Isolating a hang takes many calls. The canary also runs beside a stuck batch.
+        if filings[0] is not CANARY:
+            self._status.step()
         try:
             with metrics.STAGE_SECONDS.labels("models").time():
                 answers = self._models.predict(filings)

@@ -22,6 +22,7 @@ from patentstream.stream.http import serve_status
 from patentstream.stream.observed_models import ObservedModels
 from patentstream.stream.status import Status
 from patentstream.stream.topics import require_topics
+from patentstream_models.garbage import settle_for_serving
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +32,12 @@ _CANARY_SECONDS = 5.0
 
 
 def run_worker(settings: Settings) -> NoReturn:
-    status = Status(settings.stall_seconds)
+    status = Status(max(settings.stall_seconds, 2 * settings.triton_deadline_seconds))
     serve_status(settings.metrics_host, settings.metrics_port, status)
     require_topics(settings, settings.topics)
     models = ObservedModels(_connect_models(settings), status)
     _wait_for_models(models, settings)
+    settle_for_serving()
     uvloop.run(_run(settings, models, status))
     raise AssertionError("the worker ends its own process")
 
@@ -108,6 +110,8 @@ async def _run(settings: Settings, models: Models, status: Status) -> NoReturn:
     status.stopping = True
     log.info("draining")
     threading.Timer(settings.drain_seconds + LEAVE_SECONDS - 0.5, _exit, [0]).start()
+    # With the broker down, Faust's consumer thread can die as it stops, and never report back.
+    threading.excepthook = lambda _: _exit(0)
     await app.stop()
     _exit(0)
 

@@ -1,0 +1,62 @@
+"""The short form of the fault suite: each fault once, on Apache Kafka and real Triton."""
+
+import random
+from contextlib import closing
+
+import pytest
+
+from patentstream.stream.offsets import committed_lag
+from tests.faults.cluster import Cluster
+from tests.faults.faults import FAULTS, endure
+from tests.faults.ledger import Ledger
+from tests.kafka_tools import need_apache_kafka, need_triton
+from tests.support import eventually, examples
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    need_apache_kafka()
+    need_triton()
+    with Cluster(tmp_path_factory.mktemp("faults")) as cluster:
+        cluster.start()
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def ledger(cluster):
+    with closing(Ledger(cluster.settings, examples())) as ledger:
+        yield ledger
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_nothing_is_lost(cluster, ledger, name):
+    endure(cluster, ledger, name, filings=2_000, rng=random.Random(name))
+
+    violations = ledger.violations()
+    assert violations == dict.fromkeys(violations, 0)
+
+
+def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, ledger):
+    ledger.send_bad("poison: raise")
+    ledger.read_until()
+
+    assert "classifier raised ValueError" in ledger.reasons[ledger.sent - 1]
+    logs = cluster.logs()
+    assert "dead letter" in logs
+    assert not [each for each in examples() if each["abstract"][:30] in logs]
+
+
+def test_the_suite_notices_a_worker_that_acknowledges_too_early(cluster, ledger):
+    assert cluster.terminate_worker() == 0
+    cluster.wait_until_ready(cluster.add_worker(SABOTAGE_ACKNOWLEDGE_EARLY="1"))
+    cluster.broken_flag.touch()
+    ledger.send_filings(1)
+    ledger.read_until(patience=1)
+    eventually(lambda: committed_lag(cluster.settings) == 0)
+    cluster.terminate_worker()
+    cluster.broken_flag.unlink()
+    cluster.wait_until_ready(cluster.add_worker())
+    ledger.send_filings(50)
+    ledger.read_until(at_most_awaited=1)
+
+    assert ledger.violations()["lost"] == 1

@@ -1,0 +1,98 @@
+"""The demo, the local servers and the installed package, as a newcomer meets them."""
+
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import psutil
+import pytest
+
+from patentstream.local.processes import free_port
+from patentstream.settings import Settings
+from tests.kafka_tools import need_apache_kafka, need_triton
+from tests.support import COMMAND, REPOSITORY, encoded, eventually, examples, filing, run
+
+
+def test_the_demo_paces_more_than_the_built_in_cluster_keeps():
+    rows = [filing(id="same", metadata={"padding": "x" * 100_000}) for _ in range(150)]
+    lines = b"\n".join(map(encoded, [*rows, {"id": "empty"}]))
+    elsewhere = {"PATENTSTREAM_INPUT_TOPIC": "not.for.the.demo"}
+
+    result = run("demo", "-", "--inference", "in-process", stdin=lines, env=elsewhere, status=1)
+
+    assert "Models: in-process" in result.stderr
+    assert "empty: no model can say anything" in result.stderr
+    assert result.stdout.count(b"A01G") == 150
+
+
+def start(arguments, ready):
+    process = subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+    assert any(ready in line for line in process.stderr)
+    return process, psutil.Process(process.pid).children(recursive=True)
+
+
+def survivors(processes):
+    _, alive = psutil.wait_procs(processes, timeout=0)
+    return [each for each in alive if each.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_an_interrupted_demo_leaves_no_process_behind(ending):
+    need_apache_kafka()
+    need_triton()
+    demo, children = start(["demo", "-", "--broker", "kafka"], "Worker:")
+    assert {"java", "tritonserver"} <= {each.name() for each in children}
+
+    with demo:
+        demo.send_signal(ending)
+        demo.wait(60)
+
+    eventually(lambda: not survivors(children), seconds=0 if ending == signal.SIGINT else 60)
+
+
+def test_the_broker_makes_the_topics_and_stops_on_sigterm(tmp_path):
+    need_apache_kafka()
+    port = free_port()
+    broker, children = start(["broker", "--port", port, "--data-dir", tmp_path / "é x"], "is ready")
+    with broker:
+        try:
+            settings = Settings.model_construct(kafka_bootstrap_servers=f"127.0.0.1:{port}")
+            listing = run("topics", settings=settings).stdout
+            second = run("broker", "--port", port, status=1)
+        finally:
+            broker.terminate()
+
+    assert broker.returncode == 0
+    assert not survivors(children)
+    assert b"patents.dead-letter: 0 offsets in 6 partitions" in listing
+    assert "is in use" in second.stderr
+
+
+def test_installed_from_a_wheel_enrich_and_demo_run_outside_the_checkout(tmp_path):
+    """The dependencies are borrowed from this environment, since torch takes minutes to install."""
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run(
+        [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, REPOSITORY], check=True
+    )
+    subprocess.run(
+        [*pip, "--python", venv, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True
+    )
+    [packages] = venv.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    def output(*command, stdin=None):
+        return subprocess.check_output(command, input=stdin, cwd=tmp_path)
+
+    where = output(venv / "bin/python", "-c", "import patentstream_models as m; print(m.__file__)")
+    assert Path(where.decode()).is_relative_to(packages)
+    assert b'"A01G"' in output(venv / "bin/patentstream", "enrich", "-", stdin=encoded(filing()))
+    shown = output(venv / "bin/patentstream", "demo").decode()
+    assert all(each["title"] in shown for each in examples())
+    assert "Every id that went in came out" in shown
+    assert (packages / "patentstream/bundled/triton_repo/enrich/1").is_dir()

@@ -1,0 +1,163 @@
+"""TLS, mutual TLS and SASL, against a broker and a Triton that insist on them."""
+
+import pytest
+import trustme
+from confluent_kafka.admin import (
+    AdminClient,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_pem_private_key,
+)
+from pydantic import SecretStr
+
+from patentstream.errors import UnavailableError
+from patentstream.inference.isolation import CANARY
+from patentstream.inference.triton import TritonModels
+from patentstream.local.apache_kafka import apache_kafka
+from patentstream.local.processes import free_port
+from patentstream.local.triton_server import triton_server
+from patentstream.local.worker_process import wait_until_ready, worker_process
+from patentstream.settings import Settings
+from tests.kafka_tools import need_apache_kafka, need_triton
+from tests.support import encoded, filing, json_lines, run
+
+PASSWORD = "correct horse"
+LOGIN = "org.apache.kafka.common.security"
+
+
+@pytest.fixture(scope="module")
+def pem(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tls")
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca")
+    trustme.CA().cert_pem.write_to_path(folder / "other ca")
+    for name in "server", "client":
+        issued = authority.issue_cert("127.0.0.1")
+        issued.cert_chain_pems[0].write_to_path(folder / f"{name}.crt")
+        key = load_pem_private_key(issued.private_key_pem.bytes(), None)
+        # Java reads only PKCS #8.
+        (folder / f"{name}.key").write_bytes(
+            key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def listeners(pem, tmp_path_factory):
+    need_apache_kafka()
+    ports = {name: free_port() for name in ("PLAINTEXT", "TLS", "MUTUAL", "SASL", "CONTROLLER")}
+    properties = {
+        "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+        "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
+        "listener.security.protocol.map": (
+            "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL"
+        ),
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.key": (pem / "server.key").read_text(),
+        "ssl.keystore.certificate.chain": (pem / "server.crt").read_text(),
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": str(pem / "ca"),
+        "listener.name.mutual.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "listener.name.sasl.plain.sasl.jaas.config": (
+            f'{LOGIN}.plain.PlainLoginModule required user_ada="{PASSWORD}";'
+        ),
+    }
+    for bits in 256, 512:
+        properties[f"listener.name.sasl.scram-sha-{bits}.sasl.jaas.config"] = (
+            f"{LOGIN}.scram.ScramLoginModule required;"
+        )
+    with apache_kafka(ports["PLAINTEXT"], tmp_path_factory.mktemp("kafka"), properties):
+        admin = AdminClient({"bootstrap.servers": f"127.0.0.1:{ports['PLAINTEXT']}"})
+        for mechanism in ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512:
+            info = ScramCredentialInfo(mechanism, 4096)
+            change = UserScramCredentialUpsertion("ada", info, PASSWORD.encode())
+            admin.alter_user_scram_credentials([change])["ada"].result(30)
+        yield {name: f"127.0.0.1:{port}" for name, port in ports.items()}
+
+
+def secured(way, listeners, pem, **changes):
+    fields = {
+        "kafka_bootstrap_servers": listeners.get(way, listeners["SASL"]),
+        "kafka_tls_ca_file": pem / "ca",
+    }
+    if way == "MUTUAL":
+        fields |= {
+            "kafka_tls_cert_file": pem / "client.crt",
+            "kafka_tls_key_file": pem / "client.key",
+        }
+    elif way != "TLS":
+        fields |= {
+            "kafka_sasl_mechanism": way,
+            "kafka_sasl_username": "ada",
+            "kafka_sasl_password": SecretStr(PASSWORD),
+        }
+    names = {f"{each}_topic": f"{way}.{each}" for each in ("input", "enriched", "dead_letter")}
+    return Settings.model_construct(
+        **fields | names | changes, consumer_group=way, metrics_port=free_port()
+    )
+
+
+@pytest.mark.parametrize("way", ["TLS", "MUTUAL", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
+def test_every_command_connects(way, listeners, pem, inference, tmp_path):
+    settings = secured(way, listeners, pem, **inference, log_level="debug")
+    lines = encoded({"id": "empty"}) + b"\n" + encoded(filing())
+
+    run("topics", "--create", "--partitions", 1, settings=settings)
+    run("submit", "-", stdin=lines, settings=settings)
+    with worker_process(settings, tmp_path / "worker.log") as worker:
+        wait_until_ready(worker, settings)
+        [event] = json_lines(run("tail", "--from-start", "-n", 1, settings=settings).stdout)
+
+    assert event["id"] == filing()["id"]
+    assert len(run("dead-letters", "list", settings=settings).stdout.splitlines()) == 1
+    assert "1 replayed" in run("dead-letters", "replay", settings=settings).stderr
+    assert b"from offset 2 back to 0" in run("rewind", "--to-offset", 0, settings=settings).stdout
+    assert PASSWORD not in worker.log.read_text()
+    assert filing()["title"] not in worker.log.read_text()
+
+
+@pytest.mark.parametrize("fault", ["password", "authority", "no certificate"])
+def test_wrong_credentials_are_refused_with_the_cause(fault, listeners, pem):
+    way, changes, cause = {
+        "password": (
+            "PLAIN",
+            {"kafka_sasl_password": SecretStr("wrong horse")},
+            "Authentication failed",
+        ),
+        "authority": ("TLS", {"kafka_tls_ca_file": pem / "other ca"}, "certificate verify failed"),
+        "no certificate": ("TLS", {"kafka_bootstrap_servers": listeners["MUTUAL"]}, "TLS"),
+    }[fault]
+    settings = secured(way, listeners, pem, **changes, startup_timeout_seconds=2)
+
+    result = run("worker", settings=settings, status=1)
+
+    assert cause in result.stderr
+    assert "Cannot connect to Kafka" in result.stderr
+    assert "horse" not in result.stderr
+
+
+def test_mutual_tls_to_triton(pem, tmp_path):
+    need_triton()
+    plain = Settings.model_construct(triton_url=f"127.0.0.1:{(port := free_port())}")
+    files = {"ca": "ca", "cert": "client.crt", "key": "client.key"}
+    secure = plain.model_copy(update={f"triton_tls_{k}_file": pem / v for k, v in files.items()})
+    distrusting = secure.model_copy(update={"triton_tls_ca_file": pem / "other ca"})
+    arguments = [
+        "--grpc-use-ssl-mutual=true",
+        f"--grpc-root-cert={pem}/ca",
+        f"--grpc-server-cert={pem}/server.crt",
+        f"--grpc-server-key={pem}/server.key",
+    ]
+
+    with triton_server(port, tmp_path, plain, arguments):
+        assert TritonModels(secure).predict([CANARY])[0].classifier.part.section.code == "H"
+        for settings in plain, distrusting:
+            with pytest.raises(UnavailableError):
+                TritonModels(settings).predict([CANARY])

@@ -1,0 +1,281 @@
+"""The worker on Apache Kafka where it can run, and on the built-in cluster elsewhere."""
+
+import json
+import subprocess
+import urllib.request
+
+import pytest
+
+from patentstream import EnrichedFiling
+from patentstream.local.bundled import EXAMPLE_FILINGS
+from patentstream.local.processes import free_port, is_listening, running
+from patentstream.local.worker_process import ask
+from patentstream.stream.dead_letter import DeadLetter
+from patentstream.stream.offsets import committed_lag
+from tests.kafka_tools import (
+    configure_topic,
+    consume,
+    need_apache_kafka,
+    need_program,
+    need_triton,
+    new_producer,
+    produce,
+)
+from tests.support import (
+    WEEKLY_EXCERPT,
+    encoded,
+    eventually,
+    filing,
+    json_lines,
+    metric,
+    run,
+    shared,
+)
+
+
+def enriched_ids(settings, count):
+    return sorted(each.key().decode() for each in consume(settings, settings.enriched_topic, count))
+
+
+def test_a_weekly_file_comes_out_enriched_and_kcat_and_prometheus_agree(
+    settings, start_worker, tmp_path
+):
+    need_apache_kafka()
+    need_triton()
+    kcat, prometheus, weekly = (
+        need_program("kcat"),
+        need_program("prometheus"),
+        shared(WEEKLY_EXCERPT),
+    )
+    start_worker()
+
+    run("submit", weekly, settings=settings)
+
+    eventually(lambda: committed_lag(settings) == 0)
+    read = [
+        kcat,
+        "-C",
+        "-e",
+        "-q",
+        "-b",
+        settings.kafka_bootstrap_servers,
+        "-t",
+        settings.enriched_topic,
+    ]
+    events = list(
+        map(EnrichedFiling.model_validate_json, subprocess.check_output(read).splitlines())
+    )
+    assert len(events) == 300
+    assert {event.id for event in events} == {
+        row["id"] for row in json_lines(run("convert", weekly).stdout)
+    }
+    assert all(e.classification and e.value and e.claims and e.grant_time for e in events)
+    counts = scrape(prometheus, settings, tmp_path, "patentstream_events_total")
+    assert {each["metric"]["outcome"]: each["value"][1] for each in counts} == {
+        "enriched": "300",
+        "dead_letter": "0",
+        "tombstone": "0",
+    }
+
+
+def scrape(prometheus, settings, folder, query):
+    job = {
+        "job_name": "worker",
+        "static_configs": [{"targets": [f"127.0.0.1:{settings.metrics_port}"]}],
+    }
+    config = folder / "prometheus.yml"
+    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
+    port = free_port()
+    command = [
+        prometheus,
+        f"--config.file={config}",
+        f"--storage.tsdb.path={folder}/tsdb",
+        f"--web.listen-address=127.0.0.1:{port}",
+    ]
+
+    def result():
+        try:
+            with urllib.request.urlopen(
+                f"http://127.0.0.1:{port}/api/v1/query?query={query}"
+            ) as page:
+                return json.load(page)["data"]["result"]
+        except OSError:
+            return None
+
+    with running("Prometheus", command, folder / "prometheus.log") as server:
+        server.wait_until(lambda: is_listening(port))
+        return eventually(result)
+
+
+def test_a_malformed_event_is_dead_lettered_and_its_neighbours_are_enriched(settings, start_worker):
+    inputs = encoded(filing(id="before")), b'{"id": \xff', None, b"", encoded(filing(id="après"))
+    produce(settings, *inputs, key=b"k", headers=[("traceparent", b"00-ab")])
+    worker = start_worker()
+
+    dead = consume(settings, settings.dead_letter_topic, 2)
+
+    letter = DeadLetter.model_validate_json(dead[0].value())
+    assert "Invalid JSON" in letter.reason
+    assert (letter.topic, letter.partition, letter.offset) == (settings.input_topic, 0, 1)
+    assert (letter.key.raw(), letter.value.raw()) == (b"k", inputs[1])
+    assert [(each.name, each.value.raw()) for each in letter.headers] == [("traceparent", b"00-ab")]
+    assert enriched_ids(settings, 2) == ["après", "before"]
+    eventually(lambda: committed_lag(settings) == 0)
+    assert metric(settings, "patentstream_events_total", outcome="tombstone") == 1
+    assert metric(settings, "patentstream_end_to_end_seconds_count") == 4
+    assert metric(settings, "patentstream_model_info") == 4
+    eventually(
+        lambda: 'patentstream_consumer_lag{partition="0"} 0.0' in ask(settings, "/metrics")[1]
+    )
+    logged = [line for line in json_lines(worker.log.read_bytes()) if line["level"] != "info"]
+    assert [line["offset"] for line in logged if line["message"] == "dead letter"] == [1, 3]
+
+
+def test_submit_and_tail(settings, start_worker):
+    start_worker()
+
+    run("submit", EXAMPLE_FILINGS, settings=settings)
+
+    events = json_lines(run("tail", "--from-start", "-n", 20, settings=settings).stdout)
+    assert sorted(event["id"] for event in events) == [f"FICTIONAL-{n:02}" for n in range(1, 21)]
+
+
+def test_submit_reports_a_filing_that_the_topic_refuses_and_sends_the_rest(settings):
+    need_apache_kafka()
+    configure_topic(settings, settings.input_topic, "max.message.bytes", 20_000)
+    sizes = [9_000] * 9 + [30_000] + [9_000] * 90
+    lines = [
+        encoded({"id": "a", "abstract": "x" * size, "num_claims": n})
+        for n, size in enumerate(sizes)
+    ]
+
+    result = run("submit", "-", stdin=b"\n".join(lines), settings=settings, status=1)
+
+    assert "line 10: 30,039 bytes" in result.stderr
+    sent = consume(settings, settings.input_topic, 99)
+    assert [json.loads(each.value())["num_claims"] for each in sent] == [*range(9), *range(10, 100)]
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_compressed_input(settings, start_worker, codec):
+    producer = new_producer(settings, **{"compression.type": codec})
+    producer.produce(settings.input_topic, encoded(filing(id=codec)))
+    producer.flush()
+    start_worker()
+
+    assert enriched_ids(settings, 1) == [codec]
+
+
+def test_only_committed_transactions_are_read_and_lag_returns_to_zero(settings, start_worker):
+    need_apache_kafka()
+    start_worker()
+    producer = new_producer(settings, **{"transactional.id": settings.consumer_group})
+    producer.init_transactions()
+
+    for number in range(30):
+        producer.begin_transaction()
+        producer.produce(settings.input_topic, encoded(filing(id=f"{number:02}")), partition=0)
+        producer.flush()
+        producer.abort_transaction() if number % 2 else producer.commit_transaction()
+
+    assert enriched_ids(settings, 15) == [f"{number:02}" for number in range(0, 30, 2)]
+    eventually(lambda: committed_lag(settings) == 0, seconds=15)
+
+
+def test_lag_returns_to_zero_on_a_compacted_topic(settings, start_worker):
+    need_apache_kafka()
+    compaction = {
+        "cleanup.policy": "compact",
+        "segment.ms": 100,
+        "min.cleanable.dirty.ratio": "0.0",
+    }
+    for name, value in compaction.items():
+        configure_topic(settings, settings.input_topic, name, value)
+    for number in range(10):
+        produce(settings, *[encoded(filing(id=str(number)))] * 3, key=str(number))
+    read = [
+        need_program("kcat"),
+        "-C",
+        "-e",
+        "-q",
+        "-f",
+        "%k\n",
+        "-b",
+        settings.kafka_bootstrap_servers,
+    ]
+
+    def compacted():
+        produce(settings, None, key="rolls the segment")
+        return subprocess.check_output([*read, "-t", settings.input_topic]).count(b"9") == 1
+
+    eventually(compacted)
+    start_worker()
+
+    assert enriched_ids(settings, 10) == list("0123456789")
+    eventually(lambda: committed_lag(settings) == 0, seconds=15)
+
+
+def test_dead_letters_are_listed_and_replayed_once(settings, start_worker):
+    need_apache_kafka()
+    for topic in settings.topics[1:]:
+        configure_topic(settings, topic, "max.message.bytes", 4_096)
+    large = encoded(filing(id="large", metadata={"padding": "x" * 5_000}))
+    produce(settings, large, b"garbage", key=b"k", headers=[("h", b"v")])
+    start_worker()
+    consume(settings, settings.dead_letter_topic, 2)
+
+    letters = json_lines(run("dead-letters", "list", settings=settings).stdout)
+    configure_topic(settings, settings.enriched_topic, "max.message.bytes", 100_000)
+    first = run("dead-letters", "replay", settings=settings)
+
+    assert {each["offset"]: each["truncated"] for each in letters} == {0: True, 1: False}
+    assert "2 replayed" in first.stderr
+    assert enriched_ids(settings, 1) == ["large"]
+    inputs = [(m.key(), m.value(), m.headers()) for m in consume(settings, settings.input_topic, 4)]
+    assert sorted(inputs[2:]) == sorted(inputs[:2])
+    consume(settings, settings.dead_letter_topic, 3)
+    assert "1 replayed" in run("dead-letters", "replay", settings=settings).stderr
+    named = run("dead-letters", "replay", "0:1", "7:7", settings=settings, status=1)
+    assert "7:7: there is no such dead letter\n1 replayed" in named.stderr
+
+
+def test_rewind_enriches_again_from_a_time_or_an_offset(settings, start_worker):
+    need_apache_kafka()
+    producer = new_producer(settings)
+    configure_topic(settings, settings.input_topic, "retention.ms", -1)
+    for day in range(3):
+        value, milliseconds = encoded(filing(id=f"day {day}")), day * 86_400_000 + 1
+        producer.produce(settings.input_topic, value, partition=0, timestamp=milliseconds)
+    producer.flush()
+    worker = start_worker()
+    eventually(lambda: committed_lag(settings) == 0)
+    refused = run("rewind", "--to-offset", 0, settings=settings, status=1)
+    worker.process.terminate()
+    assert worker.process.wait() == 0
+
+    run("rewind", "--to-time", "1970-01-03", settings=settings)
+    assert committed_lag(settings) == 1
+    run("rewind", "--to-offset", 1, "--partition", 0, settings=settings)
+    run("rewind", "--to-offset", 3, settings=settings)
+    assert run("topics", settings=settings).stdout.endswith(b": 2\n")
+    start_worker()
+
+    assert "Stop the workers first" in refused.stderr
+    again = consume(settings, settings.enriched_topic, 5)
+    assert len({dict(each.headers())["ce_id"] for each in again}) == 3
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "message"),
+    [
+        ("--dead-letter-topic", "absent", "has no topic absent"),
+        ("--kafka-bootstrap-servers", "127.0.0.1:{port}", "Check --kafka-bootstrap-servers"),
+        ("--triton-url", "127.0.0.1:{port}", "Check --triton-url"),
+    ],
+)
+def test_a_bad_setup_stops_the_start_and_says_what_to_fix(settings, flag, value, message):
+    settings.startup_timeout_seconds, settings.inference = 2, "triton"
+
+    result = run("worker", flag, value.format(port=free_port()), settings=settings, status=1)
+
+    assert message in result.stderr
