@@ -46,6 +46,27 @@ def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, led
     assert not [each for each in examples() if each["abstract"][:30] in logs]
 
 
+@pytest.mark.parametrize(
+    "place",
+    [
+        "delivery:Delivery.deliver",
+        "faust_adapter:_ConsumerThread.fetch",
+        "faust_adapter:_Producer.on_start",
+    ],
+)
+def test_an_unexpected_error_ends_the_worker_and_loses_nothing(cluster, ledger, place):
+    cluster.terminate_worker()
+    ledger.send_filings(50)
+
+    assert cluster.add_worker(SABOTAGE_RAISE_IN=place).child.process.wait(60) == 1
+
+    cluster.kill_worker()
+    cluster.add_worker()
+    ledger.read_until()
+    assert not any(ledger.violations().values())
+    assert "confidential" not in cluster.logs()
+
+
 def test_the_suite_notices_a_worker_that_acknowledges_too_early(cluster, ledger):
     assert cluster.terminate_worker() == 0
     cluster.wait_until_ready(cluster.add_worker(SABOTAGE_ACKNOWLEDGE_EARLY="1"))

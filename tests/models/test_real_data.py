@@ -1,6 +1,7 @@
 """Floors under the shipped models' figures on the test files, and training through the command."""
 
 import json
+from statistics import fmean
 
 import pytest
 
@@ -67,3 +68,22 @@ def test_a_model_trained_by_the_command_replaces_the_shipped_one(tmp_path, model
     assert manifest["data"] == [{"name": "-", "rows": 800}]
     assert getattr(event.models, model) == manifest["version"] != store.load(model).version
     assert event.warnings == []
+
+
+def typed_alone(rows):
+    events = patentstream.enrich({"id": "a", "claims": [row["claim"]]} for row in rows)
+    return [(row, event.claims[0]) for row, event in zip(rows, events, strict=True)]
+
+
+def test_claim_types_on_unusual_openings():
+    typed = typed_alone(real_rows("claims/hard-model-labelled"))
+
+    assert fmean(claim.types[0].type in row["types"] for row, claim in typed) >= 0.92
+
+
+def test_claim_categories_against_labels_by_people():
+    typed = typed_alone(real_rows("claims/patccat-openings"))
+
+    assert (
+        fmean((c.category == "activity") == (row["label"] == "process") for row, c in typed) >= 0.98
+    )

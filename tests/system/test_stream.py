@@ -131,6 +131,18 @@ def test_a_malformed_event_is_dead_lettered_and_its_neighbours_are_enriched(sett
     assert [line["offset"] for line in logged if line["message"] == "dead letter"] == [1, 3]
 
 
+def test_a_header_name_that_is_not_utf8_does_not_block_the_partition(settings, start_worker):
+    address, topic = settings.kafka_bootstrap_servers, settings.input_topic
+    write = [need_program("kcat"), "-P", "-b", address, "-t", topic, "-p", "0", "-H", b"\xff=1"]
+    subprocess.run(write, input=encoded(filing(id="odd")) + b"\ngarbage\n", check=True)
+    start_worker()
+
+    [letter] = consume(settings, settings.dead_letter_topic, 1)
+
+    assert json.loads(letter.value())["headers"][0]["name"] == "\ufffd"
+    assert enriched_ids(settings, 1) == ["odd"]
+
+
 def test_submit_and_tail(settings, start_worker):
     start_worker()
 

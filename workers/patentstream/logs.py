@@ -24,6 +24,11 @@ class _Formatter(logging.Formatter):
         fields: dict[str, Any] = {k: v for k, v in vars(record).items() if k not in _STANDARD}
         if record.exc_info and record.exc_info[1]:
             fields["exception"] = without_message(record.exc_info[1])
+            if isinstance(record.args, tuple):  # Faust also puts the exception into its message
+                hidden = (
+                    type(a).__name__ if isinstance(a, BaseException) else a for a in record.args
+                )
+                record.args = tuple(hidden)
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         level, message = record.levelname.lower(), _QUOTED_BYTES.sub("<bytes>", record.getMessage())
         if not self._as_json:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import pkgutil
 import sys
 from pathlib import Path
 
@@ -21,6 +22,14 @@ if "patentstream_models.serving.child" in sys.orig_argv and "classifier" in sys.
         return sound_predict(self, filings)
 
     Classifier.predict = predict
+
+if "worker" in sys.orig_argv and (place := os.environ.get("SABOTAGE_RAISE_IN")):
+
+    async def fail(*_):
+        raise KeyError("confidential")
+
+    owner, _, method = place.rpartition(".")
+    setattr(pkgutil.resolve_name(f"patentstream.stream.{owner}"), method, fail)
 
 if "worker" in sys.orig_argv and os.environ.get("SABOTAGE_ACKNOWLEDGE_EARLY"):
     from patentstream.stream.faust_adapter import Batch

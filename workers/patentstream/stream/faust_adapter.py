@@ -28,6 +28,7 @@ from patentstream.errors import TooLargeError, UnavailableError
 from patentstream.settings import Settings
 from patentstream.stream.connection import client_options
 from patentstream.stream.delivery import Refusal
+from patentstream.stream.header_names import accept_any_header_name
 from patentstream.stream.records import Message, Record
 from patentstream.stream.status import Status
 from patentstream_models.limits import MAX_EVENT_BYTES
@@ -75,6 +76,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
     def _create_worker_consumer(self, transport: driver.Transport) -> aiokafka.AIOKafkaConsumer:
         settings = self.app.settings
+        accept_any_header_name()
         return aiokafka.AIOKafkaConsumer(
             **client_options(settings),
             group_id=settings.consumer_group,
@@ -314,6 +316,17 @@ class WorkerApp(faust.App):
 
     async def measure_lag(self) -> None:
         await cast(_Consumer, self.consumer).measure_lag()
+
+    async def run_until_crash(self) -> BaseException | None:
+        """Faust marks a crash of any of its parts on the app, and leaves the process running."""
+        starting = asyncio.ensure_future(self.start())
+        starting.add_done_callback(self._crash_if_failed)
+        await self._crashed.wait()
+        return self.crash_reason
+
+    def _crash_if_failed(self, task: asyncio.Future[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self._crash(error)
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker, self, loop=self.loop)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from kafka import OffsetAndMetadata, TopicPartition
+from kafka.errors import CorruptRecordError
 from pydantic import ValidationError
 
 from patentstream.errors import InvalidInputError
@@ -93,7 +94,12 @@ def _original(letter: DeadLetter, consumer: Any, settings: Settings) -> Message:
     partition = TopicPartition(letter.topic, letter.partition)
     consumer.assign([partition])
     consumer.seek(partition, letter.offset)
-    record = next(until_present_end(consumer), None)
+    try:
+        record = next(until_present_end(consumer), None)
+    except CorruptRecordError as error:
+        raise InvalidInputError(
+            "holds only a prefix, and the original cannot be decoded"
+        ) from error
     if not record or hashlib.sha256(record.value or b"").hexdigest() != letter.sha256:
         raise InvalidInputError(
             f"holds only a prefix, and {letter.topic} no longer has the original"

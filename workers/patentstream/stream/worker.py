@@ -99,13 +99,13 @@ async def _run(settings: Settings, models: Models, status: Status) -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, told_to_stop.set)
     log.info("starting", extra={"topic": settings.input_topic, "group": settings.consumer_group})
-    running = asyncio.create_task(_run_until_crash(app))
+    running = asyncio.create_task(app.run_until_crash())
     signalled = asyncio.create_task(told_to_stop.wait())
     await asyncio.wait([running, signalled], return_when=asyncio.FIRST_COMPLETED)
 
     if not told_to_stop.is_set():
         # Whatever was not acknowledged is read again by the next worker.
-        log.error("stopping after an unexpected error", exc_info=running.exception())
+        log.error("stopping after an unexpected error", exc_info=running.result())
         _exit(1)
     status.stopping = True
     log.info("draining")
@@ -114,13 +114,6 @@ async def _run(settings: Settings, models: Models, status: Status) -> NoReturn:
     threading.excepthook = lambda _: _exit(0)
     await app.stop()
     _exit(0)
-
-
-async def _run_until_crash(app: WorkerApp) -> None:
-    await app.start()
-    await app._stopped.wait()
-    if app.crash_reason:
-        raise app.crash_reason
 
 
 def _exit(code: int) -> NoReturn:
