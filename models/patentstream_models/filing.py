@@ -1,5 +1,6 @@
 """The input event. An absent, null or blank field is unknown, never zero."""
 
+import math
 from datetime import date
 from typing import Annotated, Any, Self
 
@@ -19,6 +20,8 @@ from patentstream_models.claims.numbering import live_claims
 from patentstream_models.claims.splitting import split_claims
 from patentstream_models.document_number import parse_document_number
 
+_OFFICE_NAMES = {"USPTO": "US", "USA": "US", "UNITED STATES": "US", "EPO": "EP", "WIPO": "WO"}
+
 
 def read_day(value: object) -> date:
     """Stricter than pydantic, which would take 20210701 for seconds since 1970."""
@@ -29,6 +32,12 @@ def read_day(value: object) -> date:
     if not 1790 <= day.year < 2200:
         raise ValueError("should lie between the years 1790 and 2199")
     return day
+
+
+def _is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and not math.isfinite(value))
 
 
 def _without_padding(symbol: str) -> str:
@@ -63,10 +72,11 @@ class _Input(BaseModel):
     def _drop_blanks(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             raise ValueError("a filing should be a JSON object")
+        # A data frame turns a column of whole numbers into floats once it has a gap.
         return {
-            name: value
+            name: int(value) if isinstance(value, float) and value.is_integer() else value
             for name, value in fields.items()
-            if value is not None and not (isinstance(value, str) and not value.strip())
+            if not _is_blank(value)
         }
 
 
@@ -109,6 +119,11 @@ class FilingFacts(_Input):
     num_forward_citations: Count | None = None
     family_size: Count | None = None
     family_countries: Count | Codes | None = None
+
+    @field_validator("office")
+    @classmethod
+    def _code_for_name(cls, office: str | None) -> str | None:
+        return _OFFICE_NAMES.get(office or "", office)
 
     def why_not_us_utility(self) -> str | None:
         """Why a model learned from US utility patents does not apply, if it does not."""

@@ -108,8 +108,9 @@ BODIES = st.sampled_from(
         "A pot of 2.5 litres.",
         "The pot of claim 1.",
         "A method comprising:\n1. boiling water;\n2. adding tea; and\n3. waiting.",
-        "Apparatus heated in step 2. Then it rests.",
+        "A pot heated in step 2. Then it rests.",
         "(canceled)",
+        "A compound of the formula:",
         "Use of the pot of claim 1 or 2 for tea.",
     ]
 )
@@ -124,6 +125,25 @@ def test_one_text_splits_into_the_claims_that_made_it(bodies, heading, gap):
     claims = [f"{number}. {body}" for number, body in enumerate(bodies, 1)]
 
     assert split_claims(heading + gap.join(claims)) == claims
+
+
+@pytest.mark.parametrize(
+    ("heading", "claims"),
+    [
+        ("The invention claimed is as follows: ", ["1. A pot.", "2. The pot of claim 1."]),
+        ("We claim the following:\n", ["1. Pot with a lid.", "2. Pan.", "3. A lid."]),
+        ("", ["1. A compound of formula I:", "2. The compound of claim 1, or", "3. Salt."]),
+        ("", ["1- A POT.", "2- THE POT OF CLAIM 1."]),
+        ("", ["[Claim 1] A pot.", "[Claim 2] The pot of claim 1."]),
+        ("", ["(1) A pot.", "(2) The pot of claim 1."]),
+        ("", ["1. A kit of:\n(1) A pot;\n(2) A lid.", "2. A pan."]),
+        ("", ["1. A kit of:\n1. A pot;\n2. A lid.", "2. A pan."]),
+        ("", ["A pot whose number was not typed.", "2. The pot of claim 1."]),
+    ],
+)
+def test_splitting_neither_drops_nor_merges_claims(heading, claims):
+    assert split_claims(heading + "\n".join(claims)) == claims
+    assert [claim.number for claim in live_claims(claims)] == list(range(1, len(claims) + 1))
 
 
 FRAGMENTS = [

@@ -32,6 +32,16 @@ def test_a_stated_office_wins():
     assert Filing(id="EP1325900A1", office="us").office == "US"
 
 
+def test_an_offices_name_counts_as_its_code():
+    assert Filing(id="a", office="uspto").why_not_us_utility() is None
+
+
+def test_json_written_from_a_data_frame():
+    row = b'{"id": 7.0, "office": NaN, "abstract": NaN, "num_claims": NaN, "num_inventors": 2.0}'
+
+    assert Filing.model_validate_json(row).to_json() == b'{"id":"7","num_inventors":2}'
+
+
 def test_blank_and_null_mean_unknown():
     blank = Filing(id="a", title=" ", filing_date="", num_claims=None, shoe_size=44)
 

@@ -2,7 +2,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import Filing
+from patentstream_models.grant_time.population import read_levels
 
 ORDINARY = {"filing_date": "2024-03-01", "parent_types": [], "prioritized": False}
 
@@ -37,6 +39,14 @@ def test_the_calendar_is_not_extrapolated(models):
 
 def test_a_published_application_is_granted_after_its_publication(models):
     assert estimate(models, publication_date="2027-03-01").p10_days > 3 * 365
+
+
+def test_a_population_table_with_an_impossible_figure_is_refused(tmp_path):
+    table = tmp_path / "population.csv"
+    table.write_text("period,sector,median_lag_days,count\n2020,Chemistry,0,10\n")
+
+    with pytest.raises(TrainingDataError, match="should be positive"):
+        read_levels(table)
 
 
 def test_chemistry_waits_longer_than_electrical_engineering(models):

@@ -63,6 +63,7 @@ def test_the_broker_makes_the_topics_and_stops_on_sigterm(tmp_path):
             settings = Settings.model_construct(kafka_bootstrap_servers=f"127.0.0.1:{port}")
             listing = run("topics", settings=settings).stdout
             second = run("broker", "--port", port, status=1)
+            third = run("broker", "--port", free_port(), "--data-dir", tmp_path / "é x", status=1)
         finally:
             broker.terminate()
 
@@ -70,6 +71,7 @@ def test_the_broker_makes_the_topics_and_stops_on_sigterm(tmp_path):
     assert not survivors(children)
     assert b"patents.dead-letter: 0 offsets in 6 partitions" in listing
     assert "is in use" in second.stderr
+    assert "Another broker is using" in third.stderr
 
 
 def test_installed_from_a_wheel_enrich_and_demo_run_outside_the_checkout(tmp_path):

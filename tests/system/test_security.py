@@ -9,6 +9,7 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 from cryptography.hazmat.primitives.serialization import (
+    BestAvailableEncryption,
     Encoding,
     NoEncryption,
     PrivateFormat,
@@ -45,6 +46,10 @@ def pem(tmp_path_factory):
         (folder / f"{name}.key").write_bytes(
             key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         )
+    locked = key.private_bytes(
+        Encoding.PEM, PrivateFormat.PKCS8, BestAvailableEncryption(PASSWORD.encode())
+    )
+    (folder / "locked client.key").write_bytes(locked)
     return folder
 
 
@@ -90,7 +95,8 @@ def secured(way, listeners, pem, **changes):
     if way == "MUTUAL":
         fields |= {
             "kafka_tls_cert_file": pem / "client.crt",
-            "kafka_tls_key_file": pem / "client.key",
+            "kafka_tls_key_file": pem / "locked client.key",
+            "kafka_tls_key_password": SecretStr(PASSWORD),
         }
     elif way != "TLS":
         fields |= {
@@ -129,16 +135,16 @@ def test_wrong_credentials_are_refused_with_the_cause(fault, listeners, pem):
         "password": (
             "PLAIN",
             {"kafka_sasl_password": SecretStr("wrong horse")},
-            "Authentication failed",
+            "authentication failed",
         ),
         "authority": ("TLS", {"kafka_tls_ca_file": pem / "other ca"}, "certificate verify failed"),
-        "no certificate": ("TLS", {"kafka_bootstrap_servers": listeners["MUTUAL"]}, "TLS"),
+        "no certificate": ("TLS", {"kafka_bootstrap_servers": listeners["MUTUAL"]}, "(ssl)"),
     }[fault]
     settings = secured(way, listeners, pem, **changes, startup_timeout_seconds=2)
 
     result = run("worker", settings=settings, status=1)
 
-    assert cause in result.stderr
+    assert cause in result.stderr.lower()
     assert "Cannot connect to Kafka" in result.stderr
     assert "horse" not in result.stderr
 

@@ -5,6 +5,8 @@ import subprocess
 import urllib.request
 
 import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from patentstream import EnrichedFiling
 from patentstream.local.bundled import EXAMPLE_FILINGS
@@ -227,6 +229,25 @@ def test_lag_returns_to_zero_on_a_compacted_topic(settings, start_worker):
     eventually(lambda: committed_lag(settings) == 0, seconds=15)
 
 
+def test_events_that_expired_unread_are_reported(settings, start_worker):
+    need_apache_kafka()
+    produce(settings, encoded(filing(id="read")))
+    worker = start_worker()
+    eventually(lambda: committed_lag(settings) == 0)
+    worker.process.terminate()
+    worker.process.wait()
+    produce(settings, *[encoded(filing(id="expired"))] * 7, encoded(filing(id="kept")))
+    admin = AdminClient({"bootstrap.servers": settings.kafka_bootstrap_servers})
+    [deletion] = admin.delete_records([TopicPartition(settings.input_topic, 0, 8)]).values()
+    deletion.result(30)
+
+    start_worker()
+
+    assert enriched_ids(settings, 2) == ["kept", "read"]
+    assert metric(settings, "patentstream_expired_offsets_total") == 7
+    assert "dropped events that were never read" in worker.log.read_text()
+
+
 def test_dead_letters_are_listed_and_replayed_once(settings, start_worker):
     need_apache_kafka()
     for topic in settings.topics[1:]:
@@ -254,7 +275,6 @@ def test_dead_letters_are_listed_and_replayed_once(settings, start_worker):
 def test_rewind_enriches_again_from_a_time_or_an_offset(settings, start_worker):
     need_apache_kafka()
     producer = new_producer(settings)
-    configure_topic(settings, settings.input_topic, "retention.ms", -1)
     for day in range(3):
         value, milliseconds = encoded(filing(id=f"day {day}")), day * 86_400_000 + 1
         producer.produce(settings.input_topic, value, partition=0, timestamp=milliseconds)

@@ -31,6 +31,14 @@ def test_training_on_too_little_says_what_is_needed(tmp_path):
     assert "found 0 rows with `outcome.renewed_8y`" in result.stderr
 
 
+def test_a_path_that_cannot_be_used_gives_a_message_and_no_traceback():
+    assert (
+        "Not a directory"
+        in run("train", "value", __file__, "--output", f"{__file__}/x", status=1).stderr
+    )
+    assert "Bad setting" in run("worker", "--secrets-dir", __file__, status=1).stderr
+
+
 def test_a_filings_text_cannot_steer_the_terminal(capsys):
     print_event(enrich([filing(title="Drip\x1b]0;x\x07 [bold]emitter\n  class fake")])[0])
 

@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patentstream.errors import TooLargeError, UnavailableError
+from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
 from patentstream.stream.dead_letter import DeadLetter
 from patentstream.stream.delivery import LONGEST_BACKOFF_SECONDS, Delivery
 from patentstream_models.errors import ModelFailureError
-from tests.support import encoded
+from tests.support import encoded, filing
 
 SETTINGS = Settings.model_construct()
 LIMIT = 5_000
@@ -98,6 +99,19 @@ def test_every_event_ends_in_the_right_topic_and_the_newest_comes_last(
     assert {letter["offset"] for letter in dead} == {
         offset for offset, (kind, _) in enumerate(inputs) if kind not in ("good", "tombstone")
     }
+
+
+@pytest.mark.parametrize("field", ["cpc", "publication_date", "parent_types", "claims"])
+def test_a_model_that_fails_on_a_common_field_is_broken_and_no_filing_is_blamed(models, field):
+    def predict(filings):
+        if any(getattr(filing, field) for filing in filings):
+            raise ModelFailureError("failed")
+        return models.predict(filings)
+
+    event = encoded(filing(cpc=["C07D1/00"], publication_date="2027-08-05", parent_types=["CON"]))
+
+    with pytest.raises(UnavailableError, match="known-good"):
+        enrich_events([event], SimpleNamespace(predict=predict))
 
 
 def test_pauses_grow_vary_and_stay_bounded(models):

@@ -2,6 +2,7 @@ import json
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -144,6 +145,18 @@ def test_the_api_takes_what_a_data_frame_holds():
 
     assert from_frame.event_id == from_model.event_id
     assert isinstance(bad, Rejection)
+
+
+def test_the_api_takes_a_data_frames_gaps_for_unknown():
+    frame = pd.DataFrame([filing(), filing(filing_date=None, num_inventors=None)]).convert_dtypes()
+    frame["filing_date"] = pd.to_datetime(frame["filing_date"])
+
+    whole, with_gaps = patentstream.enrich(frame.to_dict("records"))
+
+    assert whole.event_id == patentstream.enrich([filing()])[0].event_id
+    assert with_gaps.warnings == ["grant_time: the filing has no filing_date"]
+    with pytest.raises(TypeError, match="to_dict"):
+        patentstream.enrich(frame)
 
 
 def test_the_api_says_that_it_wants_a_list():

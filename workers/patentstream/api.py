@@ -22,6 +22,8 @@ def enrich(
     """
     if isinstance(filings, Mapping | Filing | str | Path):
         raise TypeError("enrich takes a list of filings: enrich([filing]) or enrich(read(path))")
+    if hasattr(filings, "columns"):
+        raise TypeError('enrich takes a data frame\'s rows: enrich(frame.to_dict("records"))')
     models = _load_models(Path(models_dir).resolve() if models_dir else None)
     parsed = (each if isinstance(each, Filing) else parse_filing(each) for each in filings)
     return [result for batch in in_batches(parsed) for result in enrich_filings(batch, models)]

@@ -9,6 +9,10 @@ EVENTS = Counter(
     "Input events whose result the broker has confirmed: enriched, dead_letter or tombstone.",
     ["outcome"],
 )
+EXPIRED = Counter(
+    "patentstream_expired_offsets_total",
+    "Offsets that the input topic's retention removed before any worker had read them.",
+)
 LAG = Gauge(
     "patentstream_consumer_lag",
     "Offsets between the last event handled and the end of each assigned partition.",

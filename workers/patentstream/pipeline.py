@@ -26,6 +26,7 @@ _EVENT_FIELD = {
     "grant_time": "grant_time",
 }
 _MAX_FAULTS_SHOWN = 3
+_MISSING_IN_PANDAS = ("NaTType", "NAType")
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,9 @@ def parse_filing(event: bytes | Mapping[str, Any]) -> Filing | Rejection:
 
 def parse_as(kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
     try:
+        if isinstance(event, Mapping):
+            event = {k: v for k, v in event.items() if type(v).__name__ not in _MISSING_IN_PANDAS}
         if not isinstance(event, bytes):
-            # Data frames write NaN for what is missing.
             event = to_json(event, inf_nan_mode="null", fallback=_from_array)
         if len(event) > MAX_EVENT_BYTES:
             return Rejection(

@@ -20,6 +20,7 @@ from pydantic_settings import (
     EnvSettingsSource,
     SecretsSettingsSource,
     SettingsConfigDict,
+    SettingsError,
 )
 
 from patentstream.errors import SetupError
@@ -172,5 +173,7 @@ def load_settings(config_file: Path | None = None, **flags: Any) -> Settings:
         return Settings(**from_file | secrets | values)
     except ValidationError as error:
         raise SetupError(f"Bad setting: {describe_faults(error)}") from None
+    except SettingsError as error:
+        raise SetupError(f"Bad setting: {error}") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise SetupError(f"{config_file} is not valid TOML: {error}") from None

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-# "1.", "1:", "1)", "Claim 1.", "1-18.", "1 .- 15 ." and "1 A method", but not "1,3-diene" or "2.5".
+# "1.", "1:", "(1)", "[Claim 1]", "1-18.", "1 .- 15 .", "1 A method"; not "1,3-diene" or "2.5".
 LABEL = re.compile(
     r"""
-    (?:claims?\s{1,3})?
+    [(\[]?(?:claims?\s{1,3})?
     (?P<first>\d{1,5})
     (?:\s{0,3}\.?\s{0,3}(?:[-\u2013\u2014]|to)\s{0,3}(?P<last>\d{1,5}))?
-    (?:\s{0,3}(?P<mark>[.:)])-?(?!\d) | (?=\s{0,3}\(|\s{1,3}(?-i:[A-Z])) | $)
+    (?:\s{0,3}(?P<mark>[.:)\]]|-(?=\s))(?:-(?=\s))?(?![\d-]) | (?=\s{0,3}\(|\s{1,3}(?-i:[A-Z])) | $)
     """,
     re.IGNORECASE | re.VERBOSE,
 )

@@ -1,6 +1,7 @@
 """The median pendency of all US patents, by sector of technology and date of filing."""
 
 import csv
+import math
 from collections import defaultdict
 from datetime import date
 from pathlib import Path
@@ -45,6 +46,8 @@ def read_levels(path: Path) -> Levels:
             for row in csv.DictReader(file):
                 for sector in (row["sector"], ALL_SECTORS):
                     cell = float(row["median_lag_days"]), float(row["count"])
+                    if not all(0 < figure < math.inf for figure in cell):
+                        raise ValueError(f"figures should be positive, not {cell}")
                     cells[sector, int(row["period"])].append(cell)
         last_period = max(period for _, period in cells)
     except (KeyError, TypeError, ValueError) as error:

@@ -29,9 +29,15 @@ def submit(settings: Settings, files: tuple[str, ...]) -> None:
     tally = Tally()
     with connection.producer(settings) as producer:
         sender = Sender(producer, tally.fail)
-        for found in tally.filings(files, Filing):
-            sender.send(found.place, filing_message(settings.input_topic, found.filing))
-        sender.flush()
+        try:
+            for found in tally.filings(files, Filing):
+                sender.send(found.place, filing_message(settings.input_topic, found.filing))
+            sender.flush()
+        except KeyboardInterrupt:
+            click.echo(
+                f"Interrupted with up to {tally.read:,} sent. Sending again is safe.", err=True
+            )
+            raise
     tally.finish("submitted")
 
 

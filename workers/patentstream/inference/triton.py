@@ -81,6 +81,7 @@ class TritonModels:
             _, marked, failure = error.message().partition(FAILURE_MARK)
             if marked:
                 raise ModelFailureError(failure) from None
+            vars(self).pop("_max_batch_size", None)  # it may come back configured otherwise
             raise UnavailableError(f"Triton at {self._url}: {error.message()}") from None
 
 

@@ -1,11 +1,12 @@
 """One Apache Kafka node in KRaft mode, on loopback."""
 
+import fcntl
 import json
 import subprocess
 import uuid
 from base64 import urlsafe_b64encode
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from patentstream.errors import SetupError
@@ -22,6 +23,7 @@ def apache_kafka(
     require_free(port)
     java = [find_java(), "-cp", f"{kafka_jars()}/*", "-Xmx768m", "-XX:+UseSerialGC"]
     folder.mkdir(parents=True, exist_ok=True)
+    _require_unused(folder)
     config = folder / "server.properties"
     properties = _properties(port, folder.resolve()) | dict(overrides or {})
     # Java reads this file as Latin-1 with \u escapes, which is how JSON writes a string.
@@ -32,6 +34,15 @@ def apache_kafka(
     with running("Kafka", [*java, quiet, "kafka.Kafka", config], folder / "kafka.log") as broker:
         broker.wait_until(lambda: is_listening(port))
         yield broker
+
+
+def _require_unused(folder: Path) -> None:
+    """A second broker would rewrite the first one's files before Kafka's own check stops it."""
+    with suppress(FileNotFoundError), (folder / "data" / ".lock").open("r+") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise SetupError(f"Another broker is using {folder}.") from None
 
 
 def _properties(port: int, folder: Path) -> dict[str, str]:

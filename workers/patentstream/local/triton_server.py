@@ -14,7 +14,7 @@ import psutil
 
 from patentstream.errors import SetupError
 from patentstream.local.bundled import TRITON_REPO
-from patentstream.local.processes import Child, is_listening, require_free, running
+from patentstream.local.processes import Child, require_free, running
 from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
 from patentstream_models.ensemble import READS
 
@@ -62,13 +62,22 @@ def triton_server(
             "Triton", command, folder / "triton.log", _environment(home, settings)
         ) as server:
             # Triton listens only once every model has loaded, and exits if one fails to.
-            server.wait_until(lambda: is_listening(port))
+            server.wait_until(lambda: _listens_on(server, port))
             yield server
     finally:
         for region in Path("/dev/shm").glob(
             shared_memory + "*"
         ):  # left by a backend that was killed
             region.unlink(missing_ok=True)
+
+
+def _listens_on(server: Child, port: int) -> bool:
+    """On whichever address the user's arguments named."""
+    try:
+        sockets = psutil.Process(server.process.pid).net_connections("tcp")
+    except psutil.Error:
+        return False
+    return any(s.status == psutil.CONN_LISTEN and s.laddr and s.laddr.port == port for s in sockets)
 
 
 def has_lost_a_backend(server: Child) -> bool:

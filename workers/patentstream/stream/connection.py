@@ -14,6 +14,8 @@ from patentstream.errors import SetupError
 from patentstream.settings import Settings
 from patentstream_models.limits import MAX_EVENT_BYTES
 
+# The broker closes the connection at once, and kafka-python may never read its reason.
+_HUNG_UP = "the broker hung up, as it does on another protocol or when authentication failed"
 _BOOTSTRAP_FAILURE = re.compile(r"Bootstrap connection to \S+ failed: (.*) \(backoff")
 
 
@@ -57,7 +59,7 @@ def _collecting_causes() -> Iterator[set[str]]:
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if cause := _BOOTSTRAP_FAILURE.match(record.getMessage()):
-                causes.add(cause[1])
+                causes.add(cause[1].replace("socket disconnected", _HUNG_UP))
 
     logger, collector = logging.getLogger("kafka.net"), Collector()
     logger.addHandler(collector)
@@ -74,14 +76,17 @@ def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any
     where = f"Kafka at {settings.kafka_bootstrap_servers} ({settings.kafka_protocol})"
     if settings.kafka_api_version:
         options["api_version"] = tuple(map(int, settings.kafka_api_version.split(".")))
+    timeout_ms = int(settings.startup_timeout_seconds * 1000)
     with _collecting_causes() as causes:
         try:
             client = client_type(
                 **client_options(settings),
-                bootstrap_timeout_ms=int(settings.startup_timeout_seconds * 1000),
+                bootstrap_timeout_ms=timeout_ms,
                 reconnect_backoff_max_ms=2_000,
                 **options,
             )
+            if client_type is KafkaConsumer:  # given a version, it would connect later, without end
+                client.bootstrap(timeout_ms)
         except KafkaError as error:
             raise SetupError(
                 f"Cannot connect to {where}: {'; '.join(sorted(causes)) or error}. "
@@ -93,7 +98,8 @@ def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any
     except KafkaError as error:
         raise SetupError(f"{where}: {error}") from error
     finally:
-        client.close()
+        # A producer would wait for a dead broker. Senders have flushed all that they vouch for.
+        client.close(0) if client_type is KafkaProducer else client.close()
 
 
 def admin(settings: Settings) -> AbstractContextManager[Any]:

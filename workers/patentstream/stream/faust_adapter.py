@@ -41,6 +41,7 @@ Offsets = dict[aiokafka.TopicPartition, int]
 MAX_BATCH_BYTES = 4 * 2**20
 _KAFKA_DEADLINE_SECONDS = 3.0
 _PRODUCE_REPORT_SECONDS = 10.0
+_NO_POSITION = (kafka_errors.NoOffsetForPartitionError, kafka_errors.OffsetOutOfRangeError)
 _TOO_LARGE = (kafka_errors.MessageSizeTooLargeError, kafka_errors.RecordListTooLargeError)
 
 
@@ -81,7 +82,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             **client_options(settings),
             group_id=settings.consumer_group,
             enable_auto_commit=False,
-            auto_offset_reset="earliest",
+            auto_offset_reset="none",  # aiokafka would skip expired events in silence
+            metadata_max_age_ms=10_000,  # to find new partitions
             isolation_level="read_committed",
             fetch_max_bytes=MAX_BATCH_BYTES,
             # A broker has one fetch at a time, so a wait on idle partitions holds up busy ones.
@@ -110,7 +112,12 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         size = 0
         while len(records) < self.app.settings.batch_size and size < MAX_BATCH_BYTES:
             # Only the first call can suspend, so all records belong to one assignment.
-            found = await consumer.getmany(timeout_ms=0 if records else 1000, max_records=1)
+            try:
+                found = await consumer.getmany(timeout_ms=0 if records else 1000, max_records=1)
+            except _NO_POSITION as error:
+                batch = Batch(records, self._positions(), self.epoch)
+                await self._start_from_the_oldest(error.args[0])
+                return batch
             if not found:
                 break
             [[record]] = found.values()
@@ -118,6 +125,20 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             parts = record.key, record.value, *(value for _, value in record.headers)
             size += sum(len(part) for part in parts if part)
         return Batch(records, self._positions(), self.epoch)
+
+    async def _start_from_the_oldest(self, lost: aiokafka.TopicPartition | Offsets) -> None:
+        """For a partition that the group has never read, or whose place is no longer in the log."""
+        consumer = self._ensure_consumer()
+        [(partition, place)] = lost.items() if isinstance(lost, dict) else [(lost, None)]
+        with suppress(
+            kafka_errors.IllegalStateError
+        ):  # revoked meanwhile: its next owner will tell
+            await consumer.seek_to_beginning(partition)
+            oldest = await consumer.position(partition)
+            if place is not None:
+                metrics.EXPIRED.inc(max(0, oldest - place))
+                where = {"partition": partition.partition, "offset": place, "resuming_at": oldest}
+                log.error("the input topic has dropped events that were never read", extra=where)
 
     def _positions(self) -> Offsets:
         state = self._ensure_consumer()._subscription

@@ -1,6 +1,7 @@
 """/metrics, /healthz and /readyz. In a thread, so that they answer when the event loop is stuck."""
 
 import json
+import socket
 import threading
 from collections.abc import Iterable
 from wsgiref.simple_server import WSGIRequestHandler, make_server
@@ -38,11 +39,14 @@ def serve_status(host: str, port: int, status: Status) -> None:
         report = {"ok": not faults, "faults": faults, "partitions": status.partitions}
         return [json.dumps(report).encode() + b"\n"]
 
+    class Server(ThreadingWSGIServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
     try:
-        server = make_server(host, port, application, ThreadingWSGIServer, _QuietHandler)
+        server = make_server(host, port, application, Server, _QuietHandler)
     except OSError as error:
         raise SetupError(
             f"Cannot serve metrics on {host}:{port}: {error.strerror}. "
-            "Give each worker on a machine its own --metrics-port."
+            "Check --metrics-host, and give each worker on a machine its own --metrics-port."
         ) from error
     threading.Thread(target=server.serve_forever, name="status", daemon=True).start()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from patentstream import metrics
 from patentstream.errors import UnavailableError
 from patentstream.inference import Models
-from patentstream.inference.isolation import CANARY
+from patentstream.inference.isolation import CANARIES
 from patentstream.stream.status import Status
 from patentstream_models.ensemble import Answers
 from patentstream_models.errors import ModelFailureError
@@ -25,14 +25,14 @@ class ObservedModels:
 
     def predict(self, filings: Sequence[Filing]) -> list[Answers]:
         # Isolating a hang takes many calls. The canary also runs beside a stuck batch.
-        if filings[0] is not CANARY:
+        if filings is not CANARIES:
             self._status.step()
         try:
             with metrics.STAGE_SECONDS.labels("models").time():
                 answers = self._models.predict(filings)
         except (UnavailableError, ModelFailureError) as error:
             # Any other filing may have itself to blame.
-            if isinstance(error, UnavailableError) or filings[0] is CANARY:
+            if isinstance(error, UnavailableError) or filings is CANARIES:
                 self._status.models_replied(ok=False)
             raise
         self._status.models_replied(ok=True)

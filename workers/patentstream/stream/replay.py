@@ -87,6 +87,7 @@ def _parse(record: Record, on_failure: OnFailure) -> DeadLetter | None:
 def _original(letter: DeadLetter, consumer: Any, settings: Settings) -> Message:
     if letter.topic != settings.input_topic:
         raise InvalidInputError(f"came from {letter.topic}; name that topic with --input-topic")
+    # kafka-python cannot write a null header value.
     if not letter.truncated:
         headers = [(each.name, each.value.raw() if each.value else b"") for each in letter.headers]
         key = letter.key.raw() if letter.key else None

@@ -40,7 +40,7 @@ def _configs(settings: Settings, topic: str, replicas: int) -> dict[str, str]:
         "max.message.bytes": str(MAX_EVENT_BYTES + 2**20 if is_input else 2 * MAX_EVENT_BYTES),
         "min.insync.replicas": str(min(2, replicas)),
     }
-    if topic == settings.dead_letter_topic:
+    if topic != settings.enriched_topic:
         configs["retention.ms"] = "-1"  # it may hold a filing's only copy
     return configs
 
