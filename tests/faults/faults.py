@@ -88,10 +88,18 @@ def triton_backend_killed(cluster, ledger, send_more):
 def triton_frozen(cluster, ledger, send_more):
     server = cluster.triton()
     server.suspend()
-    try:
-        _ride_out(cluster, "models", send_more)
-    finally:
-        server.resume()
+    _ride_out(cluster, "models", send_more)
+    eventually(lambda: not server.is_running())
+    cluster.wait_for_triton()
+
+
+@fault
+def triton_frozen_and_thawed(cluster, ledger, send_more):
+    server = cluster.triton()
+    server.suspend()
+    send_more()
+    time.sleep(5)
+    server.resume()
 
 
 @fault

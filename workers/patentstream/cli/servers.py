@@ -1,7 +1,6 @@
 """The commands that start servers."""
 
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from patentstream.local.stack import Broker, Inference
 
 _PORT = click.IntRange(1, 65_535)
-_WATCH_SECONDS = 0.5
 
 
 def _say(text: str) -> None:
@@ -63,19 +61,20 @@ def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
     ):
         create_topics(Settings.model_construct(kafka_bootstrap_servers=address, **topics))
         _say(f"Kafka is ready at {address} with {', '.join(settings.topics)}. Log: {kafka.log}")
-        while True:
-            kafka.require_running()
-            time.sleep(_WATCH_SECONDS)
+        kafka.process.wait()
+        kafka.require_running()
 
 
 @click.command()
 @click.option("--port", type=_PORT, default=8001, show_default=True, help="For gRPC.")
 @click.argument("arguments", metavar="[-- TRITONSERVER_OPTION...]", nargs=-1)
-@with_settings("models_dir", "model_timeout")
+@with_settings("models_dir", "model_timeout", "triton_tls")
 def triton(settings: Settings, port: int, arguments: tuple[str, ...]) -> None:
     """Run a local Triton with the four models until SIGTERM."""
-    from patentstream.local.triton_server import has_lost_a_backend, triton_server
+    from patentstream.local.triton_server import triton_server
+    from patentstream.local.triton_watch import wait_until_stuck
 
+    settings.triton_url = f"{LOOPBACK}:{port}"
     with (
         suppress(KeyboardInterrupt),
         tempfile.TemporaryDirectory(prefix="patentstream-") as scratch,
@@ -83,9 +82,8 @@ def triton(settings: Settings, port: int, arguments: tuple[str, ...]) -> None:
         while True:
             with triton_server(port, Path(scratch), settings, arguments) as server:
                 _say(f"Triton is ready at {LOOPBACK}:{port}. Log: {server.log}")
-                while not has_lost_a_backend(server):
-                    time.sleep(_WATCH_SECONDS)
-            _say("Triton or one of its backends has died. Starting it again.")
+                _say(f"{wait_until_stuck(server, settings)}. Starting it again.")
+                server.process.kill()
 
 
 @click.command()

@@ -16,7 +16,6 @@ from patentstream.errors import SetupError
 from patentstream.local.bundled import TRITON_REPO
 from patentstream.local.processes import Child, require_free, running
 from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
-from patentstream_models.ensemble import READS
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -78,15 +77,6 @@ def _listens_on(server: Child, port: int) -> bool:
     except psutil.Error:
         return False
     return any(s.status == psutil.CONN_LISTEN and s.laddr and s.laddr.port == port for s in sockets)
-
-
-def has_lost_a_backend(server: Child) -> bool:
-    """Triton goes on reporting a model as ready after its backend process has died."""
-    try:
-        backends = psutil.Process(server.process.pid).children()
-        return sum(each.status() != psutil.STATUS_ZOMBIE for each in backends) < len(READS)
-    except psutil.NoSuchProcess:
-        return True
 
 
 def _backend_directory(home: Path, folder: Path) -> Path:
