@@ -33,8 +33,9 @@ class Answers(NamedTuple):
 
 
 ENSEMBLE_NAME = "enrich"
-# Starts the message of an error that comes from a model's code, and not from Triton or the network.
-FAILURE_MARK = "model failure: "
+# Starts each cell of a model that failed, or whose input did. A failure travels as data: after an
+# error in one step, Triton 2.51's ensemble corrupts the inputs of the steps beside it, or hangs.
+FAILURE_MARK = b"model failure: "
 DEFAULT_TIMEOUT_SECONDS = 15.0
 
 INPUTS: dict[str, type[BaseModel]] = {"text": FilingText, "facts": FilingFacts}

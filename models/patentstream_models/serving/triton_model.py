@@ -1,7 +1,7 @@
 """The class that each `model.py` in triton_repo exports. Only Triton can import this file."""
 
 import os
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,9 @@ import triton_python_backend_utils as backend
 from patentstream_models.ensemble import DEFAULT_TIMEOUT_SECONDS, FAILURE_MARK, READS
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.serving.process import ModelProcess
+
+Columns = list[list[bytes]]
+"""One request: for each input tensor, a cell per filing."""
 
 
 class TritonPythonModel:
@@ -22,25 +25,28 @@ class TritonPythonModel:
         )
 
     def execute(self, requests: list[Any]) -> list[Any]:
-        """Triton hands over the requests of a dynamic batch unmerged."""
-        tensors = [
-            [backend.get_input_tensor_by_name(request, tensor).as_numpy() for request in requests]
-            for tensor in READS[self.name]
-        ]
-        try:
-            answers = iter(self.model.answer([np.concatenate(t)[:, 0].tolist() for t in tensors]))
-        except ModelFailureError as failure:
-            if len(requests) == 1:
-                return [
-                    backend.InferenceResponse(error=backend.TritonError(f"{FAILURE_MARK}{failure}"))
-                ]
-            # One worker's bad filing must not fail another worker's request.
-            return [self.execute([request])[0] for request in requests]
-        return [self._response(list(islice(answers, len(tensor)))) for tensor in tensors[0]]
+        answers = self._answer([self._columns(request) for request in requests])
+        tensors = [backend.Tensor(self.name, np.array(a, dtype=object)[:, None]) for a in answers]
+        return [backend.InferenceResponse([tensor]) for tensor in tensors]
 
     def finalize(self) -> None:
         self.model.close()
 
-    def _response(self, answers: list[bytes]) -> Any:
-        column = np.array(answers, dtype=object)[:, None]
-        return backend.InferenceResponse([backend.Tensor(self.name, column)])
+    def _columns(self, request: Any) -> Columns:
+        tensors = [backend.get_input_tensor_by_name(request, name) for name in READS[self.name]]
+        return [tensor.as_numpy()[:, 0].tolist() for tensor in tensors]
+
+    def _answer(self, requests: list[Columns]) -> list[list[bytes]]:
+        """Triton hands over the requests of a dynamic batch unmerged."""
+        merged = [list(chain.from_iterable(parts)) for parts in zip(*requests, strict=True)]
+        failed = next((c for c in chain.from_iterable(merged) if c.startswith(FAILURE_MARK)), None)
+        if not failed:
+            try:
+                answers = iter(self.model.answer(merged))
+                return [list(islice(answers, len(request[0]))) for request in requests]
+            except ModelFailureError as failure:
+                failed = FAILURE_MARK + str(failure).encode()
+        if len(requests) == 1:
+            return [[failed] * len(merged[0])]
+        # One worker's bad filing must not fail another worker's request.
+        return [self._answer([request])[0] for request in requests]

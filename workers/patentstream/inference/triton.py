@@ -78,9 +78,6 @@ class TritonModels:
         try:
             yield
         except InferenceServerException as error:
-            _, marked, failure = error.message().partition(FAILURE_MARK)
-            if marked:
-                raise ModelFailureError(failure) from None
             vars(self).pop("_max_batch_size", None)  # it may come back configured otherwise
             raise UnavailableError(f"Triton at {self._url}: {error.message()}") from None
 
@@ -97,6 +94,8 @@ def _pack(tensor: str, filings: Sequence[Filing]) -> Any:
 def _unpack(name: str, tensor: Any, rows: int) -> list[Any]:
     if tensor is None or tensor.shape != (rows, 1):
         raise ModelFailureError(f"{name} did not give one answer per filing")
+    if tensor[0, 0].startswith(FAILURE_MARK):
+        raise ModelFailureError(tensor[0, 0].removeprefix(FAILURE_MARK).decode())
     try:
         return [OUTPUTS[name].model_validate_json(cell) for cell in tensor[:, 0]]
     except ValidationError as error:

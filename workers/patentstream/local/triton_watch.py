@@ -22,7 +22,6 @@ def wait_until_stuck(server: Child, settings: Settings) -> str:
     answered: float | None = None
     with closing(TritonModels(settings)) as models:
         while _live_backends(server) >= len(READS):
-            # A backend can lose a request while the server is paused, and then waits for ever.
             if answered and time.monotonic() - answered > settings.triton_deadline_seconds:
                 return "Triton has stopped answering"
             with suppress(UnavailableError):
