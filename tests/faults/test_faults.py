@@ -1,11 +1,15 @@
 """The short form of the fault suite: each fault once, on Apache Kafka and real Triton."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
+from patentstream import Filing
+from patentstream.inference.triton import TritonModels
 from patentstream.stream.offsets import committed_lag
+from patentstream_models.errors import ModelFailureError
 from tests.faults.cluster import Cluster
 from tests.faults.faults import FAULTS, endure
 from tests.faults.ledger import Ledger
@@ -36,6 +40,23 @@ def test_nothing_is_lost(cluster, ledger, name):
     assert violations == dict.fromkeys(violations, 0)
 
 
+def test_failing_requests_harm_neither_triton_nor_the_requests_beside_them(cluster):
+    good = [Filing(**fields | {"claims": fields["claims"] * 10}) for fields in examples()] * 6
+    bad = Filing(id="a", title="poison: raise")
+
+    def failures(batch):
+        models, count = TritonModels(cluster.settings), 0
+        for _ in range(25):
+            try:
+                models.predict(batch)
+            except ModelFailureError:
+                count += 1
+        return count
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(failures, [[bad, *good], [bad], good[:1]])) == [25, 25, 0]
+
+
 def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, ledger):
     ledger.send_bad("poison: raise")
     ledger.read_until()
@@ -51,7 +72,7 @@ def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, led
     [
         "delivery:Delivery.deliver",
         "faust_adapter:_ConsumerThread.fetch",
-        "faust_adapter:_Producer.on_start",
+        "producer:ConfirmingProducer.on_start",
     ],
 )
 def test_an_unexpected_error_ends_the_worker_and_loses_nothing(cluster, ledger, place):

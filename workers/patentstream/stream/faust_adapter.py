@@ -1,4 +1,4 @@
-"""All that overrides Faust, whose own fetching and committing can lose events or stall.
+"""Replaces Faust's fetching and committing, which can lose events or stall.
 
 Faust acknowledges an event even when its agent raises, and commits even when a produce failed. Its
 offset arithmetic stalls on the holes that transactions and compaction leave, its buffer is bounded
@@ -12,7 +12,7 @@ Faust keeps the consumer's thread, the group membership, the commit timer and th
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
@@ -24,14 +24,12 @@ from faust.transport.drivers import aiokafka as driver
 from mode import CrashingSupervisor
 
 from patentstream import metrics
-from patentstream.errors import TooLargeError, UnavailableError
 from patentstream.settings import Settings
 from patentstream.stream.connection import client_options
-from patentstream.stream.delivery import Refusal
 from patentstream.stream.header_names import accept_any_header_name
-from patentstream.stream.records import Message, Record
+from patentstream.stream.producer import ConfirmingProducer
+from patentstream.stream.records import Record
 from patentstream.stream.status import Status
-from patentstream_models.limits import MAX_EVENT_BYTES
 
 log = logging.getLogger(__name__)
 _FAUST_LOG = logging.getLogger("faust")  # a subclass would log its life cycle under our name
@@ -40,9 +38,7 @@ Offsets = dict[aiokafka.TopicPartition, int]
 
 MAX_BATCH_BYTES = 4 * 2**20
 _KAFKA_DEADLINE_SECONDS = 3.0
-_PRODUCE_REPORT_SECONDS = 10.0
 _NO_POSITION = (kafka_errors.NoOffsetForPartitionError, kafka_errors.OffsetOutOfRangeError)
-_TOO_LARGE = (kafka_errors.MessageSizeTooLargeError, kafka_errors.RecordListTooLargeError)
 
 
 @dataclass
@@ -102,7 +98,6 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
     def run(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
         """Unlike Faust's `call_thread`, this can be cancelled and waits behind nothing."""
-        assert self.thread_loop
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self.thread_loop))
 
     async def fetch(self) -> Batch:
@@ -130,9 +125,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         """For a partition that the group has never read, or whose place is no longer in the log."""
         consumer = self._ensure_consumer()
         [(partition, place)] = lost.items() if isinstance(lost, dict) else [(lost, None)]
-        with suppress(
-            kafka_errors.IllegalStateError
-        ):  # revoked meanwhile: its next owner will tell
+        # If the partition is revoked meanwhile, its next owner will find the same.
+        with suppress(kafka_errors.IllegalStateError):
             await consumer.seek_to_beginning(partition)
             oldest = await consumer.position(partition)
             if place is not None:
@@ -223,6 +217,7 @@ class _Consumer(driver.Consumer):
                 await self._thread.run(self._thread._ensure_consumer().commit(offsets))
         except (kafka_errors.KafkaError, TimeoutError) as error:
             log.warning("offsets were not committed", extra={"cause": repr(error)})
+            metrics.RETRIES.labels("kafka").inc()
             return False
         committed |= offsets
         return True
@@ -250,63 +245,9 @@ class _Consumer(driver.Consumer):
         """Faust's stall detector reads counters that only its own fetch loop keeps."""
 
 
-class _Producer(driver.Producer):
-    app: "WorkerApp"
-    logger = _FAUST_LOG
-
-    def _new_producer(self, transactional_id: str | None = None) -> aiokafka.AIOKafkaProducer:
-        return aiokafka.AIOKafkaProducer(
-            **client_options(self.app.settings),
-            enable_idempotence=True,
-            max_batch_size=2**19,
-            max_request_size=3 * MAX_EVENT_BYTES,
-            request_timeout_ms=30_000,
-        )
-
-    async def publish(self, messages: Sequence[Message]) -> list[Refusal | None]:
-        sending = asyncio.ensure_future(self._send_all(messages))
-        try:
-            # The idempotent producer retries by itself for as long as an error is passing.
-            while not (await asyncio.wait([sending], timeout=_PRODUCE_REPORT_SECONDS))[0]:
-                log.warning("trying again", extra={"dependency": "kafka", "cause": "no reply"})
-                metrics.RETRIES.labels("kafka").inc()
-                self.app.status.step()
-            return sending.result()
-        finally:
-            sending.cancel()
-
-    async def _send_all(self, messages: Sequence[Message]) -> list[Refusal | None]:
-        confirmations, unsent = [], []
-        try:
-            if self._producer is None:
-                self._producer = self._new_producer()
-                await self._producer.start()
-            for topic, key, value, headers in messages:
-                confirmations.append(
-                    await self._producer.send(topic, value, key, headers=[*headers])
-                )
-        except kafka_errors.KafkaError as error:
-            unsent = [error] * (len(messages) - len(confirmations))
-        results = [*await asyncio.gather(*confirmations, return_exceptions=True), *unsent]
-        refusals = [_refusal(*pair) for pair in zip(messages, results, strict=True)]
-        if any(refusals) and self._producer:
-            # A refusal leaves a gap in its sequence numbers, and the broker would refuse all else.
-            spent, self._producer = self._producer, None
-            with suppress(kafka_errors.KafkaError):
-                await spent.stop()
-        return refusals
-
-
-def _refusal(message: Message, result: object) -> Refusal | None:
-    if not isinstance(result, BaseException):
-        return None
-    kind = TooLargeError if isinstance(result, _TOO_LARGE) else UnavailableError
-    return kind(f"{message.topic}: {type(result).__name__}")
-
-
 class _Transport(driver.Transport):
     Consumer = _Consumer
-    Producer = _Producer
+    Producer = ConfirmingProducer
 
 
 class WorkerApp(faust.App):
@@ -332,8 +273,8 @@ class WorkerApp(faust.App):
         self.topics.add(self._input)
 
     @property
-    def publisher(self) -> _Producer:
-        return cast(_Producer, self.producer)
+    def publisher(self) -> ConfirmingProducer:
+        return cast(ConfirmingProducer, self.producer)
 
     async def measure_lag(self) -> None:
         await cast(_Consumer, self.consumer).measure_lag()

@@ -31,7 +31,8 @@ _LAG_SECONDS = 2.0
 _CANARY_SECONDS = 5.0
 
 
-def run_worker(settings: Settings) -> NoReturn:
+def run_worker(settings: Settings) -> None:
+    """Once it has started to consume, it does not return but ends the process."""
     status = Status(max(settings.stall_seconds, 2 * settings.triton_deadline_seconds))
     serve_status(settings.metrics_host, settings.metrics_port, status)
     require_topics(settings, settings.topics)
@@ -39,7 +40,6 @@ def run_worker(settings: Settings) -> NoReturn:
     _wait_for_models(models, settings)
     settle_for_serving()
     uvloop.run(_run(settings, models, status))
-    raise AssertionError("the worker ends its own process")
 
 
 def _connect_models(settings: Settings) -> Models:
