@@ -311,3 +311,12 @@ def test_a_bad_setup_stops_the_start_and_says_what_to_fix(settings, flag, value,
     result = run("worker", flag, value.format(port=free_port()), settings=settings, status=1)
 
     assert message in result.stderr
+
+
+def test_a_bad_address_is_reported_when_the_brokers_version_is_given():
+    address = f"127.0.0.1:{free_port()}"
+    flags = "--kafka-api-version", "2.3", "--startup-timeout-seconds", 1
+
+    result = run("topics", "--kafka-bootstrap-servers", address, *flags, status=1)
+
+    assert "Cannot connect to Kafka" in result.stderr

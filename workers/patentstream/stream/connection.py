@@ -85,8 +85,6 @@ def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any
                 reconnect_backoff_max_ms=2_000,
                 **options,
             )
-            if client_type is KafkaConsumer:  # given a version, it would connect later, without end
-                client.bootstrap(timeout_ms)
         except KafkaError as error:
             raise SetupError(
                 f"Cannot connect to {where}: {'; '.join(sorted(causes)) or error}. "

@@ -46,9 +46,10 @@ def _configs(settings: Settings, topic: str, replicas: int) -> dict[str, str]:
 
 
 def require_topics(settings: Settings, topics: Iterable[str]) -> None:
-    with connection.consumer(settings) as consumer:
+    # Unlike a consumer that is given a version, the admin client gives up on a wrong address.
+    with connection.admin(settings) as admin:
         deadline = time.monotonic() + min(_GRACE_SECONDS, settings.startup_timeout_seconds)
-        while missing := sorted(set(topics) - consumer.topics()):
+        while missing := sorted(set(topics) - set(admin.list_topics())):
             if time.monotonic() > deadline:
                 raise SetupError(
                     f"Kafka at {settings.kafka_bootstrap_servers} has no topic "
