@@ -4,6 +4,7 @@ import platform
 import subprocess
 import sys
 import venv
+from itertools import chain
 from pathlib import Path
 
 TRITON_WHEEL_GLIBC = (2, 35)
@@ -28,11 +29,11 @@ def main() -> None:
     print("Installing into .venv. The first time takes a few minutes: torch is large.", flush=True)
     venv.create(".venv", with_pip=True, symlinks=True)
     if not glibc_too_old_for_triton():
-        pip_install("--editable", ".[dev]")
+        pip_install("--editable", ".[accurate,train,dev]")
         return
     # An environment marker cannot test for glibc, so the one wheel is left out here.
     project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
-    wanted = project["dependencies"] + project["optional-dependencies"]["dev"]
+    wanted = chain(project["dependencies"], *project["optional-dependencies"].values())
     pip_install(*(name for name in wanted if not name.startswith("nvidia-pytriton")))
     pip_install("--no-deps", "--editable", ".")
 

@@ -64,6 +64,10 @@ def run(*arguments, settings=None, stdin=None, status=0, env=None):
     return result
 
 
+def evaluate(model, name, *options):
+    return json.loads(run("evaluate", model, shared(f"data/{name}.jsonl.gz"), *options).stdout)
+
+
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

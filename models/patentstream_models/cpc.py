@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from patentstream_models.enrichment import Classification
+from patentstream_models.enrichment.classification import Classification
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts
 

@@ -9,7 +9,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from patentstream_models.enrichment import Claim, Classification, GrantTime, Value
+from patentstream_models.enrichment.claims import Claim
+from patentstream_models.enrichment.classification import Classification
+from patentstream_models.enrichment.grant_time import GrantTime
+from patentstream_models.enrichment.value import Value
 from patentstream_models.filing import FilingFacts, FilingText
 
 Part = TypeVar("Part")

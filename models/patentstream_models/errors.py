@@ -12,6 +12,10 @@ class ModelFilesError(PatentstreamError):
     """A model's files are missing, damaged or of another format."""
 
 
+class MissingExtraError(PatentstreamError):
+    """An optional part of the package is not installed."""
+
+
 class TrainingDataError(PatentstreamError):
     """The rows cannot train or test the model."""
 

@@ -11,7 +11,8 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from patentstream.inference import Models
 from patentstream.inference.isolation import predict_isolating_failures
-from patentstream_models.enrichment import Claim, EnrichedFiling, ModelVersions
+from patentstream_models.enrichment import EnrichedFiling, ModelVersions
+from patentstream_models.enrichment.claims import Claim
 from patentstream_models.ensemble import Answers
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.filing import Filing

@@ -8,7 +8,7 @@ from patentstream_models.claim_type.features import without_type_word
 from patentstream_models.claim_type.rules import Opening, apply_rules, plainly_narrows, read_opening
 from patentstream_models.claim_type.serve import ClaimTyper
 from patentstream_models.claims.tree import parse_claims
-from patentstream_models.enrichment import ClaimType
+from patentstream_models.enrichment.claims import ClaimType
 from patentstream_models.filing import TrainingRow
 from patentstream_models.store import Weights
 from patentstream_models.training import require_rows

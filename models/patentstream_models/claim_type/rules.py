@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, get_args
 
-from patentstream_models.enrichment import Category, ClaimType
+from patentstream_models.enrichment.claims import Category, ClaimType
 
 _OPENING_CHARS = 300
 

@@ -15,7 +15,13 @@ from patentstream_models.claim_type.rules import (
     read_opening,
 )
 from patentstream_models.claims.tree import ClaimNode, parse_claims
-from patentstream_models.enrichment import Category, Claim, ClaimType, DecidedBy, TypeProbability
+from patentstream_models.enrichment.claims import (
+    Category,
+    Claim,
+    ClaimType,
+    DecidedBy,
+    TypeProbability,
+)
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingText
 from patentstream_models.store import Weights

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from patentstream_models.claim_type.evaluate import evaluate, rule_labelled
 from patentstream_models.claim_type.features import passages
-from patentstream_models.enrichment import ClaimType
+from patentstream_models.enrichment.claims import ClaimType
 from patentstream_models.text.network import BagNetwork
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.training import Sources, Track, Trained, is_held_out, require_split

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from patentstream_models.enrichment import Word
+from patentstream_models.enrichment.classification import Word
 from patentstream_models.text.vocabulary import WORD, Bags, Document, Floats, Tokens, Vocabulary
 
 MAX_WORDS = 12

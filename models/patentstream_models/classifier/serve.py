@@ -1,15 +1,23 @@
 """Classifies a batch of filings."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from patentstream_models import store
 from patentstream_models.classifier.explain import strongest_words
 from patentstream_models.classifier.features import passages
 from patentstream_models.cpc import SECTION_LABELS
-from patentstream_models.enrichment import Classification, Explanation, Section, Subclass, Word
+from patentstream_models.enrichment.classification import (
+    Classification,
+    Explanation,
+    Section,
+    Subclass,
+    Word,
+)
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingText
 from patentstream_models.store import Weights
@@ -78,6 +86,10 @@ class Classifier:
             prediction_set=[labels[at] for at in ranked[:set_size]],
             explanation=Explanation(target=labels[ranked[0]], words=words),
         )
+
+
+def load_classifier(root: Path | None = None) -> Classifier:
+    return Classifier(store.load("classifier", root))
 
 
 def best_against_rest(logits: Tensor) -> Tensor:

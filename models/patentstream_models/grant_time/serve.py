@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from patentstream_models.cpc import main_class
-from patentstream_models.enrichment import Classification, GrantTime
+from patentstream_models.enrichment.classification import Classification
+from patentstream_models.enrichment.grant_time import GrantTime
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts
 from patentstream_models.grant_time.features import entry_date, feature_row

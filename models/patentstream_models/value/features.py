@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from patentstream_models.cpc import SECTION_LABELS, main_class
-from patentstream_models.enrichment import Classification
+from patentstream_models.enrichment.classification import Classification
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from patentstream_models.enrichment import Classification, Factor, Value
+from patentstream_models.enrichment.classification import Classification
+from patentstream_models.enrichment.value import Factor, Value
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts
 from patentstream_models.store import Weights

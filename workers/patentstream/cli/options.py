@@ -27,7 +27,7 @@ json_option = click.option(
     "as_json",
     is_flag=True,
     callback=lambda _context, _option, asked: asked or not sys.stdout.isatty(),
-    help="JSON Lines even on a terminal.",
+    help="JSON even on a terminal.",
 )
 
 

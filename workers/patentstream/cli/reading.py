@@ -8,6 +8,7 @@ import click
 from patentstream.cli.terminal import printable
 from patentstream.pipeline import F
 from patentstream.readers import Found, Note, read_filings
+from patentstream_models.filing import TrainingRow
 
 
 class Tally:
@@ -22,6 +23,9 @@ class Tally:
             else:
                 self.read += 1
                 yield item
+
+    def rows(self, paths: Iterable[str]) -> Iterator[TrainingRow]:
+        return (found.filing for found in self.filings(paths, TrainingRow))
 
     def fail(self, place: str, reason: str) -> None:
         """For a filing that was read, and failed later."""

@@ -1,0 +1,36 @@
+"""The classifier's part of the event."""
+
+from pydantic import Field
+
+from patentstream_models.enrichment.output import Output
+
+
+class Section(Output):
+    code: str
+    label: str
+    probability: float
+
+
+class Subclass(Output):
+    code: str
+    probability: float
+
+
+class Word(Output):
+    text: str
+    field: str = Field(description="`title`, `abstract` or `claims.N`, N being a claim's `index`")
+    start: int = Field(description="`start:end` slices that field, in code points, to `text`")
+    end: int
+    relevance: float = Field(description="What the word adds to the target's score, in logits")
+
+
+class Explanation(Output):
+    target: str
+    words: list[Word] = Field(description="The words that speak for the target, strongest first")
+
+
+class Classification(Output):
+    section: Section
+    subclasses: list[Subclass] = Field(description="The best five, best first")
+    prediction_set: list[str] = Field(description="Holds the main subclass nine times in ten")
+    explanation: Explanation

@@ -1,0 +1,77 @@
+"""Shows what an `evaluate` command found."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from patentstream.cli.terminal import printable
+from patentstream_models.extras import require_extra
+from patentstream_models.report import Report, Row
+
+
+def _ready_to_draw(
+    _context: click.Context, _option: click.Parameter, to: Path | None
+) -> Path | None:
+    """Fails before the evaluation, which can take minutes, and not after it."""
+    if to:
+        require_extra("train", "--plots")
+        to.mkdir(parents=True, exist_ok=True)
+    return to
+
+
+plots_option = click.option(
+    "--plots",
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=_ready_to_draw,
+    help="Draw the plots into this folder, as PNG files.",
+)
+
+
+def show(report: Report, as_json: bool, plots: Path | None) -> None:
+    if as_json:
+        tables = {name: list(map(_rounded, rows)) for name, rows in report.tables.items()}
+        click.echo(json.dumps({**_rounded(dict(report.figures)), **tables}, indent=2))
+    else:
+        figures: list[Row] = [{"figure": name, "": each} for name, each in report.figures.items()]
+        for name, rows in {"figures": figures, **report.tables}.items():
+            click.secho(name.replace("_", " ").capitalize(), bold=True)
+            click.echo("\n".join(_lines(rows)) + "\n")
+    if plots:
+        _draw(report, plots)
+    elif report.plots:
+        click.echo(f"--plots FOLDER draws: {', '.join(report.plots)}", err=True)
+
+
+def _rounded(row: Row) -> Row:
+    return {name: each if isinstance(each, str) else round(each, 4) for name, each in row.items()}
+
+
+def _lines(rows: list[Row]) -> Iterator[str]:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [names, *([_cell(row.get(name, "")) for name in names] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    is_text = [all(isinstance(row.get(name, ""), str) for row in rows) for name in names]
+    for line in cells:
+        padded = (
+            cell.ljust(width) if text else cell.rjust(width)
+            for cell, width, text in zip(line, widths, is_text, strict=True)
+        )
+        yield ("  " + "  ".join(padded)).rstrip()
+
+
+def _cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return printable(value)
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3f}"
+
+
+def _draw(report: Report, folder: Path) -> None:
+    from matplotlib.figure import Figure
+
+    for name, draw in report.plots.items():
+        figure = Figure(figsize=(7, 4.5), dpi=110, layout="constrained")
+        draw(figure)
+        figure.savefig(folder / f"{name}.png")
+        click.echo(f"Drew {folder / name}.png", err=True)
