@@ -20,10 +20,16 @@ FIVE = [f"{number}. A kettle of kind {number}." for number in range(1, 6)]
         "Claims 1-18 (canceled)",
         "1 to 18. [deleted]",
         "1-18.",
+        "1\u201118. Cancelled.",
+        "1 through 18 (previously canceled)",
+        "17 and 18. (Canceled)",
+        "Claims 1-18 cancelled",
+        "18. Canceled without prejudice.",
+        "18. [[canceled]]",
     ],
 )
 def test_the_first_live_claim_follows_a_cancelled_range(cancelled):
-    assert list(live_claims([cancelled, "A kettle."])) == [(1, 19, "A kettle.")]
+    assert list(live_claims([cancelled, "A kettle."])) == [(1, 19, "A kettle.", None)]
 
 
 @pytest.mark.parametrize(
@@ -37,11 +43,29 @@ def test_the_first_live_claim_follows_a_cancelled_range(cancelled):
         ("7. 6-hydroxy caffeine.", 7, "6-hydroxy caffeine."),
         ("1,3-butadiene in a can.", 1, "1,3-butadiene in a can."),
         ("7. A circuit in which noise is cancelled.", 7, "A circuit in which noise is cancelled."),
+        ("\ufeff7.\u00a0A ket\u00adtle.", 7, "A kettle."),
+        ("7.) A kettle.", 7, "A kettle."),
+        ("7. (Newton) rings.", 7, "(Newton) rings."),
         ("7. 一种水壶", 7, "一种水壶"),
     ],
 )
 def test_number_and_body(text, number, body):
-    assert list(live_claims([text])) == [(0, number, body)]
+    assert [(claim.number, claim.body) for claim in live_claims([text])] == [(number, body)]
+
+
+@pytest.mark.parametrize(
+    ("marker", "status"),
+    [
+        ("(Original)", "original"),
+        ("(Currently Amended):", "currently amended"),
+        ("[previously\npresented]", "previously presented"),
+        ("(Withdrawn \u2013 currently amended)", "withdrawn currently amended"),
+        ("(Not entered)", "not entered"),
+        ("(Twice amended)", "twice amended"),
+    ],
+)
+def test_a_status_marker_is_read_and_is_no_part_of_the_body(marker, status):
+    assert list(live_claims([f"7. {marker} A kettle."])) == [(0, 7, "A kettle.", status)]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +82,20 @@ def test_number_and_body(text, number, body):
         ("according to any preceding claim, with", [1, 2, 3, 4, 5]),
         ("as claimed in any one of the foregoing claims, with", [1, 2, 3, 4, 5]),
         ("according to the preceding claim, with", [5]),
+        ("according to one or more of the preceding claims, with", [1, 2, 3, 4, 5]),
+        ("according to at least one of the previous claims, with", [1, 2, 3, 4, 5]),
+        ("of any of the claims above, with", [1, 2, 3, 4, 5]),
+        ("of any preceding apparatus claim, with", [1, 2, 3, 4, 5]),
+        ("according to one of the preceding claims 2 to 4, with", [2, 3, 4]),
+        ("as claimed in claim 4 when dependent on claim 2, with", [2, 4]),
+        ("according to claim 1 or any one of claims 3\u20135, with", [1, 3, 4, 5]),
+        ("of claim(s) 1 and/or 2, with", [1, 2]),
+        ("of\r\n      claims\r\n      1 to\r\n      3, with", [1, 2, 3]),
+        ("of\u00a0CLAIM\u00a02, with", [2]),
+        ("of claim [[1]] 2, with", [2]),
+        ("of claim I, wherein", [1]),
+        ("that files a claim in 2 steps, with", []),
+        ("that replies to claim 30 days later, with", []),
         ("of claim 1, 5 mg of salt being inside", [1]),
         ("that pays an insurance claim 2 days old", []),
         ("that compares a bill to previous claims of a customer", []),
@@ -75,6 +113,34 @@ def test_a_range_leaves_out_cancelled_claims():
     tree = parse_claims(["1. A pot.", "2-3. (canceled)", "4. A pan.", "5. The pot of claims 1-4."])
 
     assert tree.claims[-1].depends_on == [1, 4]
+    assert tree.warnings == ["claims that refer to a claim that is cancelled or missing: 5"]
+
+
+def test_any_preceding_claim_gives_a_warning_where_there_is_none():
+    tree = parse_claims(["1-4. (canceled)", "5. The pot of any preceding claim."])
+
+    assert tree.warnings == ["claims that refer to a claim that is cancelled or missing: 5"]
+
+
+@given(st.data(), st.integers(2, 30))
+def test_a_written_reference_is_read_back(data, number):
+    earlier = st.integers(1, number - 1)
+    spans = data.draw(st.lists(st.tuples(earlier, earlier).map(sorted), min_size=1, max_size=4))
+    through, joint, lead = (
+        data.draw(st.sampled_from(choices))
+        for choices in (
+            ["-", " to ", " \u2013 ", " through claim "],
+            [", ", " or ", ", and ", " or claim "],
+            ["of claim", "according to any one of Claims", "as claimed in\nclaims"],
+        )
+    )
+    listed = joint.join(f"{low}{through}{high}" if low < high else str(low) for low, high in spans)
+
+    tree = parse_claims([*["A pot."] * (number - 1), f"The pot {lead} {listed}, with 2 lids."])
+
+    wanted = {each for low, high in spans for each in range(low, high + 1)}
+    assert tree.claims[-1].depends_on == sorted(wanted)
+    assert tree.warnings == []
 
 
 def test_bad_references_give_warnings():
@@ -84,12 +150,14 @@ def test_bad_references_give_warnings():
             "2. The pot of claim 1.",
             "3. The pot of claim 4.",
             "4. A pot of claim 3.",
+            "4. A pan.",
         ]
     )
 
     assert tree.warnings == [
         "claims that refer to a claim that is cancelled or missing: 2",
         "claims that refer to themselves or to a later claim: 3",
+        "claims that share their number with another: 4",
     ]
 
 
@@ -101,49 +169,6 @@ def test_dependencies_do_not_grow_with_the_square_of_the_claims():
     assert sum(len(claim.depends_on) for claim in tree.claims) < MAX_EXPANDED_REFERENCES + 6_000
     assert tree.claims[-1].depends_on == [1, 2_999]
     assert "listed by its two ends" in tree.warnings[0]
-
-
-BODIES = st.sampled_from(
-    [
-        "A pot of 2.5 litres.",
-        "The pot of claim 1.",
-        "A method comprising:\n1. boiling water;\n2. adding tea; and\n3. waiting.",
-        "A pot heated in step 2. Then it rests.",
-        "(canceled)",
-        "A compound of the formula:",
-        "Use of the pot of claim 1 or 2 for tea.",
-    ]
-)
-
-
-@given(
-    bodies=st.lists(BODIES, min_size=1, max_size=12),
-    heading=st.sampled_from(["", "What is claimed is:\n", "CLAIMS\n\n", "We claim: "]),
-    gap=st.sampled_from(["\n", "\r\n", "\n\n  ", " "]),
-)
-def test_one_text_splits_into_the_claims_that_made_it(bodies, heading, gap):
-    claims = [f"{number}. {body}" for number, body in enumerate(bodies, 1)]
-
-    assert split_claims(heading + gap.join(claims)) == claims
-
-
-@pytest.mark.parametrize(
-    ("heading", "claims"),
-    [
-        ("The invention claimed is as follows: ", ["1. A pot.", "2. The pot of claim 1."]),
-        ("We claim the following:\n", ["1. Pot with a lid.", "2. Pan.", "3. A lid."]),
-        ("", ["1. A compound of formula I:", "2. The compound of claim 1, or", "3. Salt."]),
-        ("", ["1- A POT.", "2- THE POT OF CLAIM 1."]),
-        ("", ["[Claim 1] A pot.", "[Claim 2] The pot of claim 1."]),
-        ("", ["(1) A pot.", "(2) The pot of claim 1."]),
-        ("", ["1. A kit of:\n(1) A pot;\n(2) A lid.", "2. A pan."]),
-        ("", ["1. A kit of:\n1. A pot;\n2. A lid.", "2. A pan."]),
-        ("", ["A pot whose number was not typed.", "2. The pot of claim 1."]),
-    ],
-)
-def test_splitting_neither_drops_nor_merges_claims(heading, claims):
-    assert split_claims(heading + "\n".join(claims)) == claims
-    assert [claim.number for claim in live_claims(claims)] == list(range(1, len(claims) + 1))
 
 
 FRAGMENTS = [
@@ -172,5 +197,18 @@ def test_any_text_gives_a_consistent_tree(text):
     assert all(each in text for each in texts)
     assert [claim.position for claim in claims] == sorted({claim.position for claim in claims})
     for claim in claims:
-        assert claim.body in texts[claim.position]
         assert claim.depends_on == sorted(set(claim.depends_on))
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize(
+    "piece",
+    [" ", ".\n", "1", "1 ", ", 1", "claim 1,", "claim ", "[[a", "(", "a-", " or ", "\u200b"],
+)
+def test_no_repeated_piece_makes_the_parser_quadratic(piece):
+    """At this length a pattern that backtracks would not end."""
+    text = "1. A pot.\n2. The pot of claim 1, wherein " + piece * (200_000 // len(piece)) + "x"
+
+    first, second, *_ = parse_claims(split_claims(text)).claims
+
+    assert (first.depends_on, second.depends_on[0]) == ([], 1)

@@ -53,6 +53,27 @@ def test_claim_text_is_kept_only_where_a_consumer_needs_it(models):
     assert texts == {1: claims[1], 2: "absent", 3: claims[3]}
 
 
+def test_the_summary_counts_independent_claims_by_type(models):
+    claims = [
+        "1. (Withdrawn) A pump.",
+        "2. (canceled)",
+        "3. A method of pumping.",
+        "4. The method of claim 3, done twice.",
+        "5. A storage medium storing instructions to perform the method of claim 3.",
+        "6. A method of priming.",
+    ]
+
+    event = json.loads(enrich(models, {"id": "a", "claims": claims}).to_json())
+
+    assert event["claim_summary"] == {
+        "independent": 3,
+        "dependent": 2,
+        "independent_by_type": {"method": 2, "apparatus": 1},
+    }
+    assert [claim.get("status") for claim in event["claims"]] == ["withdrawn", *[None] * 4]
+    assert enrich(models, filing(claims=None)).claim_summary is None
+
+
 def test_the_event_id_follows_content_and_not_spelling(models):
     fields = filing(metadata={"a": 1, "b": 2})
     respelled = dict(reversed(fields.items())) | {"metadata": {"b": 2, "a": 1}, "cpc": None}

@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from patentstream.inference import Models
 from patentstream.inference.isolation import predict_isolating_failures
 from patentstream_models.enrichment import EnrichedFiling, ModelVersions
-from patentstream_models.enrichment.claims import Claim
+from patentstream_models.enrichment.claims import Claim, ClaimSummary
 from patentstream_models.ensemble import Answers
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.filing import Filing
@@ -100,6 +100,7 @@ def _combine(filing: Filing, answers: Answers | ModelFailureError) -> EnrichedFi
     if all(answer.part is None for answer in answers):
         return Rejection(f"no model can say anything about this filing ({'; '.join(warnings)})")
     versions = ModelVersions(**{name: answer.version for name, answer in by_model.items()})
+    claims = _claims_with_text(filing, answers)
     return EnrichedFiling(
         event_id=_event_id(filing, versions),
         id=filing.id,
@@ -114,7 +115,8 @@ def _combine(filing: Filing, answers: Answers | ModelFailureError) -> EnrichedFi
         metadata=filing.metadata or {},
         classification=answers.classifier.part,
         value=answers.value.part,
-        claims=_claims_with_text(filing, answers),
+        claims=claims,
+        claim_summary=ClaimSummary.of(claims) if claims else None,
         grant_time=answers.grant_time.part,
         models=versions,
         warnings=warnings,

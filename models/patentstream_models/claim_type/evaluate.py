@@ -1,52 +1,96 @@
-"""Scores the claim model against the rules, and the claim parser against the office's markup."""
+"""Scores the parser against the office's markup, and the model against rules and labels."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from statistics import fmean
-from typing import get_args
+from typing import TYPE_CHECKING
 
-from patentstream_models.claim_type.features import without_type_word
-from patentstream_models.claim_type.rules import Opening, apply_rules, plainly_narrows, read_opening
+from patentstream_models.batching import in_batches
+from patentstream_models.claim_type.estimate import Model, estimate
+from patentstream_models.claim_type.evaluation_row import EvaluationRow
+from patentstream_models.claim_type.examples import as_served, rule_labelled
+from patentstream_models.claim_type.labelled import score_labelled
+from patentstream_models.claim_type.scoring import (
+    DECIDERS,
+    accuracies,
+    calibration_error,
+    decider_of,
+    reliability,
+)
 from patentstream_models.claim_type.serve import ClaimTyper
-from patentstream_models.claims.tree import parse_claims
-from patentstream_models.enrichment.claims import ClaimType
+from patentstream_models.enrichment.claims import Claim
 from patentstream_models.filing import TrainingRow
+from patentstream_models.report import Report, Row
 from patentstream_models.store import Weights
 from patentstream_models.training import require_rows
 
-
-def rule_labelled(rows: Iterable[TrainingRow]) -> Iterator[tuple[Opening, ClaimType]]:
-    """The claims that name a thing of their own and that a rule settles, less the type word."""
-    for row in rows:
-        for claim in parse_claims(row.claims or []).claims:
-            if plainly_narrows(claim.body):
-                continue
-            opening = read_opening(claim.body)
-            if ruling := apply_rules(opening):
-                yield without_type_word(opening), ruling.type
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def evaluate(weights: Weights, rows: Iterable[TrainingRow]) -> dict[str, float]:
+def evaluate(weights: Weights, rows: Iterable[EvaluationRow]) -> Report:
+    """Each figure is given if the rows hold what it needs."""
     rows = list(rows)
-    labelled = list(rule_labelled(rows))
-    require_rows(labelled, "claims that a rule settles")
-    openings = [opening for opening, _ in labelled]
-    estimates = ClaimTyper(weights).estimate(openings, [get_args(ClaimType)] * len(openings))
-    metrics = {
-        "rule_labelled_claims": len(labelled),
-        "model_agrees_with_rules": fmean(
-            types[0].type == label for types, (_, label) in zip(estimates, labelled, strict=True)
-        ),
-    }
-    if agreements := list(_dependencies_agree(rows)):
-        metrics["dependencies_agree_with_office"] = fmean(agreements)
-    return metrics
+    typer = ClaimTyper(weights)
+    report = score_filings(typer, rows)
+    score_labelled(typer, rows, report)
+    require_rows(report.figures, "filings with live claims, or labelled claims")
+    if comparison := weights.config.get("comparison"):
+        report.tables["models_compared_in_training"] = comparison
+    return report
 
 
-def _dependencies_agree(rows: list[TrainingRow]) -> Iterator[bool]:
+def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
+    report = Report({})
+    deciders: Counter[str] = Counter()
+    agreements: list[bool] = []
+    for batch in in_batches(rows):
+        for row, answer in zip(batch, typer.predict(batch), strict=True):
+            deciders.update(map(decider_of, answer.part or ()))
+            agreements += _dependencies_agree(row, answer.part or ())
+    if total := deciders.total():
+        report.figures["live_claims"] = total
+        report.tables["claims_by_decider"] = [
+            {"decided_by": each, "claims": deciders[each], "share": deciders[each] / total}
+            for each in DECIDERS
+        ]
+    if agreements:
+        report.figures["dependencies_agree_with_office"] = fmean(agreements)
+    _score_against_rules(typer.model, rows, report)
+    return report
+
+
+def _dependencies_agree(row: TrainingRow, claims: Sequence[Claim]) -> Iterator[bool]:
     """For a range the office links only some claims, so its references need only be among ours."""
-    for row in rows:
-        marked = row.outcome.claim_refs if row.outcome else None
-        if marked and row.claims and len(marked) == len(row.claims):
-            for claim in parse_claims(row.claims).claims:
-                theirs = set(marked[claim.position])
-                yield bool(theirs) == bool(claim.depends_on) and theirs <= set(claim.depends_on)
+    marked = row.outcome.claim_refs if row.outcome else None
+    if marked and row.claims and len(marked) == len(row.claims):
+        for claim in claims:
+            theirs = set(marked[claim.index])
+            yield bool(theirs) == bool(claim.depends_on) and theirs <= set(claim.depends_on)
+
+
+def _score_against_rules(model: Model, rows: Sequence[TrainingRow], report: Report) -> None:
+    if examples := list(rule_labelled(rows)):
+        found = estimate(model, [example.question for example in examples])
+        scores = accuracies(found, [[example.label] for example in examples])
+        report.figures["rule_labelled_claims"] = len(examples)
+        report.figures["model_agrees_with_rules"] = scores["strict"]
+        report.figures["model_agrees_with_rules_as_revised"] = scores["revised"]
+    if things := as_served(example for example in examples if example.confidence != "high"):
+        found = estimate(model, [example.question for example in things])
+        bins = reliability(found, [example.label for example in things])
+        report.figures["calibration_error"] = calibration_error(bins)
+        report.tables["reliability"] = bins
+        report.plots["reliability"] = partial(_draw_reliability, bins)
+
+
+def _draw_reliability(bins: list[Row], figure: "Figure") -> None:
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.plot([row["probability"] for row in bins], [row["right"] for row in bins], "o-")
+    axes.set(
+        title="Claims to things, with the type word hidden",
+        xlabel="Probability of the model's first type",
+        ylabel="Share that is the rule's type",
+    )

@@ -1,106 +1,153 @@
-"""Types the claims that name their type in their opening words."""
+"""Types the claims whose target names their type, and grades how plainly it does."""
 
 import re
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from patentstream_models.enrichment.claims import Category, ClaimType
-
-_OPENING_CHARS = 300
-
-_WORDS: dict[ClaimType, str] = {
-    "method": "method methods process processes procedure",
-    "use": "use",
-    "composition": (
-        "composition compound formulation mixture alloy polymer copolymer resin material "
-        "catalyst agent ink solution powder antibody protein peptide polypeptide polynucleotide "
-        "acid molecule"
-    ),
-    "apparatus": (
-        "apparatus device machine equipment assembly circuit tool module unit structure mechanism "
-        "instrument appliance vehicle terminal connector controller sensor valve pump battery"
-    ),
-    "system": "system",
-    "medium": "program",
-}
-TYPE_WORDS: dict[str, ClaimType] = {
-    word: claim_type for claim_type, words in _WORDS.items() for word in words.split()
-}
-
-_ASIDE = re.compile(r"\([^()]*\)")
-_WORD = re.compile(r"[a-z]+")
-# The claimed thing is named before the first of these.
-_END_MARKER = re.compile(
-    r"[,:;]| (?:for|of|to|in|on|by|with|as|at|that|which|where\w*|according|comprising|comprises"
-    r"|consisting|containing|having|including|using|storing|configured|adapted|arranged|capable"
-    r"|characteri[sz]ed|performed|executed|implemented|applied|used|useful|suitable|selected"
-    r"|represented|encoded|stored|embodied|operable|provided|produced|prepared|made|obtained"
-    r"|obtainable|formed|manufactured|carrying|embodying|tangibly|based|applicable)"
-    r"(?= |$|[,:])(?! (?:method|process)\b)"
+from patentstream_models.claim_type.lexicon import (
+    CARRIER_QUALITIES,
+    CARRIERS,
+    CONJUNCTIONS,
+    MAKING_NOUNS,
+    MAKING_VERBS,
+    MEDIUM_WORDS,
+    NOT_ARTICLES,
+    TYPE_NAMES,
+    TYPE_WORDS,
 )
-# "In a network with ..., a method comprising"
-_SETTING = re.compile(r"(?:in|for use (?:in|with)) an? .*?, (?=an? |the improvement)")
-_MEDIUM = re.compile(
-    r"(?:readable|storage|recording|usable|transitory|accessible)\b.*\b(?:medi(?:um|ums|a)|memory)$"
-    r"|readable storage(?: devices?)?$|\b(?:program|software) product$"
-)
+from patentstream_models.claim_type.opening import Opening
+from patentstream_models.enrichment.claims import Category, ClaimType, Confidence
+
+ACTIVITIES: tuple[ClaimType, ...] = ("method", "use", "process")
+THINGS: tuple[ClaimType, ...] = ("composition", "apparatus", "system", "medium")
+
+# These read what follows the target.
 _MAKING = re.compile(
-    r"\b(?:method|process) (?:of|for|to) (?:the )?"
-    r"(?:mak|manufactur|produc|prepar|fabricat|form|synthes)"
-    r"(?:e|ing|tion|ation|ion|is|izing)?\b"
-    r"|\b(?:manufacturing|production|preparation|fabrication) (?:method|process)"
+    rf"(?:, )?(?:(?:of|for|to) )?(?:the )?(?:\w+ly )?"
+    rf"(?:{MAKING_VERBS})(?:e|ing|tion|ation|s|[sz]ing)?\b"
+    rf"(?! (?:of )?(?:an? |the )?(?:[\w-]+ ){{0,2}}(?:{'|'.join(sorted(NOT_ARTICLES))})s?"
+    r"(?:[,:.]|$| (?:of|for|from|in|on|by|with|using|based|that|to|comprising)\b))"
+    r"|of (?:[\w-]+(?<!ing) ){1,2}(?:production|manufacture|fabrication|synthesis)\b"
 )
 _BY_PROCESS = re.compile(
-    r",? (?:produced|prepared|made|obtained|obtainable|formed|manufactured) "
-    r"(?:by|according to|using|from) (?:an?|the) (?:method|process)"
+    r"(?:, )?(?:(?:which|that) (?:is|are|can be) |being |when |as )?"
+    r"(?:(?:produced|prepared|made|obtained|obtainable|formed|manufactured|fabricated|created"
+    r"|synthesi[sz]ed|resulting|derived)"
+    r" (?:by|according to|in accordance with|using|from|with|through|via)"
+    r" (?:(?:using|performing) )?(?:an?|the) (?:[\w-]+ ){0,4}(?:method|process|steps)\b"
+    r"|(?:produced|prepared|made|obtained|obtainable|manufactured|fabricated) by(?::| \w+ing\b))"
 )
-
-
-class Opening(NamedTuple):
-    head: list[str]
-    """The words that name the claimed thing."""
-    rest: str
+_LISTS_STEPS = re.compile(
+    r"[^:;]{0,200}?(?:the steps of|comprising:? (?:\w+ly )?\w+ing (?:an?|the) )"
+)
+_OF_PROCESS = re.compile(r"of (?:the |a )?(?:method|process)\b")
+_HOLDS_PROGRAM = re.compile(
+    r"[^:;]{0,80}\b(?:instructions|program|programs|code|software|readable)\b"
+)
+_HOLDS_CARRIER = re.compile(
+    r".{0,120}\b(?:(?:readable|usable|accessible|transitory),? (?:[\w-]+,? ){0,3}?|storage )"
+    r"(?:medi(?:um|a)|memory|storage|instructions|program)\b"
+)
+_STORES = re.compile(r"(?:, )?(?:storing|that stores|readable|having (?:\w+ ){0,2}stored)\b")
 
 
 class Ruling(NamedTuple):
     type: ClaimType
     category: Category
-
-
-def read_opening(body: str) -> Opening:
-    text = " ".join(_ASIDE.sub(" ", body[: 2 * _OPENING_CHARS].lower()).split())
-    if setting := _SETTING.match(text):
-        text = text[setting.end() :]
-    text = text.replace("transitory, ", "transitory ").replace("tangible, ", "tangible ")
-    marker = _END_MARKER.search(text)
-    end = marker.start() if marker else len(text)
-    return Opening(_WORD.findall(text[:end]), text[end : end + _OPENING_CHARS])
+    confidence: Confidence
+    """High: the target is a type word. Medium: it has more words. Low: it names two types."""
 
 
 def category_of(claim_type: ClaimType) -> Category:
-    return "activity" if claim_type in ("method", "use", "process") else "product"
-
-
-def possible_types(opening: Opening) -> tuple[ClaimType, ...]:
-    """Where no rule applies. A claim to an activity says so somewhere in its opening words."""
-    if any(TYPE_WORDS.get(word) in ("method", "use") for word in opening.head):
-        return get_args(ClaimType)
-    return "composition", "apparatus", "system", "medium"
-
-
-def plainly_narrows(body: str) -> bool:
-    """Like "The device of claim 1, ...", and unlike a claim that names a thing of its own."""
-    start = body[:12].lower()
-    return start.startswith("the ") and not start.startswith("the use of")
+    return "activity" if claim_type in ACTIVITIES else "product"
 
 
 def apply_rules(opening: Opening) -> Ruling | None:
-    head = " ".join(opening.head)
-    claim_type = TYPE_WORDS.get(opening.head[-1]) if opening.head else None
-    if _MEDIUM.search(head):
-        claim_type = "medium"
-    elif claim_type == "method":
-        making = _MAKING.search(head + opening.rest[:40])
-        claim_type = "process" if making else "method"
-    elif _BY_PROCESS.match(opening.rest):
-        return Ruling("process", "product")
-    return Ruling(claim_type, category_of(claim_type)) if claim_type else None
+    """English puts the noun last: "A process cartridge" is no process."""
+    target = opening.target
+    if not target or alternatives(target):
+        return None
+    if _is_medium(opening):
+        return Ruling("medium", "product", "high" if MEDIUM_WORDS.issuperset(target) else "medium")
+    noun = target[-1]
+    claim_type = TYPE_WORDS.get(noun)
+    if target == ["application"] and opening.rest.startswith("of "):  # translated from Chinese
+        claim_type = "use"
+    if claim_type not in ACTIVITIES and _is_product_by_process(opening):
+        return Ruling("process", "product", "medium")
+    if claim_type is None:
+        return None
+    confidence = _grade(target, claim_type)
+    if claim_type == "method" and _makes_something(opening):
+        claim_type = "process"
+    return Ruling(claim_type, category_of(claim_type), confidence)
+
+
+def alternatives(target: list[str]) -> tuple[ClaimType, ...]:
+    """The types that a target such as "method and apparatus" offers side by side."""
+    if CONJUNCTIONS.isdisjoint(target):
+        return ()
+    named = [
+        TYPE_NAMES[word]
+        for word, following in zip(target, [*target[1:], "and"], strict=False)
+        if word in TYPE_NAMES and following in CONJUNCTIONS
+    ]
+    offered = tuple(dict.fromkeys(named))
+    return offered if len(offered) > 1 else ()
+
+
+def possible_types(opening: Opening) -> tuple[ClaimType, ...]:
+    """What the model may choose from. A claim to an activity says so, or lists steps."""
+    if offered := alternatives(opening.target):
+        return offered
+    names_activity = any(
+        TYPE_NAMES.get(word) == "method" and (word != "process" or following in CONJUNCTIONS)
+        for word, following in zip(opening.target, opening.target[1:], strict=False)
+    )
+    if names_activity or not opening.target or _LISTS_STEPS.match(opening.rest):
+        return ACTIVITIES + THINGS
+    return THINGS
+
+
+def _grade(target: list[str], claim_type: ClaimType) -> Confidence:
+    if len(target) == 1:
+        return "high"
+    names_another = any(TYPE_NAMES.get(word, claim_type) != claim_type for word in target)
+    return "low" if names_another else "medium"
+
+
+def _is_medium(opening: Opening) -> bool:
+    target, rest = opening
+    noun, qualified = target[-1], not CARRIER_QUALITIES.isdisjoint(target)
+    if noun in ("article", "product") and _HOLDS_CARRIER.match(rest):
+        return True
+    if noun in ("device", "devices"):  # "A program storage device readable by a machine"
+        is_storage = target[-2:-1] in (["storage"], ["memory"])
+        only_medium_words = qualified and MEDIUM_WORDS.issuperset(target)
+        return only_medium_words or (is_storage and _stores_program(rest))
+    if noun in ("code", "instructions"):
+        return qualified or "computer" in target
+    if noun not in CARRIERS:
+        return False
+    if qualified:
+        return True
+    # Not "A culture medium", or "A recording medium" that is paper.
+    if noun.startswith("medi") or target[-2:] == ["data", "carrier"]:
+        return target[-2:-1] == ["storage"] or bool(_HOLDS_PROGRAM.match(rest))
+    return noun != "product" and _stores_program(rest)
+
+
+def _stores_program(rest: str) -> bool:
+    return bool(_STORES.match(rest) and _HOLDS_PROGRAM.match(rest))
+
+
+def _makes_something(opening: Opening) -> bool:
+    *before, modifier, _ = "", *opening.target
+    named = modifier in MAKING_NOUNS and before[-1] not in NOT_ARTICLES
+    return named or bool(_MAKING.match(opening.rest))
+
+
+def _is_product_by_process(opening: Opening) -> bool:
+    return bool(
+        _BY_PROCESS.match(opening.rest)
+        or (opening.target == ["product"] and _OF_PROCESS.match(opening.rest))
+    )

@@ -1,47 +1,77 @@
-"""Teaches the claim model with the rules' labels, the type word being hidden from it."""
+"""Trains each variant of the transformer on the rules' surest labels, and keeps the best."""
 
-from itertools import chain
-from typing import get_args
+from collections.abc import Sequence
+from itertools import chain, product
+from typing import NamedTuple
 
-import numpy as np
-import torch
-from torch.nn import functional
+from patentstream_models.claim_type.estimate import estimate
+from patentstream_models.claim_type.evaluate import score_filings
+from patentstream_models.claim_type.examples import Example, as_served, rule_labelled
+from patentstream_models.claim_type.fitting import calibrate, fit
+from patentstream_models.claim_type.network import ClaimTransformer
+from patentstream_models.claim_type.scoring import accuracies
+from patentstream_models.claim_type.serve import ClaimTyper
+from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.training import (
+    MIN_VALIDATION_ROWS,
+    Sources,
+    Track,
+    Trained,
+    is_held_out,
+    require_split,
+)
 
-from patentstream_models.claim_type.evaluate import evaluate, rule_labelled
-from patentstream_models.claim_type.features import passages
-from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.text.network import BagNetwork
-from patentstream_models.text.vocabulary import Vocabulary
-from patentstream_models.training import Sources, Track, Trained, is_held_out, require_split
 
-RANK = 16
-MAX_WORDS = 8_000
-MAX_PAIRS = 12_000
-EPOCHS = 6.0
+class _Candidate(NamedTuple):
+    network: ClaimTransformer
+    shares: Shares
+    scores: dict[str, float]
 
 
-def train(sources: Sources, track: Track) -> Trained:
-    torch.manual_seed(0)
+def train(
+    sources: Sources,
+    track: Track,
+    variants: Sequence[Variant],
+    shares: Sequence[Shares],
+) -> Trained:
     rows = list({row.id: row for row in chain.from_iterable(sources)}.values())
     validation = [row for row in rows if is_held_out(row)]
-    examples = list(rule_labelled(row for row in rows if not is_held_out(row)))
-    held_out = list(rule_labelled(validation))
-    require_split(examples, held_out, "claims that a rule settles")
+    labelled = rule_labelled(row for row in rows if not is_held_out(row))
+    examples = [example for example in labelled if example.confidence == "high"]
+    held_out = _most_like_service(list(rule_labelled(validation)))
+    require_split(examples, held_out, "claims that plainly name their type")
 
-    labels = list(get_args(ClaimType))
-    documents = [passages(opening) for opening, _ in examples]
-    vocabulary = Vocabulary.fit(documents, (), MAX_WORDS, MAX_PAIRS)
-    truth = torch.tensor([labels.index(label) for _, label in examples])
-    network = BagNetwork(vocabulary, labels, RANK)
-    network.fit(
-        vocabulary.encode(documents),
-        lambda logits, chosen: functional.cross_entropy(logits, truth[chosen]),
-        np.full(len(examples), EPOCHS),
-        track,
-    )
-    network.calibrate(
-        vocabulary.encode([passages(opening) for opening, _ in held_out]),
-        torch.tensor([labels.index(label) for _, label in held_out]),
-    )
-    weights = network.to_weights()
-    return Trained(weights, evaluate(weights, validation))
+    candidates = [
+        _calibrated(fit(examples, variant, share, track), share, held_out)
+        for variant, share in product(variants, shares)
+    ]
+    best = max(candidates, key=lambda each: each.scores["strict"] + each.scores["revised"])
+    weights = best.network.to_weights()
+    weights.config["comparison"] = [
+        {
+            "variant": candidate.network.variant,
+            "shares": candidate.shares,
+            **{name: round(score, 4) for name, score in candidate.scores.items()},
+            "kept": "yes" if candidate is best else "no",
+        }
+        for candidate in candidates
+    ]
+    metrics = {"training_claims": len(examples), "validation_claims": len(held_out)} | {
+        f"{candidate.network.variant}_{candidate.shares}_{name}": score
+        for candidate in candidates
+        for name, score in candidate.scores.items()
+    }
+    return Trained(weights, score_filings(ClaimTyper(weights), validation).figures | metrics)
+
+
+def _most_like_service(examples: list[Example]) -> list[Example]:
+    """The claims that reach the model have more than a type word in their target."""
+    wordy = [example for example in examples if example.confidence != "high"]
+    return wordy if len(wordy) >= MIN_VALIDATION_ROWS else examples
+
+
+def _calibrated(network: ClaimTransformer, shares: Shares, held_out: list[Example]) -> _Candidate:
+    log_loss = calibrate(network, as_served(held_out) or held_out)
+    found = estimate(network, [example.question for example in held_out])
+    scores = accuracies(found, [[example.label] for example in held_out])
+    return _Candidate(network, shares, scores | {"log_loss": log_loss})

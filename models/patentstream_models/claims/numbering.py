@@ -1,34 +1,51 @@
-"""Claim numbers and cancelled ranges. A claim's place in the list is not its number."""
+"""Claim numbers, cancelled ranges and status markers. A claim's place is not its number."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-# "1.", "1:", "(1)", "[Claim 1]", "1-18.", "1 .- 15 .", "1 A method"; not "1,3-diene" or "2.5".
+DASH = r"[-\u2010-\u2015\u2212~]"
+INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+
+# "1.", "1:", "(1)", "[Claim 1]", "1-18.", "1 .- 15 .", "4 and 5.", "1 A method".
+# Not "1,3-diene" or "2.5".
 LABEL = re.compile(
-    r"""
-    [(\[]?(?:claims?\s{1,3})?
-    (?P<first>\d{1,5})
-    (?:\s{0,3}\.?\s{0,3}(?:[-\u2013\u2014]|to)\s{0,3}(?P<last>\d{1,5}))?
-    (?:\s{0,3}(?P<mark>[.:)\]]|-(?=\s))(?:-(?=\s))?(?![\d-]) | (?=\s{0,3}\(|\s{1,3}(?-i:[A-Z])) | $)
+    rf"""
+    [(\[\u3010]?(?:claims?[^\S\r\n]{{0,3}})?
+    (?P<first>\d{{1,5}})
+    (?:\s{{0,3}}\.?\s{{0,3}}(?:{DASH}{{1,2}}|to|through|and|&)\s{{0,3}}(?P<last>\d{{1,5}}))?
+    (?:
+        \s{{0,3}}(?P<mark>\.\)|[.:)\]\u3011\uff0e]|{DASH}(?=\s))(?:-(?=\s))?(?![\d-])
+        | (?=\s*+[(\[]|\s++(?-i:[A-Z])|\s++cancel)
+        | $
+    )
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_CANCELLED = re.compile(
-    r"[(\[]{1,2}\s?(?:previously )?(?:cancell?ed|deleted)|(?:cancell?ed|deleted)?\W{0,9}$",
+CANCELLED = re.compile(
+    r"[(\[]{1,2}\s*+(?:(?:previously|currently)\s++)?(?:cancell?ed|deleted|cancel\b)"
+    r"|(?:(?:is|are)\s)?(?:cancell?ed|deleted)(?:\swithout\s[a-z ]{1,30})?\W{0,9}$",
     re.IGNORECASE,
 )
-_STATUS = re.compile(
-    r"[(\[](?:original|new|currently|previously|withdrawn|amended)[^()\[\]]{0,30}[)\]][\s.:]*",
+STATUS = re.compile(
+    r"[(\[]\s*+(?P<status>(?:original|new|currently|previously|presently|withdrawn|(?:once\s|twice\s)?"
+    r"amended|not\sentered|allowed|pending|unchanged|reinstated)\b[^()\[\]]{0,40})[)\]][\s.:]*+",
     re.IGNORECASE,
 )
+# Nearly every claim starts so, and needs none of the patterns above.
+_PLAIN_START = re.compile(r"(\d{1,5})\. (?=The |An? )")
+# An amendment puts what it deletes in double brackets: "The pot of claim [[1]] 2".
+_NOT_READ = re.compile(rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|[{INVISIBLE}]", re.IGNORECASE)
+_NOTHING = re.compile(r"\W{0,9}$")
+_LETTERS = re.compile(r"[a-z]+")
 
 
 class LiveClaim(NamedTuple):
     position: int
     number: int
     body: str
-    """The text without its number and status marker."""
+    """The text without its number, its status marker and what an amendment deletes."""
+    status: str | None = None
 
 
 def last_number(label: re.Match[str]) -> int:
@@ -39,13 +56,20 @@ def live_claims(texts: Iterable[str]) -> Iterator[LiveClaim]:
     """The claims that are not cancelled. One without a number follows the one before it."""
     number = 0
     for position, text in enumerate(texts):
-        body = text.strip()
+        if not text.isascii() or "[" in text:
+            text = _NOT_READ.sub("", text)
+        if plain := _PLAIN_START.match(text):
+            number = int(plain[1])
+            yield LiveClaim(position, number, text[plain.end() :].rstrip())
+            continue
+        body, status = text.strip(), None
         if label := LABEL.match(body):
             number, body = last_number(label), body[label.end() :].lstrip()
         elif body:
             number += 1
-        if _CANCELLED.match(body):
+        if CANCELLED.match(body) or _NOTHING.match(body):
             continue
-        if status := _STATUS.match(body):
-            body = body[status.end() :]
-        yield LiveClaim(position, number, body)
+        if marker := STATUS.match(body):
+            status = " ".join(_LETTERS.findall(marker["status"].lower()))
+            body = body[marker.end() :]
+        yield LiveClaim(position, number, body, status)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from patentstream_models.enrichment.claims import Claim
+from patentstream_models.enrichment.claims import Claim, ClaimSummary
 from patentstream_models.enrichment.classification import Classification
 from patentstream_models.enrichment.grant_time import GrantTime
 from patentstream_models.enrichment.output import Output
@@ -37,6 +37,7 @@ class EnrichedFiling(Output):
     classification: Classification | None
     value: Value | None
     claims: list[Claim]
+    claim_summary: ClaimSummary | None = None
     grant_time: GrantTime | None
     models: ModelVersions
     warnings: list[str]

@@ -1,6 +1,8 @@
 """The claim model's part of the event."""
 
-from typing import Literal
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -9,6 +11,11 @@ from patentstream_models.enrichment.output import Output
 ClaimType = Literal["method", "use", "composition", "process", "apparatus", "system", "medium"]
 Category = Literal["activity", "product"]
 DecidedBy = Literal["rule", "model", "parent"]
+Confidence = Literal["high", "medium", "low"]
+
+
+def _is_absent(value: object) -> bool:
+    return value is None
 
 
 class TypeProbability(Output):
@@ -21,10 +28,37 @@ class Claim(Output):
     index: int = Field(description="The place in the filing's list of claims, from 0")
     text: str | None = Field(
         default=None,
-        exclude_if=lambda text: text is None,
+        exclude_if=_is_absent,
         description="Present for independent claims and for those that a word points into",
+    )
+    status: str | None = Field(
+        default=None,
+        exclude_if=_is_absent,
+        description="The claim's status marker in lower case, such as `currently amended`",
     )
     depends_on: list[int]
     decided_by: DecidedBy
+    confidence: Confidence | None = Field(
+        default=None,
+        exclude_if=_is_absent,
+        description="Present where a rule decided: how plainly the claim names its type",
+    )
     category: Category
     types: list[TypeProbability]
+
+
+class ClaimSummary(Output):
+    independent: int = Field(description="Live claims that refer to no other")
+    dependent: int
+    independent_by_type: dict[ClaimType, int] = Field(
+        description="By first type, commonest first. A type without claims is left out"
+    )
+
+    @classmethod
+    def of(cls, claims: Sequence[Claim]) -> Self:
+        types = Counter(claim.types[0].type for claim in claims if not claim.depends_on)
+        return cls(
+            independent=types.total(),
+            dependent=len(claims) - types.total(),
+            independent_by_type=dict(types.most_common()),
+        )

@@ -1,0 +1,38 @@
+"""The claims that the rules label, for the model to learn from and be scored on."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, get_args
+
+from patentstream_models.claim_type.features import Question, without_type_word
+from patentstream_models.claim_type.inheritance import Own, trace_types
+from patentstream_models.claim_type.rules import THINGS
+from patentstream_models.claims.tree import parse_claims
+from patentstream_models.enrichment.claims import ClaimType, Confidence
+from patentstream_models.filing import FilingText
+
+
+class Example(NamedTuple):
+    question: Question
+    label: ClaimType
+    confidence: Confidence
+
+
+def rule_labelled(filings: Iterable[FilingText]) -> Iterator[Example]:
+    """Each claim with a type of its own that a rule settles, less the type word."""
+    for filing in filings:
+        for step in trace_types(parse_claims(filing.claims or []).claims):
+            if isinstance(step, Own) and step.ruling:
+                label, _, confidence = step.ruling
+                question = Question(
+                    step.opening, filing.title, filing.abstract, get_args(ClaimType)
+                )
+                yield Example(without_type_word(question, label), label, confidence)
+
+
+def as_served(examples: Iterable[Example]) -> list[Example]:
+    """The claims to things, known to be so. Nearly all that reach the model in service are such."""
+    return [
+        example._replace(question=example.question._replace(possible=THINGS))
+        for example in examples
+        if example.label in THINGS
+    ]

@@ -1,0 +1,128 @@
+"""The words that the rules know: those that name a type, and the markers around them."""
+
+from patentstream_models.enrichment.claims import ClaimType
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _with_plurals(nouns: dict[ClaimType, str]) -> dict[str, ClaimType]:
+    return {
+        form: claim_type
+        for claim_type, text in nouns.items()
+        for noun in text.split()
+        for form in (noun, _plural(noun))
+    }
+
+
+def _plural(noun: str) -> str:
+    if noun.endswith("y") and noun[-2] not in "aeo":
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("s", "ch")) else "s")
+
+
+# The paper's type words. "A process" is a `process` only where it makes something.
+TYPE_NAMES = _with_plurals(
+    {
+        "method": "method process",
+        "use": "use",
+        "composition": "composition compound",
+        "apparatus": "apparatus device",
+        "system": "system",
+    }
+)
+
+# Common nouns that belong to one type. Those that belong to two, such as "cell", "film", "kit" and
+# "network", are left to the model.
+TYPE_WORDS = TYPE_NAMES | _with_plurals(
+    {
+        "method": "algorithm methodology procedure technique",
+        "composition": """
+            acid additive adhesive alloy antibody bacterium catalyst conjugate copolymer derivative
+            dispersion dye emulsion enzyme formulation herbicide immunoconjugate inhibitor ink
+            material medicament microorganism mixture molecule nanoparticle oligonucleotide paint
+            peptide plasmid polymer polynucleotide polypeptide powder protein reagent resin salt
+            slurry solution steel substance vaccine vector virus
+        """,
+        "apparatus": """
+            actuator adapter aircraft amplifier antenna appliance assembly battery cable camera
+            capacitor cartridge catheter chair circuit circuitry clutch compressor computer
+            connector container controller converter coupler decoder detector dispenser display
+            encoder equipment generator holder instrument lamp machine mechanism microscope module
+            motor nozzle panel printer processor pump reactor receiver robot sensor server
+            spectrometer structure switch terminal tool transistor transmitter turbine unit valve
+            vehicle
+        """,
+        "medium": "program software",
+    }
+)
+
+# A medium is named by a phrase: one of the carriers, with one of the qualities before it.
+CARRIERS = _words("medium mediums media medias memory memories storage storages carrier product")
+CARRIER_QUALITIES = _words(
+    "readable usable useable accessible transitory nontransitory nontransient program software"
+)
+MEDIUM_WORDS = (
+    CARRIERS
+    | CARRIER_QUALITIES
+    | _words("non tangible computer machine processor recording device devices")
+)
+
+CONJUNCTIONS = _words("and or")
+
+START_MARKERS = (
+    *(
+        f"{article} {amount} of"
+        for article in ("a", "the")
+        for amount in ("plurality", "set", "pair", "kind", "type", "piece", "population")
+    ),
+    "the one or more",
+    "the at least one",
+    "one or more",
+    "at least one",
+    "an",
+    "a",
+    "the",
+)
+
+# The paper has one set of end markers for dependent claims and one for independent ones. No word
+# of either names a thing, so both apply to every claim.
+REFERRING_MARKERS = _words(
+    "of to in as per according accordance pursuant claim claims claimed recited defined described"
+)
+# These can be part of a name too: "An image encoding device".
+MARKERS_IN_NAMES = _words("containing storing encoding carrying implementing performing executing")
+DEFINING_MARKERS = MARKERS_IN_NAMES | _words("""
+    comprising comprises comprise comprised consisting consists contains having has including
+    includes incorporating using utilizing employing embodying expressing
+""")
+END_MARKERS = (
+    REFERRING_MARKERS
+    | DEFINING_MARKERS
+    | _words("""
+        a an the said for on by with at from into within between under via through against without
+        upon around about over across along near
+        that which whose when where wherein whereby whereon thereof therefor is are being such
+        further also especially particularly preferably substantially essentially adapted arranged
+        configured designed capable operable operative suitable useful applicable characterized
+        characterised selected represented stored encoded embodied tangibly
+    """)
+)
+# A participle is an end marker where one of these follows: "mounted on", "driving a".
+AFTER_PARTICIPLE = _words(
+    "a an the said one two at to in on by with from for as of into within between therein "
+    "thereon according using via through around over along upon"
+)
+
+MAKING_NOUNS = _words(
+    "manufacturing manufacture production preparation fabrication fabricating producing making "
+    "preparing synthesis"
+)
+MAKING_VERBS = r"mak|manufactur|produc|prepar|fabricat|form|synthes[ie]"
+# "A method of producing an image" makes no article.
+NOT_ARTICLES = _words("""
+    audio bitstream call code connection content data database decision document estimate file image
+    index list map message model output patient payment prediction program query recommendation
+    report representation schedule signal sound speech video
+""")

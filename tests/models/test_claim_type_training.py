@@ -1,0 +1,115 @@
+"""What the claim model learns from, and how it is scored."""
+
+import pytest
+
+from patentstream.pipeline import parse_as
+from patentstream_models import store
+from patentstream_models.claim_type import train as training
+from patentstream_models.claim_type.evaluate import evaluate
+from patentstream_models.claim_type.evaluation_row import EvaluationRow
+from patentstream_models.claim_type.examples import rule_labelled
+from patentstream_models.claim_type.features import words_of
+from patentstream_models.claim_type.scoring import accuracies, calibration_error, reliability
+from patentstream_models.claim_type.serve import ClaimTyper
+from patentstream_models.enrichment.claims import TypeProbability
+from patentstream_models.errors import TrainingDataError
+from patentstream_models.filing import Filing, TrainingRow
+from tests.support import examples, real_rows, to_rounding
+
+
+def types(**probabilities):
+    return [TypeProbability(type=name, probability=each) for name, each in probabilities.items()]
+
+
+def evaluated(*rows):
+    rows = [EvaluationRow(id=str(at), **row) for at, row in enumerate(rows)]
+    return evaluate(store.load("claim_type"), rows)
+
+
+def test_the_type_word_is_hidden_in_every_field():
+    filing = Filing(
+        id="a",
+        title="Oil pump and method",
+        abstract="A pump moves oil.",
+        claims=["A rotary pump for oil, the pump comprising a sealing device."],
+    )
+
+    [example] = rule_labelled([filing])
+
+    claim = ["for", "oil", "comprising", "sealing", "rotary"]
+    assert (example.label, example.confidence) == ("apparatus", "medium")
+    assert words_of(example.question, "claim") == [claim]
+    assert words_of(example.question, "title") == [claim, ["oil", "and"]]
+    assert words_of(example.question, "abstract") == [claim, ["oil", "and"], ["move", "oil"]]
+
+
+def test_the_largest_variant_learns_from_sure_labels_and_serves_any_filing(monkeypatch):
+    fit, seen = training.fit, []
+    monkeypatch.setattr(training, "fit", lambda some, *rest: seen.extend(some) or fit(some, *rest))
+    rows = [TrainingRow(**row) for row in real_rows("applications-2023/train")[:300]]
+
+    weights, metrics = training.train([rows], iter, ["abstract"], ["natural"])
+
+    assert {example.confidence for example in seen} == {"high"}
+    assert metrics["training_claims"] == len(seen)
+    typer = ClaimTyper(weights)
+    filings = [*(Filing(**each) for each in examples()), Filing(id="a", claims=["A stapler."])]
+    alone = [typer.predict([filing])[0].model_dump() for filing in filings]
+    assert [each.model_dump() for each in typer.predict(filings)] == to_rounding(alone)
+
+
+def test_too_few_claims_to_learn_from_is_an_error():
+    with pytest.raises(TrainingDataError, match="plainly name their type"):
+        training.train([[TrainingRow(**each) for each in examples()]], iter, ["claim"], ["natural"])
+
+
+def test_the_revised_rules_accept_a_second_type_and_a_use_as_a_method():
+    found = [types(system=0.6, apparatus=0.4), types(use=1), types(medium=1), types(system=1), []]
+    accepted = [["apparatus"], ["method"], ["system", "medium"], ["method"], ["method"]]
+
+    assert accuracies(found, accepted) == {"strict": 0.2, "revised": 0.6}
+
+
+def test_the_calibration_error_weighs_each_gap_by_its_claims():
+    found = [types(system=1.0), *[types(system=0.5)] * 4]
+
+    bins = reliability(found, ["system", "system", "system", "system", "use"])
+
+    assert calibration_error(bins) == pytest.approx(0.25 * 4 / 5)
+
+
+def test_labelled_claims_are_scored_beside_rules_alone():
+    report = evaluated(
+        {"claim": "1. A pump.", "types": ["apparatus"]},
+        {"claim": "A stapler comprising a housing and a pivoted lever.", "types": ["apparatus"]},
+        {"claim": "A method of stapling.", "types": ["system"], "label": "process"},
+        {"claim": "A pump.", "label": "process"},
+    )
+
+    assert report.figures["first_type_accepted"] == pytest.approx(2 / 3)
+    assert report.figures["category_agrees"] == 0.5
+    assert [
+        (row["type"], row["claims"], row["together"], row["rules_alone"])
+        for row in report.tables["recall_by_type"]
+    ] == [("apparatus", 2, 1, 0.5), ("system", 1, 0, 0)]
+
+
+def test_rows_without_claims_are_an_error():
+    with pytest.raises(TrainingDataError, match="live claims, or labelled claims"):
+        evaluated({"title": "A pot"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"claim": "A pot."}, "needs `types` or `label`"),
+        ({"claim": "A pot.", "types": ["pot"]}, "types.0: Input should be 'method'"),
+        ({"claim": "1. (canceled)", "label": "product"}, "empty or cancelled"),
+    ],
+)
+def test_a_bad_labelled_claim_gets_a_reason(fields, reason):
+    assert reason in parse_as(EvaluationRow, {"id": "a", **fields}).reason
+
+
+def test_a_filings_own_label_field_is_ignored():
+    assert parse_as(EvaluationRow, {"id": "a", "claims": ["A pot."], "label": 7}).label is None
