@@ -11,6 +11,7 @@ from statistics import median, quantiles
 import patentstream
 from patentstream.local.stack import local_stack
 from patentstream.local.worker_process import environment_of
+from patentstream_models.selection import DEFAULTS
 from tests.kafka_tools import new_consumer, new_producer
 from tests.support import COMMAND, WEEKLY_EXCERPT, encoded, eventually, metric, real_rows, shared
 
@@ -51,7 +52,7 @@ def without_servers(folder, rows, many):
 
 
 def through_kafka(rows, many):
-    with local_stack("kafka", "triton", None, say=lambda _: None) as (settings, _):
+    with local_stack("kafka", "triton", DEFAULTS, say=lambda _: None) as (settings, _):
         submit = command("submit", many, env=environment_of(settings))
         handled = 0
 

@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from patentstream.local.bundled import EXAMPLE_FILINGS
 from patentstream.local.worker_process import ask, environment_of
 from patentstream.settings import Settings
+from patentstream_models.errors import ModelFilesError
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SHARED = REPOSITORY.parent / "shared"
@@ -31,6 +32,22 @@ def shared(path):
 def real_rows(name):
     with gzip.open(shared(f"data/{name}.jsonl.gz")) as lines:
         return [json.loads(line) for line in lines]
+
+
+@cache
+def need_encoder():
+    """The folder of the pretrained encoder, fetched from Hugging Face the first time."""
+    from huggingface_hub import hf_hub_download
+
+    from patentstream_models import store
+    from patentstream_models.classifier.accurate.pretrained import load_pretrained
+
+    origin = store.load("classifier-accurate").encoder
+    try:
+        load_pretrained(origin, None)
+    except ModelFilesError as error:
+        pytest.skip(str(error))
+    return Path(hf_hub_download(origin.name, "config.json", revision=origin.revision)).parent
 
 
 def examples():

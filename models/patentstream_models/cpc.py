@@ -35,6 +35,14 @@ def subclasses(symbols: Iterable[str]) -> list[str]:
     ]
 
 
+def subclasses_of(facts: FilingFacts) -> list[str]:
+    return subclasses(facts.cpc or ()) or subclasses(facts.ipc or ())
+
+
+def has_climate_tag(facts: FilingFacts) -> bool | None:
+    return any(symbol.startswith("Y02") for symbol in facts.cpc) if facts.cpc else None
+
+
 def main_class(facts: FilingFacts, classified: Answer[Classification]) -> str | None:
     """The office's first code where the filing has one, else the classifier's best subclass."""
     for symbol in facts.cpc or ():

@@ -9,7 +9,7 @@ Extra = Literal["accurate", "train"]
 
 _MODULES: dict[Extra, tuple[str, ...]] = {
     "accurate": ("huggingface_hub", "tokenizers"),
-    "train": ("matplotlib", "scipy", "sklearn"),
+    "train": ("gensim", "matplotlib", "scipy", "sklearn"),
 }
 
 

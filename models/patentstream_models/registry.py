@@ -1,14 +1,14 @@
 """Loads a model by its name."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
 from patentstream_models import store
 from patentstream_models.claim_type.serve import ClaimTyper
-from patentstream_models.classifier.serve import Classifier
+from patentstream_models.classifier.loading import load_classifier
 from patentstream_models.ensemble import Answer
 from patentstream_models.grant_time.serve import GrantTimer
+from patentstream_models.selection import DEFAULTS, Selection
 from patentstream_models.value.serve import Valuer
 
 
@@ -18,13 +18,14 @@ class Model(Protocol):
         """Takes one list per tensor in `ensemble.READS`, and answers each filing on its own."""
 
 
-MODELS: dict[str, Callable[[store.Weights], Model]] = {
-    "classifier": Classifier,
+_OF_ONE_KIND: dict[str, Callable[[store.Weights], Model]] = {
     "value": Valuer,
     "claim_type": ClaimTyper,
     "grant_time": GrantTimer,
 }
 
 
-def load_model(name: str, root: Path | None = None) -> Model:
-    return MODELS[name](store.load(name, root))
+def load_model(name: str, selection: Selection = DEFAULTS) -> Model:
+    if name == "classifier":
+        return load_classifier(selection)
+    return _OF_ONE_KIND[name](store.load(name, selection.models_dir))

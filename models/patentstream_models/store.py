@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from patentstream_models.errors import ModelFilesError
 
 SHIPPED = Path(__file__).parent / "weights"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CONFIG_TENSOR = "config.json"
 
 
@@ -23,15 +23,28 @@ class DataFile(BaseModel):
     rows: int
 
 
+class EncoderOrigin(BaseModel):
+    """A pretrained encoder that the weights build on, and do not include."""
+
+    name: str
+    revision: str | None
+    """Its commit on Hugging Face, or None if it came from a folder."""
+    sha256: dict[str, str]
+
+
 class Manifest(BaseModel):
     format_version: int
     model: str
     version: str
     trained_on: date
     sha256: str
+    encoder: EncoderOrigin | None = None
     data: list[DataFile]
     metrics: dict[str, float]
     """Measured on validation rows that were held out of `data`."""
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2, exclude_defaults=True)
 
 
 @dataclass
@@ -40,6 +53,7 @@ class Weights:
     config: dict[str, Any] = field(default_factory=dict)
     """Vocabulary, labels and the like. In the weights file, so that one checksum covers both."""
     version: str = "unsaved"
+    encoder: EncoderOrigin | None = None
 
 
 def save(
@@ -54,33 +68,38 @@ def save(
         version=checksum[:12],
         trained_on=date.today(),
         sha256=checksum,
+        encoder=weights.encoder,
         data=data,
         metrics={name: round(figure, 4) for name, figure in metrics.items()},
     )
     folder = root / model
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "weights.safetensors").write_bytes(content)
-    (folder / "manifest.json").write_bytes(manifest.model_dump_json(indent=2).encode() + b"\n")
+    (folder / "manifest.json").write_bytes(manifest.to_json().encode() + b"\n")
     return manifest
 
 
-def load(model: str, root: Path | None = None) -> Weights:
-    """The model in `root`, or the shipped one where `root` has none of that name."""
+def find(model: str, root: Path | None = None) -> Path:
+    """The model's folder in `root`, or the shipped one where `root` has none of that name."""
     if root and not any(root.glob("*/manifest.json")):
         raise ModelFilesError(f"{root} holds no models. Name the folder given to `train --output`.")
-    folder = root / model if root and (root / model).exists() else SHIPPED / model
+    return root / model if root and (root / model).exists() else SHIPPED / model
+
+
+def load(model: str, root: Path | None = None) -> Weights:
+    folder = find(model, root)
     try:
         manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
         content = (folder / "weights.safetensors").read_bytes()
     except (OSError, ValidationError) as error:
         raise ModelFilesError(f"{folder} does not hold a readable model: {error}") from error
-    if (manifest.model, manifest.format_version) != (model, FORMAT_VERSION):
+    if manifest.model != model or not 1 <= manifest.format_version <= FORMAT_VERSION:
         raise ModelFilesError(
             f"{folder} holds {manifest.model} in format {manifest.format_version}, "
-            f"not {model} in format {FORMAT_VERSION}"
+            f"not {model} in format {FORMAT_VERSION} or earlier"
         )
     if hashlib.sha256(content).hexdigest() != manifest.sha256:
         raise ModelFilesError(f"the weights in {folder} do not match their manifest's checksum")
     tensors = safetensors.torch.load(content)
     config = json.loads(tensors.pop(_CONFIG_TENSOR).numpy().tobytes())
-    return Weights(tensors, config, manifest.version)
+    return Weights(tensors, config, manifest.version, manifest.encoder)

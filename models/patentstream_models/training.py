@@ -49,9 +49,14 @@ def optimise(
     next_loss: Callable[[], torch.Tensor],
     steps: int,
     track: Track,
+    warm_up: float = 0.0,
 ) -> None:
-    """Gradient descent with learning rates that fall in a straight line to zero."""
-    schedules = [torch.optim.lr_scheduler.LinearLR(each, 1.0, 0.0, steps) for each in optimisers]
+    """Gradient descent. Learning rates rise over the `warm_up` share of steps, and fall to zero."""
+
+    def rate(step: int) -> float:
+        return min((step + 1) / (warm_up * steps + 1), 1 - step / steps)
+
+    schedules = [torch.optim.lr_scheduler.LambdaLR(each, rate) for each in optimisers]
     with torch.sparse.check_sparse_tensor_invariants(enable=False):
         for _ in track(range(steps)):
             next_loss().backward()

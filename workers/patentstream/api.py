@@ -9,22 +9,34 @@ from typing import Any
 from patentstream.inference import Models
 from patentstream.pipeline import Rejection, enrich_filings, parse_filing
 from patentstream_models.batching import in_batches
+from patentstream_models.classifier.kinds import ClassifierName
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.filing import Filing
+from patentstream_models.selection import Selection
 
 
 def enrich(
-    filings: Iterable[Filing | Mapping[str, Any]], *, models_dir: str | Path | None = None
+    filings: Iterable[Filing | Mapping[str, Any]],
+    *,
+    models_dir: str | Path | None = None,
+    classifier: ClassifierName | None = None,
+    encoder_dir: str | Path | None = None,
 ) -> list[EnrichedFiling | Rejection]:
     """One result per filing, in order. A bad filing gives a Rejection and costs no other.
 
-    Models are loaded on the first call and kept. Those in `models_dir` replace the shipped ones.
+    Models are loaded on the first call and kept. The options are the settings of the same names.
     """
     if isinstance(filings, Mapping | Filing | str | Path):
         raise TypeError("enrich takes a list of filings: enrich([filing]) or enrich(read(path))")
     if hasattr(filings, "columns"):
         raise TypeError('enrich takes a data frame\'s rows: enrich(frame.to_dict("records"))')
-    models = _load_models(Path(models_dir).resolve() if models_dir else None)
+    models = _load_models(
+        Selection(
+            models_dir=_resolved(models_dir),
+            classifier=classifier,
+            encoder_dir=_resolved(encoder_dir),
+        )
+    )
     parsed = (each if isinstance(each, Filing) else parse_filing(each) for each in filings)
     return [result for batch in in_batches(parsed) for result in enrich_filings(batch, models)]
 
@@ -42,8 +54,12 @@ def read(*paths: str | Path) -> Iterator[Filing]:
             warnings.warn(str(item), stacklevel=2)
 
 
+def _resolved(folder: str | Path | None) -> Path | None:
+    return Path(folder).resolve() if folder else None
+
+
 @cache
-def _load_models(models_dir: Path | None) -> Models:
+def _load_models(selection: Selection) -> Models:
     from patentstream.inference.in_process import InProcessModels  # torch takes seconds to import
 
-    return InProcessModels(models_dir)
+    return InProcessModels(selection)

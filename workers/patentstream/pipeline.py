@@ -125,7 +125,9 @@ def _combine(filing: Filing, answers: Answers | ModelFailureError) -> EnrichedFi
 
 def _claims_with_text(filing: Filing, answers: Answers) -> list[Claim]:
     claims, classification = answers.claim_type.part or [], answers.classifier.part
-    pointed_into = {w.field for w in classification.explanation.words} if classification else set()
+    explanation = classification.explanation if classification else None
+    words = [*explanation.words, *explanation.against] if explanation else []
+    pointed_into = {word.field for word in words}
     for claim in claims:
         if filing.claims and (not claim.depends_on or f"claims.{claim.index}" in pointed_into):
             claim.text = filing.claims[claim.index]

@@ -25,7 +25,9 @@ from pydantic_settings import (
 
 from patentstream.errors import SetupError
 from patentstream.pipeline import describe_faults
+from patentstream_models.classifier.kinds import ClassifierName
 from patentstream_models.ensemble import DEFAULT_TIMEOUT_SECONDS
+from patentstream_models.selection import Selection
 
 ENV_PREFIX = "PATENTSTREAM_"
 LOOPBACK = "127.0.0.1"
@@ -98,6 +100,10 @@ class Settings(BaseSettings):
     """That certificate's key (PEM)."""
     models_dir: DirectoryPath | None = None
     """A folder written by `train`. Its models replace the shipped ones."""
+    classifier: ClassifierName | None = None
+    """fast, accurate, bi-lstm, cnn or cnn-bilstm. If unset: yours, accurate on a GPU, or fast."""
+    encoder_dir: DirectoryPath | None = None
+    """A folder with the pretrained encoder of `accurate`. If unset, it comes from Hugging Face."""
     model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
     """How long a model on Triton may take for a batch. Give Triton and workers the same."""
 
@@ -138,6 +144,10 @@ class Settings(BaseSettings):
     @property
     def topics(self) -> tuple[str, str, str]:
         return self.input_topic, self.enriched_topic, self.dead_letter_topic
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(**self.model_dump(include=set(Selection.model_fields)))
 
     @property
     def triton_deadline_seconds(self) -> float:

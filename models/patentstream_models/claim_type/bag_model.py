@@ -9,7 +9,7 @@ from patentstream_models.claim_type.features import Question
 from patentstream_models.enrichment.claims import ClaimType
 from patentstream_models.store import Weights
 from patentstream_models.text.network import BagNetwork
-from patentstream_models.text.vocabulary import Passage
+from patentstream_models.text.words import Passage
 
 _REST_CHARS = 300
 

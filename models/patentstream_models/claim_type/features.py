@@ -14,7 +14,7 @@ from patentstream_models.claim_type.lexicon import MEDIUM_WORDS, TYPE_NAMES
 from patentstream_models.claim_type.opening import Opening, plain_text
 from patentstream_models.claim_type.variants import Variant
 from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.text.vocabulary import stem
+from patentstream_models.text.words import stem
 
 # The most words of each field, in reading order. Each field has its own range of positions.
 FIELD_WORDS: dict[Variant, int] = {"claim": 40, "title": 12, "abstract": 36}

@@ -1,40 +1,103 @@
-"""Scores the classifier against each row's first code."""
+"""Scores a classifier against each row's first code."""
 
-from collections.abc import Iterable
-from statistics import fmean
+from collections.abc import Iterable, Sequence
+from functools import partial
 
-from patentstream_models.batching import in_batches
+import numpy as np
+
+from patentstream_models.classifier import plots
+from patentstream_models.classifier.faithfulness import (
+    DELETED,
+    OCCLUSION,
+    RANDOM,
+    RELEVANCE,
+    deletion_curves,
+)
+from patentstream_models.classifier.features import read
+from patentstream_models.classifier.scores import Result, by_section, classify, summary
 from patentstream_models.classifier.serve import Classifier
-from patentstream_models.cpc import subclasses
-from patentstream_models.filing import TrainingRow
-from patentstream_models.store import Weights
-from patentstream_models.training import require_rows
+from patentstream_models.cpc import has_climate_tag, subclasses_of
+from patentstream_models.errors import TrainingDataError
+from patentstream_models.filing import FilingText, TrainingRow
+from patentstream_models.report import Report
+from patentstream_models.training import Track, require_rows
+
+_WORDS_IN_HEADLINE = 5
 
 
-def labels_of(row: TrainingRow) -> list[str]:
-    return subclasses(row.cpc or ()) or subclasses(row.ipc or ())
-
-
-def evaluate(weights: Weights, rows: Iterable[TrainingRow]) -> dict[str, float]:
-    """A filing that gets no class counts as wrong."""
-    classifier = Classifier(weights)
-    labelled = [row for row in rows if labels_of(row)]
+def evaluate(
+    classifier: Classifier, rows: Iterable[TrainingRow], explained: int, track: Track
+) -> Report:
+    """`explained` rows, chosen at random, test the explanations."""
+    labelled = [row for row in rows if subclasses_of(row)]
     require_rows(labelled, "rows with `cpc` or `ipc`")
-    answers = [answer for batch in in_batches(labelled) for answer in classifier.predict(batch)]
-    results = [
-        (labels_of(row)[0], answer.part)
-        for row, answer in zip(labelled, answers, strict=True)
-        if answer.part
+    results = results_of(classifier, labelled, labelled, track)
+    classed = [row for row, result in zip(labelled, results, strict=True) if result.found]
+    require_rows(classed, "rows with English text")
+    report = Report(
+        summary(results),
+        {"sections": by_section(results), "by_text": []},
+        {
+            "calibration": partial(plots.draw_reliability, results),
+            "sections": partial(plots.draw_sections, results),
+        },
+    )
+    for field in ("abstract", "claims", "title"):
+        if having := [row for row in labelled if getattr(row, field)]:
+            texts = [FilingText(**{field: getattr(row, field)}) for row in having]
+            alone = results_of(classifier, having, texts, track)
+            f1 = by_section(alone)[-1]["f1"]
+            report.tables["by_text"].append({"text": field, **summary(alone), "section_f1": f1})
+    if explained:
+        sample = np.random.default_rng(0).permutation(len(classed))[:explained]
+        _add_faithfulness(report, classifier, [classed[at] for at in sample], track)
+    return report
+
+
+def results_of(
+    classifier: Classifier,
+    rows: Sequence[TrainingRow],
+    texts: Sequence[FilingText],
+    track: Track = iter,
+) -> list[Result]:
+    found = classify(classifier, texts, track)
+    return [Result(subclasses_of(row)[0], each) for row, each in zip(rows, found, strict=True)]
+
+
+def add_climate(
+    report: Report, classifier: Classifier, rows: Sequence[TrainingRow], track: Track
+) -> None:
+    from sklearn.metrics import average_precision_score, precision_recall_curve
+
+    if not classifier.calibration.climate:
+        raise TrainingDataError("this classifier was trained without --climate-sample")
+    tagged = [bool(has_climate_tag(row)) for row in rows]
+    require_rows(list(filter(None, tagged)), "held-out rows with a Y02 tag in the climate sample")
+    chances = [
+        each.climate_probability if each else 0 for each in classify(classifier, rows, track)
     ]
-    require_rows(results, "rows with English text")
-    hits = {
-        "top1": sum(main == got.subclasses[0].code for main, got in results),
-        "top5": sum(main in [each.code for each in got.subclasses] for main, got in results),
-        "section": sum(main[0] == got.section.code for main, got in results),
-        "set_coverage": sum(main in got.prediction_set for main, got in results),
+    report.figures |= {
+        "climate_rows": len(rows),
+        "climate_tagged": sum(tagged),
+        "climate_average_precision": float(average_precision_score(tagged, chances)),
     }
-    return {
-        "rows": len(labelled),
-        **{name: count / len(labelled) for name, count in hits.items()},
-        "set_size": fmean(len(got.prediction_set) for _, got in results),
-    }
+    precision, recall, _ = precision_recall_curve(tagged, chances)
+    report.plots["climate"] = partial(plots.draw_climate, precision, recall)
+
+
+def _add_faithfulness(
+    report: Report, classifier: Classifier, rows: Sequence[TrainingRow], track: Track
+) -> None:
+    curves = deletion_curves(classifier, read(rows), track)
+    at = DELETED.index(_WORDS_IN_HEADLINE)
+    drop = {method: curve[0] - curve[at] for method, curve in curves.items()}
+    report.figures["explained_rows"] = len(rows)
+    report.figures |= {f"drop_by_{method}": each for method, each in drop.items()}
+    for yardstick in RANDOM, OCCLUSION:
+        if drop[yardstick] > 0:
+            report.figures[f"drop_against_{yardstick}"] = drop[RELEVANCE] / drop[yardstick]
+    report.tables["deletion"] = [
+        {"words_deleted": count, **{method: curve[at] for method, curve in curves.items()}}
+        for at, count in enumerate(DELETED)
+    ]
+    report.plots["deletion"] = partial(plots.draw_deletion, curves)

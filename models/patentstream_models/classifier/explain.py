@@ -1,57 +1,72 @@
-"""From the relevance of terms to words with their place in the text."""
+"""From the relevance of each occurrence to the strongest words, with their place in the text."""
 
 from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
+from torch import Tensor
 
 from patentstream_models.enrichment.classification import Word
-from patentstream_models.text.vocabulary import WORD, Bags, Document, Floats, Tokens, Vocabulary
+from patentstream_models.text.words import WORD, Document, Floats, Ints, Words
 
-MAX_WORDS = 12
+MAX_WORDS_FOR = 12
+MAX_WORDS_AGAINST = 5
 _MIN_RELEVANCE = 0.001
+_RIVAL_TEMPERATURE = 2.0
+
+
+def best_against_rest(logits: Tensor) -> Tensor:
+    """The best class against its rivals, which count by how close they come.
+
+    Softened, since against the runner-up alone the words that both share would vanish.
+    """
+    best = logits.argmax(1, keepdim=True)
+    rivals = (logits.scatter(1, best, -1e9) / _RIVAL_TEMPERATURE).softmax(1)
+    return (-rivals).scatter(1, best, 1.0)
+
+
+def per_distinct_word(words: Words, relevance: Floats) -> Floats:
+    first, of_word = words.distinct
+    return np.bincount(of_word, relevance, len(first)).astype(np.float32)
+
+
+def ranks(words: Words, scores: Floats) -> Ints:
+    """For each distinct word, how many of its document's score higher."""
+    document = words.document[words.distinct.first]
+    rank = np.empty(len(scores), np.int64)
+    rank[np.lexsort((-scores, document))] = np.arange(len(rank)) - np.searchsorted(
+        document, document
+    )
+    return rank
 
 
 def strongest_words(
-    documents: Sequence[Document],
-    vocabulary: Vocabulary,
-    tokens: Tokens,
-    bags: Bags,
-    relevance: Floats,
-) -> list[list[Word]]:
-    """A word gets its own relevance and half of each of its pairs', at its first occurrence."""
-    size = len(vocabulary.words)
-    cells, first_token = np.unique(tokens.document * size + tokens.word, return_index=True)
-    totals = np.zeros(len(cells))
-    for word in vocabulary.words_of(bags.term):
-        cell = np.searchsorted(cells, bags.document * size + word)
-        totals += np.bincount(cell, relevance / 2, minlength=len(cells))
-
-    document = cells // size
-    order = np.lexsort((-totals, document))
-    rank = np.arange(len(order)) - np.searchsorted(document, document)
-    chosen = order[(rank < MAX_WORDS) & (totals[order] >= _MIN_RELEVANCE)]
-    token = first_token[chosen]
+    documents: Sequence[Document], words: Words, relevance: Floats
+) -> list[tuple[list[Word], list[Word]]]:
+    """Each document's words for and against. All uses of a word count towards its first."""
+    totals = per_distinct_word(words, relevance).astype(np.float64).round(4)
+    rank = ranks(words, totals)
+    document = words.document[words.distinct.first]
+    from_last = np.bincount(document)[document] - 1 - rank
+    chosen = np.flatnonzero(
+        ((rank < MAX_WORDS_FOR) & (totals >= _MIN_RELEVANCE))
+        | ((from_last < MAX_WORDS_AGAINST) & (totals <= -_MIN_RELEVANCE))
+    )
+    chosen = chosen[np.argsort(-np.abs(totals[chosen]), kind="stable")]
+    first = words.distinct.first[chosen]
 
     passages = list(chain.from_iterable(documents))
-    pieces = {at: WORD.split(passages[at].text) for at in set(tokens.passage[token].tolist())}
-    words: list[list[Word]] = [[] for _ in documents]
+    pieces = {at: WORD.split(passages[at].text) for at in set(words.passage[first].tolist())}
+    found: list[tuple[list[Word], list[Word]]] = [([], []) for _ in documents]
     for row, at, place, total in zip(
         document[chosen].tolist(),
-        tokens.passage[token].tolist(),
-        tokens.place[token].tolist(),
-        totals[chosen].round(4).tolist(),
+        words.passage[first].tolist(),
+        words.place[first].tolist(),
+        totals[chosen].tolist(),
         strict=True,
     ):
-        text = pieces[at][2 * place + 1]
+        text, field = pieces[at][2 * place + 1], passages[at].field
         start = sum(map(len, pieces[at][: 2 * place + 1]))
-        words[row].append(
-            Word(
-                text=text,
-                field=passages[at].field,
-                start=start,
-                end=start + len(text),
-                relevance=total,
-            )
-        )
-    return words
+        word = Word(text=text, field=field, start=start, end=start + len(text), relevance=total)
+        found[row][total < 0].append(word)
+    return found

@@ -1,8 +1,10 @@
 """What the classifier reads: the title, the abstract and the start of the claims."""
 
+from collections.abc import Sequence
+
 from patentstream_models.claims.numbering import live_claims
 from patentstream_models.filing import FilingText
-from patentstream_models.text.vocabulary import Passage, stem
+from patentstream_models.text.words import Passage, Words, stem
 
 CLAIM_CHARS = 3_000
 ABSTRACT_CHARS = 5_000
@@ -11,7 +13,12 @@ _GRAMMAR = (
     "the of and to in for an is on with by or at as be are that from which this it its has have "
     "wherein said claim according comprising comprises one least further each thereof"
 )
-STOP_WORDS = frozenset(map(stem, _GRAMMAR.split()))
+_BOILERPLATE = (
+    "first second third plurality include includes including configured may can such also based "
+    "more being having provided provide present invention disclosure disclosed embodiment herein "
+    "into when between than whereby therein thereby relates described respective respectively"
+)
+STOP_WORDS = frozenset(map(stem, f"{_GRAMMAR} {_BOILERPLATE}".split()))
 
 
 def passages(filing: FilingText) -> list[Passage]:
@@ -29,6 +36,10 @@ def passages(filing: FilingText) -> list[Passage]:
         if room <= 0:
             break
     return found
+
+
+def read(filings: Sequence[FilingText]) -> Words:
+    return Words.read([passages(filing) for filing in filings])
 
 
 def _prefix(text: str, chars: int) -> str:

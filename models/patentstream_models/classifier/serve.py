@@ -1,4 +1,4 @@
-"""Classifies a batch of filings."""
+"""Classifies a batch of filings, with whichever network."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from patentstream_models import store
-from patentstream_models.classifier.explain import strongest_words
+from patentstream_models.classifier.calibration import Calibration, Confidence
+from patentstream_models.classifier.explain import best_against_rest, strongest_words
 from patentstream_models.classifier.features import passages
+from patentstream_models.classifier.labels import SUBCLASS_LABELS
+from patentstream_models.classifier.network import CLIMATE, Network
+from patentstream_models.classifier.screen import Screen, Verdict
 from patentstream_models.cpc import SECTION_LABELS
 from patentstream_models.enrichment.classification import (
     Classification,
@@ -20,83 +24,93 @@ from patentstream_models.enrichment.classification import (
 )
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingText
-from patentstream_models.store import Weights
-from patentstream_models.text.network import BagNetwork
-from patentstream_models.text.vocabulary import Floats
+from patentstream_models.text.words import Floats, Words
 
 TOP_SUBCLASSES = 5
-# Stop words count as unknown, so English patent text lies around 0.6.
-_MIN_KNOWN_SHARE = 0.25
-_FEW_WORDS = 15
-_RIVAL_TEMPERATURE = 3.0
+_SECTIONS = list(SECTION_LABELS)
+_UNREADABLE = (Verdict.EMPTY, Verdict.FOREIGN, Verdict.NOT_A_PATENT)
+_UNSURE = (Verdict.DOUBTFUL, Verdict.TOO_SHORT)
 
 
 class Classifier:
-    def __init__(self, weights: Weights) -> None:
-        self.version = weights.version
-        self.network = BagNetwork.from_weights(weights)
-        self._set_threshold: float = weights.config["set_threshold"]
-        self._sections = list(SECTION_LABELS)
-        self._section_of = np.array([self._sections.index(code[0]) for code in self.network.labels])
+    def __init__(
+        self, network: Network, calibration: Calibration, screen: Screen, version: str
+    ) -> None:
+        self.network = network
+        self.calibration = calibration
+        self.screen = screen
+        self.version = version
+        self.subclasses = [label for label in network.labels if label != CLIMATE]
+        self._section_of = np.array([_SECTIONS.index(code[0]) for code in self.subclasses])
 
     def predict(self, filings: Sequence[FilingText]) -> list[Answer[Classification]]:
-        vocabulary = self.network.vocabulary
         documents = [passages(filing) for filing in filings]
-        tokens = vocabulary.tokenise(documents)
-        bags = vocabulary.bag(tokens)
-        logits = self.network(bags)
-        relevance = self.network.relevance(bags, best_against_rest(logits))
-        words = strongest_words(documents, vocabulary, tokens, bags, relevance)
-        known = np.bincount(tokens.document, minlength=len(filings))
+        words = Words.read(documents)
+        verdicts = self.screen.verdicts(words)
+        outputs, relevance = self.network.explained(words, self.contrast)
+        scale = np.array([self._confidence(each).scale for each in verdicts], np.float32)
+        probabilities = self.probabilities(outputs * torch.from_numpy(scale)[:, None])
+        strongest = strongest_words(documents, words, relevance * scale[words.document])
         return [
-            self._answer(*each)
-            for each in zip(
-                logits.softmax(1).numpy(), words, known, tokens.words_per_document, strict=True
+            Answer[Classification](
+                version=self.version,
+                part=None if verdict in _UNREADABLE else self._classification(verdict, *found),
+                warnings=[] if verdict is Verdict.SOUND else [verdict.value],
+            )
+            for verdict, *found in zip(
+                verdicts, probabilities, strongest, self._climate(outputs), strict=True
             )
         ]
 
-    def _answer(
-        self, probabilities: Floats, words: list[Word], known: int, total: int
-    ) -> Answer[Classification]:
-        answer = Answer[Classification](version=self.version)
-        if not total:
-            answer.warnings = ["there is no title, abstract or claim to read"]
-        elif known < _MIN_KNOWN_SHARE * total:
-            answer.warnings = ["too few of the words are known; the model reads English"]
-        else:
-            answer.part = self._classification(probabilities, words)
-            if total < _FEW_WORDS:
-                answer.warnings = ["the text is short, so the class is less sure than it looks"]
-        return answer
+    def probabilities(self, logits: Tensor) -> Floats:
+        return logits[:, : len(self.subclasses)].softmax(1).numpy()
 
-    def _classification(self, probabilities: Floats, words: list[Word]) -> Classification:
-        labels = self.network.labels
-        ranked = np.argsort(-probabilities, kind="stable")
-        set_size = max(1, int(np.count_nonzero(probabilities >= self._set_threshold)))
-        by_section = np.bincount(self._section_of, probabilities)
-        section = self._sections[by_section.argmax()]
+    def contrast(self, outputs: Tensor) -> Tensor:
+        """What the words explain."""
+        logits = outputs[:, : len(self.subclasses)] * self.calibration.usual.scale
+        return functional.pad(best_against_rest(logits), (0, outputs.shape[1] - logits.shape[1]))
+
+    def _confidence(self, verdict: Verdict) -> Confidence:
+        return self.calibration.usual if verdict is Verdict.SOUND else self.calibration.short
+
+    def _climate(self, outputs: Tensor) -> Sequence[float | None]:
+        if not (line := self.calibration.climate):
+            return [None] * len(outputs)
+        chances = (line.slope * outputs[:, -1] + line.intercept).sigmoid()
+        return [round(each, 4) for each in chances.tolist()]
+
+    def _classification(
+        self,
+        verdict: Verdict,
+        probabilities: Floats,
+        words: tuple[list[Word], list[Word]],
+        climate: float | None,
+    ) -> Classification:
+        threshold = self._confidence(verdict).set_threshold
+        set_size = max(1, int(np.count_nonzero(probabilities >= threshold)))
+        ranked = np.argsort(-probabilities, kind="stable")[: max(set_size, TOP_SUBCLASSES)]
+        codes = [self.subclasses[at] for at in ranked.tolist()]
+        shown = probabilities.astype(np.float64) / (2 if verdict in _UNSURE else 1)
+        by_section = np.bincount(self._section_of, shown).clip(max=1)
+        section = _SECTIONS[by_section.argmax()]
         return Classification(
             section=Section(
                 code=section, label=SECTION_LABELS[section], probability=round(by_section.max(), 4)
             ),
             subclasses=[
-                Subclass(code=labels[at], probability=round(float(probabilities[at]), 4))
-                for at in ranked[:TOP_SUBCLASSES]
+                Subclass(code=code, label=SUBCLASS_LABELS.get(code), probability=round(chance, 4))
+                for code, chance in zip(
+                    codes, shown[ranked[:TOP_SUBCLASSES]].tolist(), strict=False
+                )
             ],
-            prediction_set=[labels[at] for at in ranked[:set_size]],
-            explanation=Explanation(target=labels[ranked[0]], words=words),
+            prediction_set=codes[:set_size],
+            climate_probability=climate,
+            explanation=Explanation(target=codes[0], words=words[0], against=words[1]),
         )
 
 
-def load_classifier(root: Path | None = None) -> Classifier:
-    return Classifier(store.load("classifier", root))
+def load_classifier(models_dir: Path | None = None) -> Classifier:
+    from patentstream_models.classifier import loading
+    from patentstream_models.selection import Selection
 
-
-def best_against_rest(logits: Tensor) -> Tensor:
-    """The best class against its rivals, which count by how close they come.
-
-    Softened, since against the runner-up alone the words that both share would vanish.
-    """
-    best = logits.argmax(1, keepdim=True)
-    rivals = (logits.scatter(1, best, -torch.inf) / _RIVAL_TEMPERATURE).softmax(1)
-    return (-rivals).scatter(1, best, 1.0)
+    return loading.load_classifier(Selection(models_dir=models_dir))

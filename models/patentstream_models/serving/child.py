@@ -5,14 +5,15 @@ import signal
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import torch
 
+from patentstream_models.classifier.serve import Classifier
 from patentstream_models.ensemble import INPUTS, OUTPUTS, READS
 from patentstream_models.errors import PatentstreamError, without_message
 from patentstream_models.garbage import settle_for_serving
 from patentstream_models.registry import Model, load_model
+from patentstream_models.selection import Selection
 
 
 def answer(model: Model, name: str, columns: list[list[bytes]]) -> list[bytes]:
@@ -24,15 +25,18 @@ def answer(model: Model, name: str, columns: list[list[bytes]]) -> list[bytes]:
     return [each.model_dump_json().encode() for each in model.predict(*arguments)]
 
 
-def serve(parent: Connection, name: str, root: Path | None, timeout_seconds: float) -> None:
-    """Replies with a list of answers, or with a string that says what went wrong."""
+def serve(parent: Connection, name: str, selection: Selection, timeout_seconds: float) -> None:
+    """Replies with a list of answers, or with a string that says what went wrong.
+
+    The first reply, once the model is loaded, is the most filings to send in one call.
+    """
     try:
-        model = load_model(name, root)
+        model = load_model(name, selection)
     except PatentstreamError as error:
         parent.send(str(error))
         return
     settle_for_serving()
-    parent.send([])
+    parent.send(model.network.rows_per_call if isinstance(model, Classifier) else sys.maxsize)
     while True:
         columns = parent.recv()
         # A watchdog outside the interpreter: it ends even a hang that holds the GIL.
@@ -49,6 +53,8 @@ def serve(parent: Connection, name: str, root: Path | None, timeout_seconds: flo
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its parent does
     torch.set_num_threads(1)  # four models share the cores, and their tensors are small
-    descriptor, name, root, timeout = sys.argv[1:]
+    descriptor, name, chosen, timeout = sys.argv[1:]
     with suppress(EOFError, ConnectionError):
-        serve(Connection(int(descriptor)), name, Path(root) if root else None, float(timeout))
+        serve(
+            Connection(int(descriptor)), name, Selection.model_validate_json(chosen), float(timeout)
+        )

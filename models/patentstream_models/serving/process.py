@@ -9,16 +9,18 @@ import sys
 import time
 from contextlib import suppress
 from multiprocessing import Pipe
+from typing import Any
 
 from patentstream_models.errors import ModelFailureError, ModelFilesError
+from patentstream_models.selection import Selection
 
 _LOAD_SECONDS = 300.0
 
 
 class ModelProcess:
-    def __init__(self, name: str, root: str, timeout_seconds: float) -> None:
+    def __init__(self, name: str, selection: Selection, timeout_seconds: float) -> None:
         self._name = name
-        self._root = root
+        self._selection = selection.model_dump_json()
         self._timeout_seconds = timeout_seconds
         self._start()
 
@@ -27,8 +29,21 @@ class ModelProcess:
         if self._child.poll() is not None:
             self.close()
             self._start()
+        # The timeout is for a call, so that a slow model with a full batch is not taken for hung.
+        size = self._rows_per_call
+        calls = (
+            [each[at : at + size] for each in columns] for at in range(0, len(columns[0]), size)
+        )
+        return [answer for call in calls for answer in self._call(call)]
+
+    def close(self) -> None:
+        self._connection.close()
+        self._child.kill()
+        self._child.wait()
+
+    def _call(self, columns: list[list[bytes]]) -> list[bytes]:
         began = time.monotonic()
-        reply = self._exchange(columns, self._timeout_seconds + 1)
+        reply: list[bytes] | str | None = self._exchange(columns, self._timeout_seconds + 1)
         if reply is None:
             hung = time.monotonic() - began >= self._timeout_seconds
             reply = f"{self._name} " + (
@@ -38,33 +53,31 @@ class ModelProcess:
             raise ModelFailureError(reply)
         return reply
 
-    def close(self) -> None:
-        self._connection.close()
-        self._child.kill()
-        self._child.wait()
-
     def _start(self) -> None:
         self._connection, theirs = Pipe()
         with theirs:
-            arguments = [str(theirs.fileno()), self._name, self._root, str(self._timeout_seconds)]
+            arguments = [
+                str(theirs.fileno()),
+                self._name,
+                self._selection,
+                str(self._timeout_seconds),
+            ]
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "patentstream_models.serving.child", *arguments],
                 pass_fds=[theirs.fileno()],
             )
         reply = self._exchange(None, _LOAD_SECONDS)
-        if reply != []:
+        if not isinstance(reply, int):
             self.close()
             raise ModelFilesError(reply or f"{self._name} ended while loading")
+        self._rows_per_call = reply
 
-    def _exchange(
-        self, request: list[list[bytes]] | None, seconds: float
-    ) -> list[bytes] | str | None:
+    def _exchange(self, request: list[list[bytes]] | None, seconds: float) -> Any:
         """The child's reply. Where none comes, the child is gone afterwards."""
         with suppress(EOFError, ConnectionError):
             if request is not None:
                 self._connection.send(request)
             if self._connection.poll(seconds):
-                reply: list[bytes] | str = self._connection.recv()
-                return reply
+                return self._connection.recv()
         self.close()
         return None

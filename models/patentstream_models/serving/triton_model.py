@@ -9,10 +9,15 @@ import triton_python_backend_utils as backend
 
 from patentstream_models.ensemble import DEFAULT_TIMEOUT_SECONDS, FAILURE_MARK, READS
 from patentstream_models.errors import ModelFailureError
+from patentstream_models.selection import Selection
 from patentstream_models.serving.process import ModelProcess
 
 Columns = list[list[bytes]]
 """One request: for each input tensor, a cell per filing."""
+
+
+def _setting(name: str) -> str | None:
+    return os.environ.get(f"PATENTSTREAM_{name.upper()}") or None
 
 
 class TritonPythonModel:
@@ -20,8 +25,8 @@ class TritonPythonModel:
         self.name = arguments["model_name"]
         self.model = ModelProcess(
             self.name,
-            os.environ.get("PATENTSTREAM_MODELS_DIR", ""),
-            float(os.environ.get("PATENTSTREAM_MODEL_TIMEOUT_SECONDS", DEFAULT_TIMEOUT_SECONDS)),
+            Selection.model_validate({name: _setting(name) for name in Selection.model_fields}),
+            float(_setting("model_timeout_seconds") or DEFAULT_TIMEOUT_SECONDS),
         )
 
     def execute(self, requests: list[Any]) -> list[Any]:

@@ -1,21 +1,14 @@
 """A linear text classifier of low rank: term embeddings, summed, then one dense layer."""
 
-from collections.abc import Callable
 from typing import Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from patentstream_models.store import Weights
-from patentstream_models.text.vocabulary import Bags, Floats, Ints, Vocabulary
-from patentstream_models.training import Track, optimise
-
-BATCH_SIZE = 256
-_TERM_DROPOUT = 0.3
-_HIDDEN_DROPOUT = 0.1
+from patentstream_models.text.vocabulary import Bags, Vocabulary
+from patentstream_models.text.words import Floats
 
 
 class BagNetwork(nn.Module):
@@ -26,19 +19,18 @@ class BagNetwork(nn.Module):
         self.embedding = nn.Parameter(torch.empty(len(vocabulary.idf), rank))
         self.head = nn.Linear(rank, len(labels))
 
-    def forward(self, bags: Bags) -> Tensor:
-        weight = torch.from_numpy(bags.weight)
-        if self.training:
-            weight = weight * (torch.rand_like(weight) > _TERM_DROPOUT) / (1 - _TERM_DROPOUT) ** 0.5
-        hidden = functional.embedding_bag(
+    def hidden(self, bags: Bags) -> Tensor:
+        return functional.embedding_bag(
             torch.from_numpy(bags.term),
             self.embedding,
             torch.from_numpy(bags.starts),
             mode="sum",
             sparse=True,
-            per_sample_weights=weight,
+            per_sample_weights=torch.from_numpy(bags.weight),
         )
-        logits: Tensor = self.head(functional.dropout(hidden, _HIDDEN_DROPOUT, self.training))
+
+    def forward(self, bags: Bags) -> Tensor:
+        logits: Tensor = self.head(self.hidden(bags))
         return logits
 
     def relevance(self, bags: Bags, contrast: Tensor) -> Floats:
@@ -48,35 +40,13 @@ class BagNetwork(nn.Module):
         shares: Floats = along.numpy() * bags.weight
         return shares
 
-    def fit(
-        self,
-        bags: Bags,
-        loss: Callable[[Tensor, Ints], Tensor],
-        draws: NDArray[np.float64],
-        track: Track,
-    ) -> None:
-        """`draws` says how often each row is seen on average; `loss` gets logits and their rows."""
-        steps = max(200, int(draws.sum()) // BATCH_SIZE)
-        chance = draws / draws.sum()
-        batches = iter(np.random.default_rng(0).choice(len(draws), (steps, BATCH_SIZE), p=chance))
-
-        def next_loss() -> Tensor:
-            rows = next(batches)
-            return loss(self(bags.rows(rows)), rows)
-
-        nn.init.normal_(self.embedding, std=0.05)
-        optimisers = [
-            torch.optim.Adagrad([self.embedding], lr=0.2),
-            torch.optim.AdamW(self.head.parameters(), lr=0.003, weight_decay=0.1),
-        ]
-        self.train()
-        optimise(optimisers, next_loss, steps, track)
-        self.eval().requires_grad_(False)
-
     def to_weights(self) -> Weights:
+        """The embedding is stored as bytes, with a scale for each term."""
+        scale = self.embedding.data.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127
         tensors = {
             **self.state_dict(),
-            "embedding": self.embedding.half(),
+            "embedding": (self.embedding.data / scale).round().to(torch.int8),
+            "embedding_scale": scale,
             "pairs": torch.from_numpy(self.vocabulary.pairs),
             "idf": torch.from_numpy(self.vocabulary.idf),
         }
@@ -86,15 +56,8 @@ class BagNetwork(nn.Module):
     def from_weights(cls, weights: Weights) -> Self:
         tensors = dict(weights.tensors)
         pairs, idf = tensors.pop("pairs").numpy(), tensors.pop("idf").numpy()
+        tensors["embedding"] = tensors["embedding"] * tensors.pop("embedding_scale", 1.0)
         vocabulary = Vocabulary(weights.config["words"], pairs, idf)
         network = cls(vocabulary, weights.config["labels"], rank=tensors["embedding"].shape[1])
         network.load_state_dict(tensors)
         return network.eval().requires_grad_(False)
-
-    def calibrate(self, bags: Bags, truth: Tensor) -> None:
-        """Scales the logits by the temperature under which held-out labels are likeliest."""
-        logits = self(bags)
-        scales = torch.linspace(0.3, 2.0, 69)
-        losses = torch.stack([functional.cross_entropy(logits * each, truth) for each in scales])
-        for parameter in self.head.parameters():
-            parameter.mul_(scales[losses.argmin()])

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from patentstream.cli.options import files_argument, json_option, with_settings
+from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, write_line
 from patentstream.pipeline import Rejection, enrich_filings
@@ -18,7 +18,7 @@ from patentstream_models.garbage import settle_for_serving
 @click.command()
 @files_argument
 @json_option
-@with_settings("models_dir")
+@with_settings(*MODELS)
 def enrich(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
     """Enrich filings without any server.
 
@@ -26,7 +26,7 @@ def enrich(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
     """
     from patentstream.inference.in_process import InProcessModels
 
-    models = InProcessModels(settings.models_dir)
+    models = InProcessModels(settings.selection)
     settle_for_serving()
     tally = Tally()
     for batch in in_batches(tally.filings(files, Filing)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from patentstream.cli.options import EVERYTHING, with_settings
+from patentstream.cli.options import EVERYTHING, MODELS, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event
 from patentstream.logs import configure_logging
@@ -68,7 +68,7 @@ def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
 @click.command()
 @click.option("--port", type=_PORT, default=8001, show_default=True, help="For gRPC.")
 @click.argument("arguments", metavar="[-- TRITONSERVER_OPTION...]", nargs=-1)
-@with_settings("models_dir", "model_timeout", "triton_tls")
+@with_settings(*MODELS, "model_timeout", "triton_tls")
 def triton(settings: Settings, port: int, arguments: tuple[str, ...]) -> None:
     """Run a local Triton with the four models until SIGTERM."""
     from patentstream.local.triton_server import triton_server
@@ -100,7 +100,7 @@ def triton(settings: Settings, port: int, arguments: tuple[str, ...]) -> None:
     show_default=True,
     help="auto takes Triton where it can run.",
 )
-@with_settings("models_dir")
+@with_settings(*MODELS)
 def demo(
     settings: Settings, files: tuple[str, ...], broker: "Broker", inference: "Inference"
 ) -> None:
@@ -114,7 +114,7 @@ def demo(
 
     tally = Tally()
     filings = (found.filing for found in tally.filings(files or [str(EXAMPLE_FILINGS)], Filing))
-    with local_stack(broker, inference, settings.models_dir, _say) as stack:
+    with local_stack(broker, inference, settings.selection, _say) as stack:
         _say("" if files else "Filings: the examples, all fictional\n")
         trip = RoundTrip(stack)
         for result in trip.results(filings):

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 import click
 
 from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.enrichment.classification import Classification
 
+_NOTABLE_CLIMATE_CHANCE = 0.2
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -31,9 +33,7 @@ def print_event(event: EnrichedFiling) -> None:
 
 def _rows(event: EnrichedFiling) -> Iterator[tuple[str, str]]:
     if found := event.classification:
-        best = ", ".join(f"{each.code} {each.probability:.0%}" for each in found.subclasses[:3])
-        yield "class", f"{best} ({found.section.label})"
-        yield "because", ", ".join(word.text.lower() for word in found.explanation.words[:5])
+        yield from _class_rows(found)
     if value := event.value:
         interval = f"{value.low:.0%} to {value.high:.0%}"
         yield "value", f"{value.probability:.0%} chance of renewal ({interval})"
@@ -48,3 +48,16 @@ def _rows(event: EnrichedFiling) -> Iterator[tuple[str, str]]:
         )
     for warning in event.warnings:
         yield "note", warning
+
+
+def _class_rows(found: Classification) -> Iterator[tuple[str, str]]:
+    chances = [f"{each.code} {each.probability:.0%}" for each in found.subclasses[:3]]
+    if label := found.subclasses[0].label:
+        chances[0] += f" ({label})"
+    yield "class", ", ".join(chances)
+    explanation = found.explanation
+    for name, words in ("because", explanation.words[:5]), ("despite", explanation.against[:3]):
+        if words:
+            yield name, ", ".join(word.text.lower() for word in words)
+    if (climate := found.climate_probability or 0) >= _NOTABLE_CLIMATE_CHANCE:
+        yield "climate", f"{climate:.0%} chance of a Y02 tag"

@@ -1,18 +1,18 @@
 """The four models in this process."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from patentstream_models.ensemble import INPUTS, READS, Answers
 from patentstream_models.errors import ModelFailureError, without_message
 from patentstream_models.filing import Filing
 from patentstream_models.registry import load_model
+from patentstream_models.selection import DEFAULTS, Selection
 
 
 class InProcessModels:
-    def __init__(self, models_dir: Path | None = None) -> None:
-        self._models = {name: load_model(name, models_dir) for name in READS}
+    def __init__(self, selection: Selection = DEFAULTS) -> None:
+        self._models = {name: load_model(name, selection) for name in READS}
 
     def predict(self, filings: Sequence[Filing]) -> list[Answers]:
         tensors: dict[str, Sequence[Any]] = dict.fromkeys(INPUTS, filings)

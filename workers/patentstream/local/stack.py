@@ -15,6 +15,7 @@ from patentstream.local.triton_server import triton_server
 from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import LOOPBACK, Settings
 from patentstream.stream.topics import create_topics
+from patentstream_models.selection import Selection
 
 Broker = Literal["builtin", "kafka"]
 Inference = Literal["auto", "triton", "in-process"]
@@ -27,10 +28,10 @@ class Stack(NamedTuple):
 
 @contextmanager
 def local_stack(
-    broker: Broker, inference: Inference, models_dir: Path | None, say: Callable[[str], None]
+    broker: Broker, inference: Inference, selection: Selection, say: Callable[[str], None]
 ) -> Iterator[Stack]:
     # Not validated, so that the environment cannot point any of this at a real cluster.
-    settings = Settings.model_construct(metrics_port=free_port(), models_dir=models_dir)
+    settings = Settings.model_construct(metrics_port=free_port(), **selection.model_dump())
     children = []
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="patentstream-")))

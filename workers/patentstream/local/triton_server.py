@@ -101,6 +101,6 @@ def _environment(home: Path, settings: Settings) -> dict[str, str]:
         # The backend finds its Python, and so its packages, on PATH.
         "PATH": in_front("PATH", Path(sys.executable).parent),
         "LD_LIBRARY_PATH": in_front("LD_LIBRARY_PATH", *libraries),
-        ENV_PREFIX + "MODELS_DIR": str(settings.models_dir or ""),
+        **{ENV_PREFIX + name.upper(): str(value or "") for name, value in settings.selection},
         ENV_PREFIX + "MODEL_TIMEOUT_SECONDS": str(settings.model_timeout_seconds),
     }

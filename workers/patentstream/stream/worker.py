@@ -49,7 +49,7 @@ def _connect_models(settings: Settings) -> Models:
         return TritonModels(settings)
     from patentstream.inference.in_process import InProcessModels
 
-    return InProcessModels(settings.models_dir)
+    return InProcessModels(settings.selection)
 
 
 def _wait_for_models(models: Models, settings: Settings) -> None:

@@ -1,39 +1,147 @@
 """`train classifier` and `evaluate classifier`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from patentstream.cli.models.reporting import plots_option, show
-from patentstream.cli.models.training import output_option, train_and_save
-from patentstream.cli.options import files_argument, json_option, with_settings
+from patentstream.cli.models.training import output_option, train_and_save, with_progress
+from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
-from patentstream_models.report import Report
+from patentstream_models.classifier.kinds import DEFAULT_ENCODER, ClassifierName, folder_of
+from patentstream_models.extras import require_extra
+
+if TYPE_CHECKING:
+    from patentstream_models.classifier.corpus import Corpus
+    from patentstream_models.classifier.network import Network
+    from patentstream_models.training import Sources, Track, Trained
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_climate_option = click.option(
+    "--climate-sample",
+    type=click.Path(exists=True),
+    help="Random patents with their Y02 tags. A fifth is held out, to calibrate and score the tag.",
+)
 
 
 @click.command()
 @files_argument
 @output_option
-@with_settings("models_dir")
-def train(settings: Settings, files: tuple[str, ...], output: Path) -> None:
-    """Train the classifier."""
+@_climate_option
+@click.option("--scheme", type=_FILE, help="Lines of a CPC symbol, a tab and its title.")
+@click.option("--english", type=_FILE, help="Everyday words, one a line, the commonest first.")
+@click.option("--distil", is_flag=True, help="For fast: learn from accurate's answers too.")
+@click.option(
+    "--encoder", help=f"For accurate: a BERT model's name or folder.  [default: {DEFAULT_ENCODER}]"
+)
+@click.option("--vectors", type=_FILE, help="For bi-lstm, cnn, cnn-bilstm: fastText .bin or .vec.")
+@with_settings(*MODELS)
+def train(
+    settings: Settings,
+    files: tuple[str, ...],
+    output: Path,
+    climate_sample: str | None,
+    scheme: Path | None,
+    english: Path | None,
+    distil: bool,
+    encoder: str | None,
+    vectors: Path | None,
+) -> None:
+    """Train a classifier: `fast`, unless --classifier names another.
+
+    The first file should look like your stream and list the main code first.
+    """
+    from patentstream_models.classifier.corpus import collect
+    from patentstream_models.classifier.loading import network_from
+    from patentstream_models.classifier.scheme import read_scheme
     from patentstream_models.classifier.train import train
 
-    train_and_save("classifier", files, output, train)
+    name = settings.classifier or "fast"
+    for option, given, applies in (
+        ("--distil", distil, name == "fast"),
+        ("--encoder", encoder, name == "accurate"),
+        ("--vectors", vectors, name not in ("fast", "accurate")),
+    ):
+        if given and not applies:
+            raise click.UsageError(f"{option} does not apply to the classifier {name}")
+    if encoder and Path(encoder).is_dir():
+        settings.encoder_dir = Path(encoder)
+    fit = _fitter(name, settings, distil, encoder, vectors)
+    titles = read_scheme(scheme) if scheme else None
+    words = english.read_text("utf-8-sig", "replace").split() if english else None
+
+    def trainer(sources: "Sources", track: "Track") -> "Trained":
+        corpus = collect(sources, Tally().rows([climate_sample] if climate_sample else []), titles)
+        load = partial(network_from, name, encoder_dir=settings.encoder_dir)
+        return train(corpus, track, fit, load, words)
+
+    train_and_save(folder_of(name), files, output, trainer)
+
+
+def _fitter(
+    name: ClassifierName,
+    settings: Settings,
+    distil: bool,
+    encoder: str | None,
+    vectors: Path | None,
+) -> "Callable[[Corpus, Track], Network]":
+    if name == "accurate":
+        require_extra("accurate", "The classifier `accurate`")
+        from patentstream_models.classifier.accurate import fit as accurate
+        from patentstream_models.classifier.accurate.pretrained import find_pretrained
+
+        source = encoder or str(settings.encoder_dir or DEFAULT_ENCODER)
+        return partial(accurate.fit, pretrained=find_pretrained(source))
+    if name != "fast":
+        from patentstream_models.classifier.paper import fit as paper
+
+        return partial(paper.fit, architecture=name, vectors=vectors)
+    if distil:
+        require_extra("accurate", "--distil")
+        from patentstream_models.classifier.accurate import distilling
+
+        return partial(distilling.fit, teacher=distilling.load_teacher(settings.selection))
+    from patentstream_models.classifier.fast import fit as fast
+
+    return fast.fit
 
 
 @click.command()
 @files_argument
 @json_option
 @plots_option
-@with_settings("models_dir")
-def evaluate(settings: Settings, files: tuple[str, ...], as_json: bool, plots: Path | None) -> None:
-    """Score the classifier."""
-    from patentstream_models import store
-    from patentstream_models.classifier.evaluate import evaluate
+@_climate_option
+@click.option(
+    "--explained",
+    type=click.IntRange(min=0),
+    default=100,
+    show_default=True,
+    help="On how many filings to test the explanations. Each runs the model about 100 times.",
+)
+@with_settings(*MODELS)
+def evaluate(
+    settings: Settings,
+    files: tuple[str, ...],
+    as_json: bool,
+    plots: Path | None,
+    climate_sample: str | None,
+    explained: int,
+) -> None:
+    """Score a classifier against each filing's first code, and test its explanations."""
+    from patentstream_models.classifier.corpus import held_out_of
+    from patentstream_models.classifier.evaluate import add_climate, evaluate
+    from patentstream_models.classifier.loading import load_classifier
 
-    tally = Tally()
-    weights = store.load("classifier", settings.models_dir)
-    show(Report(evaluate(weights, tally.rows(files))), as_json, plots)
+    if climate_sample:
+        require_extra("train", "--climate-sample")
+    classifier = load_classifier(settings.selection)
+    tally, track = Tally(), partial(with_progress, label="Scoring")
+    report = evaluate(classifier, tally.rows(files), explained, track)
+    if climate_sample:
+        add_climate(report, classifier, held_out_of(tally.rows([climate_sample])), track)
+    show(report, as_json, plots)
     tally.finish("read")

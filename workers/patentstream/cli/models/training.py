@@ -41,7 +41,7 @@ def train_and_save(
     weights, metrics = trainer([rows_of(file) for file in files], with_progress)
     # The folder is part of the name, since many files are called train.jsonl.
     data = [store.DataFile(name="/".join(Path(f).parts[-2:]), rows=n) for f, n in counts.items()]
-    click.echo(store.save(output, name, weights, data, metrics).model_dump_json(indent=2))
+    click.echo(store.save(output, name, weights, data, metrics).to_json())
     tally.finish("read")
 
 

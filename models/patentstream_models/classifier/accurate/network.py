@@ -1,0 +1,73 @@
+"""The sum of the encoder's outputs and those of a model of words and pairs."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from patentstream_models.classifier.accurate.encoder import Encoder
+from patentstream_models.classifier.accurate.pretrained import load_pretrained
+from patentstream_models.classifier.fast.network import FastNetwork
+from patentstream_models.classifier.network import Contrast
+from patentstream_models.errors import ModelFilesError
+from patentstream_models.store import Weights
+from patentstream_models.text.words import Floats, Words
+
+_ENCODER = "encoder."
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+class AccurateNetwork:
+    """The two err differently: terms catch the rare word that an encoder splits into pieces."""
+
+    def __init__(self, encoder: Encoder, terms: FastNetwork) -> None:
+        self.encoder = encoder
+        self.terms = terms
+        self.labels = terms.labels
+        self.rows_per_call = 16 if encoder.device.type == "cpu" else 1_024
+
+    def outputs(self, words: Words) -> Tensor:
+        return self.encoder.outputs(words) + self.terms.outputs(words)
+
+    @torch.enable_grad()
+    def explained(
+        self, words: Words, contrast: Contrast, by_gradient: bool = False
+    ) -> tuple[Tensor, Floats]:
+        outputs = self.terms.outputs(words)
+        relevance = np.zeros(len(words), np.float32)
+        for rows, pieces in self.encoder.pieces(words).batches(self.encoder.tokens_per_batch):
+            embedded = self.encoder.embed(pieces)
+            values = embedded.values.requires_grad_()
+            encoded = self.encoder(embedded, for_relevance=not by_gradient).cpu()
+            outputs[rows] += encoded.detach()
+            [gradient] = torch.autograd.grad(encoded, values, contrast(outputs[rows]))
+            per_piece = torch.linalg.vecdot(gradient, values.detach())[embedded.count > 0]
+            np.add.at(relevance, pieces.word, per_piece.cpu().numpy())
+        _, of_terms = self.terms.explained(words, lambda _: contrast(outputs))
+        return outputs, relevance + of_terms
+
+    def to_weights(self) -> Weights:
+        weights = self.terms.to_weights()
+        for name, tensor in self.encoder.trained_tensors().items():
+            weights.tensors[_ENCODER + name] = tensor.cpu().half()
+        weights.config |= {"rank": self.encoder.rank, "ignored": sorted(self.encoder.ignored)}
+        weights.encoder = self.encoder.origin
+        return weights
+
+    @classmethod
+    def from_weights(cls, weights: Weights, encoder_dir: Path | None = None) -> Self:
+        if not weights.encoder:
+            raise ModelFilesError("the manifest of the classifier `accurate` names no encoder")
+        config, tensors = weights.config, dict(weights.tensors)
+        ours = [name for name in tensors if name.startswith(_ENCODER)]
+        pretrained = load_pretrained(weights.encoder, encoder_dir)
+        encoder = Encoder(pretrained, len(config["labels"]), config["rank"], config["ignored"])
+        trained = {name.removeprefix(_ENCODER): tensors.pop(name) for name in ours}
+        encoder.load_state_dict(encoder.state_dict() | trained)
+        encoder.freeze()
+        return cls(encoder.to(best_device()), FastNetwork.from_weights(Weights(tensors, config)))

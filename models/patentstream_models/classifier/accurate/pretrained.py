@@ -1,0 +1,77 @@
+"""Finds a pretrained BERT encoder, in a folder or on Hugging Face."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from patentstream_models.errors import ModelFilesError
+from patentstream_models.store import EncoderOrigin
+
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    origin: EncoderOrigin
+    config: dict[str, Any]
+    tokenizer: Tokenizer
+    tensors: dict[str, Tensor]
+
+
+def find_pretrained(name_or_folder: str) -> Pretrained:
+    """An encoder to train on."""
+    if Path(name_or_folder).is_dir():
+        folder = Path(name_or_folder).resolve()
+        return _read(folder, EncoderOrigin(name=folder.name, revision=None, sha256={}))
+    folder = _download(name_or_folder, None)
+    return _read(folder, EncoderOrigin(name=name_or_folder, revision=folder.name, sha256={}))
+
+
+def load_pretrained(origin: EncoderOrigin, folder: Path | None) -> Pretrained:
+    """The very encoder that was trained on: adapters fit no other."""
+    if not folder and not origin.revision:
+        raise ModelFilesError(
+            f"the classifier was trained on the encoder in a folder called {origin.name}. "
+            "Name that folder in the setting encoder_dir."
+        )
+    return _read(folder or _download(origin.name, origin.revision), origin)
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """Asks the hub nothing where the cache has this revision."""
+    try:
+        paths = [hf_hub_download(name, file, revision=revision) for file in _FILES]
+    except Exception as error:  # the hub's errors and its HTTP library's share no other base
+        raise ModelFilesError(
+            f"the encoder {name} could not be fetched from Hugging Face ({type(error).__name__}). "
+            f"Put its {', '.join(_FILES)} in a folder and name that in the setting encoder_dir, "
+            "or choose the classifier `fast`."
+        ) from error
+    return Path(paths[-1]).parent
+
+
+def _read(folder: Path, origin: EncoderOrigin) -> Pretrained:
+    if missing := [file for file in _FILES if not (folder / file).is_file()]:
+        raise ModelFilesError(f"{folder} is not an encoder's folder: it lacks {', '.join(missing)}")
+    content = {file: (folder / file).read_bytes() for file in _FILES}
+    found = {file: hashlib.sha256(each).hexdigest() for file, each in content.items()}
+    for file, expected in origin.sha256.items():
+        if found[file] != expected:
+            raise ModelFilesError(
+                f"{folder / file} does not match the checksum of {origin.name} "
+                "in the classifier's manifest"
+            )
+    config = json.loads(content["config.json"])
+    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
+        raise ModelFilesError(f"{origin.name} is not a BERT encoder, the one kind supported")
+    tokenizer = Tokenizer.from_buffer(content["tokenizer.json"])
+    tokenizer.no_padding()
+    tensors = safetensors.torch.load(content["model.safetensors"])
+    return Pretrained(origin.model_copy(update={"sha256": found}), config, tokenizer, tensors)
