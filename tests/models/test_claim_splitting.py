@@ -44,6 +44,11 @@ def test_one_text_splits_into_the_claims_that_made_it(bodies, heading, gap):
         ("", ["1. A compound of formula I:", "2. The compound of claim 1, or", "3. Salt."]),
         ("", ["1- A POT.", "2- THE POT OF CLAIM 1."]),
         ("", ["[Claim 1] A pot.", "[Claim 2] The pot of claim 1."]),
+        ("", ["**1.** A pot.", "**2.** The pot of claim 1."]),
+        ("", ["1/ A pot.", "2/ The pot of claim 1."]),
+        ("", ["[c1] A pot.", "[c2] The pot of claim 1."]),
+        ("", ["1. A pot.", "[[3]]2. The pot of claim [[2]] 1.", "[[4]] 3. A pan."]),
+        ("We claim:\n", ["A pot comprising a lid.", "The pot of claim 1."]),
         ("", ["(1) A pot.", "(2) The pot of claim 1."]),
         ("", ["1. A kit of:\n(1) A pot;\n(2) A lid.", "2. A pan."]),
         ("", ["1. A kit of:\n1. A pot;\n2. A lid.", "2. A pan."]),
@@ -75,6 +80,12 @@ def test_claims_that_lost_their_numbers_are_split_by_paragraph(gap):
     ]
 
     assert split_claims(gap.join(claims)) == claims
+
+
+def test_a_list_of_cancelled_numbers_stays_in_one_piece():
+    claims = ["1, 2 and 3. (Canceled)", "4. A pot.", "5-6, 8 (canceled)", "9. A pan."]
+
+    assert split_claims("\n".join(claims)) == claims
 
 
 def test_the_list_in_a_claim_without_a_number_is_not_taken_for_claims():

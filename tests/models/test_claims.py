@@ -26,6 +26,10 @@ FIVE = [f"{number}. A kettle of kind {number}." for number in range(1, 6)]
         "Claims 1-18 cancelled",
         "18. Canceled without prejudice.",
         "18. [[canceled]]",
+        "1-3, 5 and 7-18. (Canceled)",
+        "Claims 16, 17, and 18 (cancelled)",
+        "18. (Not entered)",
+        "1-18. (Withdrawn)",
     ],
 )
 def test_the_first_live_claim_follows_a_cancelled_range(cancelled):
@@ -45,12 +49,23 @@ def test_the_first_live_claim_follows_a_cancelled_range(cancelled):
         ("7. A circuit in which noise is cancelled.", 7, "A circuit in which noise is cancelled."),
         ("\ufeff7.\u00a0A ket\u00adtle.", 7, "A kettle."),
         ("7.) A kettle.", 7, "A kettle."),
+        ("**7.** A kettle.", 7, "A kettle."),
+        ("7/ A kettle.", 7, "A kettle."),
+        ("[c7] A kettle.", 7, "A kettle."),
+        ("7. A ket\u00ad\r\ntle.", 7, "A kettle."),
+        ("What is claimed is: 7. A kettle.", 7, "A kettle."),
+        ("Claims\nhandling system.", 1, "Claims\nhandling system."),
         ("7. (Newton) rings.", 7, "(Newton) rings."),
         ("7. 一种水壶", 7, "一种水壶"),
     ],
 )
 def test_number_and_body(text, number, body):
     assert [(claim.number, claim.body) for claim in live_claims([text])] == [(number, body)]
+
+
+@pytest.mark.parametrize("heading", ["CLAIMS", "We claim:", "## What is claimed is:", "Claims (2)"])
+def test_a_heading_in_the_list_is_no_claim(heading):
+    assert list(live_claims([heading, "A kettle."])) == [(1, 1, "A kettle.", None)]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +109,16 @@ def test_a_status_marker_is_read_and_is_no_part_of_the_body(marker, status):
         ("of\u00a0CLAIM\u00a02, with", [2]),
         ("of claim [[1]] 2, with", [2]),
         ("of claim I, wherein", [1]),
+        ("of claim two, with", [2]),
+        ("of claim: 2, with", [2]),
+        ("according to the first claim, further with", [1]),
+        ("according to any one of claims from 2 to 4, with", [2, 3, 4]),
+        ("according to either of the two preceding claims, with", [4, 5]),
+        ("of any pre-\nceding claim, with", [1, 2, 3, 4, 5]),
+        ("of any preceding claim except claims 2 and 3, with", [1, 4, 5]),
+        ("of any of claims 1-4 other than claim 2, wherein it has", [1, 3, 4]),
+        ("that files a claim. 2 cups rest on", []),
+        ("that pays a claim, a copy of the first claim further having", []),
         ("that files a claim in 2 steps, with", []),
         ("that replies to claim 30 days later, with", []),
         ("of claim 1, 5 mg of salt being inside", [1]),
@@ -107,6 +132,30 @@ def test_dependencies(phrase, parents):
 
     assert tree.claims[-1].depends_on == parents
     assert tree.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("opening", "parents"),
+    [
+        ("The kettle of clam 2, wherein", [2]),
+        ("The kettle according to 2 wherein", [2]),
+        ("The kettle of claim of 2, further with", [2]),
+        ("The kettle of 2 litres, wherein", []),
+        ("The kettle of class 2, wherein", []),
+        ("The kettle of 60, wherein", []),
+    ],
+)
+def test_a_reference_with_the_word_claim_mistyped_or_missing(opening, parents):
+    assert parse_claims([*FIVE, f"6. {opening} a lid."]).claims[-1].depends_on == parents
+
+
+@pytest.mark.parametrize("gap", [" ", " , ", " __, "])
+def test_a_reference_that_lost_its_number_gives_a_warning(gap):
+    tree = parse_claims(["1. A pot.", f"2. The pot of claim{gap}wherein it is red."])
+
+    assert tree.warnings == [
+        "claims that refer to a claim without its number, and so count as independent: 2"
+    ]
 
 
 def test_a_range_leaves_out_cancelled_claims():
@@ -203,7 +252,7 @@ def test_any_text_gives_a_consistent_tree(text):
 @pytest.mark.timeout(60)
 @pytest.mark.parametrize(
     "piece",
-    [" ", ".\n", "1", "1 ", ", 1", "claim 1,", "claim ", "[[a", "(", "a-", " or ", "\u200b"],
+    [" ", ".\n", "1", "1 ", ", 1", "claim 1,", "claim ", "[[a", "(", "a-", " or ", "\u200b", "*"],
 )
 def test_no_repeated_piece_makes_the_parser_quadratic(piece):
     """At this length a pattern that backtracks would not end."""

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from patentstream_models.claims.numbering import CANCELLED, INVISIBLE, LABEL, STATUS, last_number
+from patentstream_models.claims.numbering import (
+    BEFORE_DIGITS,
+    CANCELLED,
+    INVISIBLE,
+    LABEL,
+    STATUS,
+    last_number,
+)
 
 # After a space, or straight after a full stop where copying has lost the line break.
 _BEFORE_NUMBER = re.compile(
-    rf"[\s{INVISIBLE}.)](?=[(\[\u3010]?(?:(?i:claims?) ?)?\d)"
+    rf"[\s{INVISIBLE}.)](?={BEFORE_DIGITS}\d)"
     r"(?:(?<![.)])|(?<=[a-z)]\.)(?=\d{1,5}\.\s)|(?<=led\)))"
 )
 _ARTICLE = re.compile(r"(?:An?|AN|The|THE|Use|USE)\s")
@@ -118,7 +125,7 @@ def numbered_boundaries(text: str) -> Iterator[Boundary]:
             evidence -= inner.doubt(first, signs, in_claim=start > in_claim_from)
         if evidence > 0:
             in_claim_from = min(in_claim_from, start)
-        yield Boundary(start, first, last_number(label), text[start] in "([", evidence)
+        yield Boundary(start, first, last_number(label), bool(label["bracket"]), evidence)
 
 
 def unnumbered_starts(text: str) -> Iterator[int]:
@@ -133,6 +140,7 @@ def is_heading(lead: str) -> bool:
 def _is_reference(text: str, label: re.Match[str]) -> bool:
     """Like the end of "The pot of claim 1.", wherever a line breaks in it."""
     words = text[max(0, label.start() - _CONTEXT_CHARS) : label.start("first")].lower().split()
+    words = [word for word in words if not word.startswith("[[")]
     return len(words) > 1 and words[-1] in ("claim", "claims") and words[-2] in _LEAD_INS
 
 

@@ -7,15 +7,28 @@ from typing import NamedTuple
 DASH = r"[-\u2010-\u2015\u2212~]"
 INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 
-# "1.", "1:", "(1)", "[Claim 1]", "1-18.", "1 .- 15 .", "4 and 5.", "1 A method".
-# Not "1,3-diene" or "2.5".
+# Markdown's bold, the old number of a renumbered claim, a bracket and the word.
+BEFORE_DIGITS = (
+    r"\*{0,2}(?:\[\[\d{1,5}\.?\]\][ ]?)?(?P<bracket>[(\[])?\u3010?"
+    r"(?i:claims?[^\S\r\n]{0,3}|(?<=\[)c)?"
+)
+_IN_LIST = rf"\s?(?:,(?:\sand)?|{DASH}|to|and|&)\s?"
+# "1.", "1:", "(1)", "[Claim 1]", "1-18.", "1 .- 15 .", "4 and 5.", "1, 3 and 5 (canceled)",
+# "1 A method". Not "1,3-diene" or "2.5".
 LABEL = re.compile(
     rf"""
-    [(\[\u3010]?(?:claims?[^\S\r\n]{{0,3}})?
+    {BEFORE_DIGITS}
     (?P<first>\d{{1,5}})
-    (?:\s{{0,3}}\.?\s{{0,3}}(?:{DASH}{{1,2}}|to|through|and|&)\s{{0,3}}(?P<last>\d{{1,5}}))?
     (?:
-        \s{{0,3}}(?P<mark>\.\)|[.:)\]\u3011\uff0e]|{DASH}(?=\s))(?:-(?=\s))?(?![\d-])
+        (?:
+            (?:{_IN_LIST}\d{{1,5}}+){{0,12}}?{_IN_LIST}(?=\d{{1,5}}[.:\s(\[]{{1,4}}(?:cancel|deleted))
+            | \s{{0,3}}\.?\s{{0,3}}(?:{DASH}{{1,2}}|to|through|and|&)\s{{0,3}}
+        )
+        (?P<last>\d{{1,5}})
+    )?
+    (?:
+        \s{{0,3}}(?P<mark>\.\)|[.:)\]\u3011\uff0e]|(?:{DASH}|/)(?=\s))(?:-(?=\s))?(?![\d-])
+        \*{{0,2}}
         | (?=\s*+[(\[]|\s++(?-i:[A-Z])|\s++cancel)
         | $
     )
@@ -32,10 +45,20 @@ STATUS = re.compile(
     r"amended|not\sentered|allowed|pending|unchanged|reinstated)\b[^()\[\]]{0,40})[)\]][\s.:]*+",
     re.IGNORECASE,
 )
+# "CLAIMS", "We claim:", "What is claimed is:". Not "Claims 1-5" or "Claims handling system".
+HEADING = re.compile(
+    r"[#*\s]*+(?:(?:what|that|which|is|are|we|i|i/we|the|invention|patent|listing|of|in|amended"
+    r"|amendments|to)\s++){0,6}claim(?:s|ed)?(?:\s++(?:is|are|as|follows|the|following)){0,3}"
+    r"(?:\s\(\d+\))?\**+(?:\s*+:|\.?\s*+$|\s++(?=1\.\s)|[ \t]*+[\r\n]\s*+(?-i:(?![a-z])))[*\s]*+",
+    re.IGNORECASE,
+)
 # Nearly every claim starts so, and needs none of the patterns above.
 _PLAIN_START = re.compile(r"(\d{1,5})\. (?=The |An? )")
 # An amendment puts what it deletes in double brackets: "The pot of claim [[1]] 2".
-_NOT_READ = re.compile(rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|[{INVISIBLE}]", re.IGNORECASE)
+# A soft hyphen takes along the line break that it allowed.
+_NOT_READ = re.compile(
+    rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|\u00ad[\r\n]\s*+|[{INVISIBLE}]", re.IGNORECASE
+)
 _NOTHING = re.compile(r"\W{0,9}$")
 _LETTERS = re.compile(r"[a-z]+")
 
@@ -53,7 +76,7 @@ def last_number(label: re.Match[str]) -> int:
 
 
 def live_claims(texts: Iterable[str]) -> Iterator[LiveClaim]:
-    """The claims that are not cancelled. One without a number follows the one before it."""
+    """The claims that have text and are not cancelled. An unnumbered one follows the last."""
     number = 0
     for position, text in enumerate(texts):
         if not text.isascii() or "[" in text:
@@ -63,13 +86,16 @@ def live_claims(texts: Iterable[str]) -> Iterator[LiveClaim]:
             yield LiveClaim(position, number, text[plain.end() :].rstrip())
             continue
         body, status = text.strip(), None
+        if heading := HEADING.match(body):
+            body = body[heading.end() :]
         if label := LABEL.match(body):
             number, body = last_number(label), body[label.end() :].lstrip()
         elif body:
             number += 1
-        if CANCELLED.match(body) or _NOTHING.match(body):
+        if CANCELLED.match(body):
             continue
         if marker := STATUS.match(body):
             status = " ".join(_LETTERS.findall(marker["status"].lower()))
             body = body[marker.end() :]
-        yield LiveClaim(position, number, body, status)
+        if not _NOTHING.match(body):
+            yield LiveClaim(position, number, body, status)

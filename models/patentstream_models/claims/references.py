@@ -13,15 +13,26 @@ _AGAIN = r"(?:(?:(?:any\s++)?(?:one\s++)?of\s++)?claims?\s*+)?"
 _UNIT = r"(?:(?:second|minute|hour|day|week|month|year|time)s|day|hour|wt|mol|mg|mm|nm|ml)\b"
 _NUMBER = rf"\d{{1,5}}+(?!\d|\.\d|\s?(?:%|{_UNIT}))"
 _NUMBERS = re.compile(
-    r"(?:s|\(s\))?\s*+(?:(?:nos?\.?|numbers?|[#(\[])\s*+)?"
+    r"(?:s|\(s\))?\s*+(?:(?:nos?\.?|numbers?|from|[#(\[.:])\s*+)?"
     rf"(?P<list>{_NUMBER}(?:\s*+{_JOIN}\s*+{_AGAIN}{_NUMBER}){{0,200}})"
 )
 _SPAN = re.compile(rf"(\d+)(?:\s*+{_THROUGH}\s*+(?:claims?\s*+)?(\d+))?")
 _FOLLOW_UP = re.compile(r"[\s,]*+(?:where|further|characteri|in\s++which|comprising|\.?$)")
 # Most references are of this form, which needs no further check.
 _PLAIN_NUMBER = re.compile(r" (\d{1,5}),? (?:wherein|further)")
-# Scanned text has a letter for the digit.
-_MISREAD_ONE = re.compile(rf"\s++[il](?={_FOLLOW_UP.pattern}|,)")
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# Scanned text has a letter for the digit 1.
+_SPELT_NUMBERS = {"i": 1, "l": 1} | {word: at for at, word in enumerate(_NUMBER_WORDS, 1)}
+_SPELT = re.compile(rf"\s++({'|'.join(_SPELT_NUMBERS)})(?={_FOLLOW_UP.pattern}|,)")
+# The word is mistyped or left out in "The pot of clam 2, wherein" and "The pot of 2, wherein".
+_WITHOUT_WORD = re.compile(
+    r"the\s(?:\s*+[\w-]++){1,8}?\s++(?:of|according\s++to|accordance\s++with|as\s++in)\s++"
+    r"(?P<word>(?!class)c[laimns]{3,5}\s*+|)(?P<number>\d{1,3}),?\s++(?:wherein|further|characteri)"
+)
+_WITHOUT_NUMBER = re.compile(
+    r"[^,:;]{0,150}\b(?:of|to|in|with)\s++claims?[\s,_]++(?:wherein|further|characteri)",
+    re.IGNORECASE,
+)
 
 # These read the words before "claim", which single spaces part.
 _EARLIER = (
@@ -35,13 +46,19 @@ _LEAD_IN = re.compile(
 )
 _ANY_EARLIER = re.compile(
     r"\b(?:of|to|in|with|by|per|according)"
-    r"(?: (?:any|anyone|one|either|at least|or more|or several|a|the|of|all|immediately)){0,8}"
+    r"(?: (?:any|anyone|one|either|at least|or more|or several|a|the|of|all|immediately"
+    r"|two|three)){0,8}"
     rf" {_EARLIER}(?: (?:patent|method|process|system|apparatus|device|product|use))?$"
 )
 _ANY = re.compile(r"\b(?:of|to|in|with) (?:any|one)(?: one)?(?: of)?(?: the)?$")
 _ABOVE = re.compile(r"s?\s++(?:above|herein|preceding)\b")
 _OF_SOMETHING_ELSE = re.compile(r"s?\s++(?:of|by|made|filed|submitted|data|history|records?)\b")
 _JUST_THE_LAST = re.compile(rf"(?<!one of )(?<!any of )\bthe (?:immediately )?{_EARLIER}$")
+_THE_LAST_FEW = re.compile(rf"\b(two|three) {_EARLIER}$")
+# Past the opening, "the first claim" is more likely one that an insurer handles.
+_THE_FIRST = re.compile(r"(?:[\w()-]+ ){1,6}(?:of|to|in|with) the first")
+_EXCEPT = re.compile(r"\b(?:except(?: for)?|excluding|other than|but not)$")
+_LINE_END_HYPHEN = re.compile(r"-[ \t]*+[\r\n]\s*+")
 _PLAIN_LEAD_INS = (" of ", " to ", " in ")
 _CONTEXT_CHARS = 100
 
@@ -54,33 +71,66 @@ class Reference(NamedTuple):
     first: int
     last: int
     stated: bool = True
+    excepted: bool = False
+    """As claim 2 is in "any preceding claim except claim 2"."""
 
 
-def find_references(body: str, own_number: int) -> Iterator[Reference]:
+def find_references(body: str, own_number: int) -> list[Reference]:
     """The claims referred to. "An insurance claim 2 days old" refers to none."""
     text = body.lower()
+    found = list(_after_the_word(text, own_number))
+    slip = None if found else _WITHOUT_WORD.match(text)
+    if slip and 0 < (number := int(slip["number"])) < own_number:
+        return [Reference(slip.start("word"), number, number)]
+    return found
+
+
+def lacks_its_number(body: str) -> bool:
+    """Like "The pot of claim , wherein", which a lost cross-reference field leaves."""
+    return bool(_WITHOUT_NUMBER.match(body))
+
+
+def _after_the_word(text: str, own_number: int) -> Iterator[Reference]:
     position = 0
     while (at := text.find("claim", position)) >= 0:
         position = at + len("claim")
         if at and text[at - 1].isalpha() and not text.endswith(("of", "to"), 0, at):
             continue  # "reclaim", but not the "ofclaim" of a lost space
-        if plain := _PLAIN_NUMBER.match(text, position):
+        plain = _PLAIN_NUMBER.match(text, position)
+        if plain and text.endswith(_PLAIN_LEAD_INS, 0, at):
             yield Reference(at, number := int(plain[1]), number)
         elif numbers := _NUMBERS.match(text, position):
             position = numbers.end()
-            if _leads_in(text, at) or _FOLLOW_UP.match(text, position):
-                for first, last in _SPAN.findall(numbers["list"]):
-                    low, high = int(first), int(last or first)
-                    yield Reference(at, low, high) if low <= high else Reference(at, high, low)
-        elif _MISREAD_ONE.match(text, position) and _leads_in(text, at):
-            yield Reference(at, 1, 1)
-        elif not _OF_SOMETHING_ELSE.match(text, position):
-            before = _words_before(text, at)
-            if _ANY_EARLIER.search(before) or (
-                _ANY.search(before) and _ABOVE.match(text, position)
-            ):
-                single = not text.startswith("s", position) and _JUST_THE_LAST.search(before)
-                yield Reference(at, own_number - 1 if single else 1, own_number - 1, stated=False)
+            yield from _numbered(text, at, numbers)
+        elif (spelt := _SPELT.match(text, position)) and _leads_in(text, at):
+            yield Reference(at, number := _SPELT_NUMBERS[spelt[1]], number)
+        elif reference := _unnumbered(text, at, own_number):
+            yield reference
+
+
+def _numbered(text: str, at: int, numbers: re.Match[str]) -> Iterator[Reference]:
+    excepted = bool(_EXCEPT.search(_words_before(text, at)))
+    if excepted or _leads_in(text, at) or _FOLLOW_UP.match(text, numbers.end()):
+        for first, last in _SPAN.findall(numbers["list"]):
+            low, high = sorted((int(first), int(last or first)))
+            yield Reference(at, low, high, excepted=excepted)
+
+
+def _unnumbered(text: str, at: int, own_number: int) -> Reference | None:
+    after = at + len("claim")
+    if _OF_SOMETHING_ELSE.match(text, after):
+        return None
+    before = _words_before(text, at)
+    if _THE_FIRST.fullmatch(before) and _FOLLOW_UP.match(text, after):
+        return Reference(at, 1, 1)
+    if not (_ANY_EARLIER.search(before) or (_ANY.search(before) and _ABOVE.match(text, after))):
+        return None
+    first = 1
+    if few := _THE_LAST_FEW.search(before):
+        first = own_number - _SPELT_NUMBERS[few[1]]
+    elif not text.startswith("s", after) and _JUST_THE_LAST.search(before):
+        first = own_number - 1
+    return Reference(at, first, own_number - 1, stated=False)
 
 
 def _leads_in(text: str, at: int) -> bool:
@@ -88,4 +138,4 @@ def _leads_in(text: str, at: int) -> bool:
 
 
 def _words_before(text: str, at: int) -> str:
-    return " ".join(text[max(0, at - _CONTEXT_CHARS) : at].split())
+    return " ".join(_LINE_END_HYPHEN.sub("", text[max(0, at - _CONTEXT_CHARS) : at]).split())

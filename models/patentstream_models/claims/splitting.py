@@ -10,7 +10,7 @@ from patentstream_models.claims.boundaries import (
     numbered_boundaries,
     unnumbered_starts,
 )
-from patentstream_models.claims.numbering import INVISIBLE
+from patentstream_models.claims.numbering import HEADING, INVISIBLE
 from patentstream_models.limits import MAX_CLAIMS
 
 # What a gap in the numbers or a mistyped one costs, in the units of `Boundary.evidence`.
@@ -34,7 +34,9 @@ def split_claims(text: str) -> list[str]:
         if starts[0] and boundaries[0].first > 1 and not is_heading(text[: starts[0]].strip()):
             starts.insert(0, 0)
     else:
-        starts = [0, *islice(unnumbered_starts(text), MAX_CLAIMS)]
+        first = heading.end() if (heading := HEADING.match(text)) else 0
+        later = (start for start in unnumbered_starts(text) if start > first)
+        starts = [first, *islice(later, MAX_CLAIMS)]
     return [text[start:end].strip() for start, end in pairwise([*starts, len(text)])]
 
 

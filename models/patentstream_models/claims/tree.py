@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from patentstream_models.claims.numbering import live_claims
-from patentstream_models.claims.references import Reference, find_references
+from patentstream_models.claims.references import Reference, find_references, lacks_its_number
 
 # "Any preceding claim" makes the list of dependencies quadratic in the number of claims.
 MAX_EXPANDED_REFERENCES = 100_000
@@ -36,7 +36,7 @@ class _LiveNumbers:
 
     def resolve(self, reference: Reference) -> tuple[list[int], bool]:
         """The numbers that are written out, with the live ones between; and whether all is well."""
-        _, first, last, stated = reference
+        first, last, stated = reference.first, reference.last, reference.stated
         if stated and first == last:
             return [first], first in self.uses
         low, high = bisect_left(self._sorted, first), bisect_right(self._sorted, last)
@@ -52,12 +52,15 @@ class _LiveNumbers:
 def parse_claims(texts: Sequence[str]) -> ClaimTree:
     live = list(live_claims(texts))
     numbers = _LiveNumbers([claim.number for claim in live])
-    nodes, dangling, forward = [], [], []
+    nodes, dangling, forward, unnumbered = [], [], [], []
     for claim in live:
         parents: set[int] = set()
         reference_at, sound = None, True
         for reference in find_references(claim.body, claim.number):
             found, all_live = numbers.resolve(reference)
+            if reference.excepted:
+                parents.difference_update(found)
+                continue
             parents.update(found)
             sound &= all_live
             if reference_at is None:
@@ -68,11 +71,14 @@ def parse_claims(texts: Sequence[str]) -> ClaimTree:
             dangling.append(claim.number)
         if depends_on and depends_on[-1] >= claim.number:
             forward.append(claim.number)
+        if reference_at is None and lacks_its_number(claim.body):
+            unnumbered.append(claim.number)
 
     warnings = claim_warnings(
         {
             "refer to a claim that is cancelled or missing": dangling,
             "refer to themselves or to a later claim": forward,
+            "refer to a claim without its number, and so count as independent": unnumbered,
             "share their number with another": [n for n, uses in numbers.uses.items() if uses > 1],
         }
     )
