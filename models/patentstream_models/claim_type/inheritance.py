@@ -7,8 +7,14 @@ from typing import NamedTuple
 
 from patentstream_models.claim_type.lexicon import DEFINING_MARKERS
 from patentstream_models.claim_type.opening import Opening, read_opening
-from patentstream_models.claim_type.rules import Ruling, apply_rules
+from patentstream_models.claim_type.rules import (
+    PRODUCT_BY_PROCESS,
+    Ruling,
+    apply_rules,
+    says_how_it_is_made,
+)
 from patentstream_models.claims.tree import ClaimNode
+from patentstream_models.enrichment.claims import Category
 
 _LEAD_CHARS = 600
 # All that stands between the target and "claim" in "A pot as set forth in any preceding claim".
@@ -41,6 +47,8 @@ class _Lead(NamedTuple):
     direct: bool
     encloses: bool
     """As in "A kit comprising the pot of claim 1"."""
+    made_by: bool
+    """As in "A gel made according to claim 1"."""
 
 
 def trace_types(claims: Sequence[ClaimNode]) -> list[Own | Inherited]:
@@ -49,15 +57,17 @@ def trace_types(claims: Sequence[ClaimNode]) -> list[Own | Inherited]:
     roots: list[Own] = []
     place_of: dict[int, int] = {}
     for place, claim in enumerate(claims):
-        parent = None
+        parent, ruling = None, None
         if earlier := [place_of[number] for number in claim.depends_on if number in place_of]:
             lead = _read_lead(claim.body[: claim.reference_at][:_LEAD_CHARS])
             parent = earlier[0] if len(earlier) == 1 else _likeliest_parent(lead, earlier, roots)
-            if not _narrows(lead, roots[parent]):
+            if lead.made_by and _category(roots[parent]) == "activity":
+                parent, ruling = None, PRODUCT_BY_PROCESS
+            elif not _narrows(lead, roots[parent]):
                 parent = None
         if parent is None:
             opening = read_opening(claim.body)
-            roots.append(Own(opening, apply_rules(opening)))
+            roots.append(Own(opening, ruling or apply_rules(opening)))
             traced.append(roots[-1])
         else:
             roots.append(roots[parent])
@@ -69,13 +79,15 @@ def trace_types(claims: Sequence[ClaimNode]) -> list[Own | Inherited]:
 @lru_cache(maxsize=4_096)  # most dependent claims start with the same few words
 def _read_lead(words: str) -> _Lead:
     opening = read_opening(words)
-    noun = _noun(opening)
+    noun, ruling = _noun(opening), apply_rules(opening)
+    is_activity = ruling and ruling.category == "activity"
     return _Lead(
         noun=noun,
-        ruling=apply_rules(opening),
+        ruling=ruling,
         definite=words[:4].lower().split() in (["the"], ["said"]),
         direct=bool(_LINK.fullmatch(opening.rest)),
         encloses=bool(_ENCLOSES.search(opening.rest)) or f" {noun} " in opening.rest,
+        made_by=not is_activity and says_how_it_is_made(opening),
     )
 
 
@@ -86,14 +98,17 @@ def _likeliest_parent(lead: _Lead, earlier: list[int], roots: list[Own]) -> int:
 
 def _narrows(lead: _Lead, parent: Own) -> bool:
     same_noun = lead.noun == _noun(parent.opening)
-    category = parent.ruling.category if parent.ruling else "product"
-    if lead.ruling and lead.ruling.category != category and not same_noun:
+    if lead.ruling and lead.ruling.category != _category(parent) and not same_noun:
         return False
     if lead.direct:
         return True
     if lead.encloses or (lead.ruling and lead.ruling.type == "use"):
         return lead.definite and same_noun
     return lead.definite or same_noun
+
+
+def _category(claim: Own) -> Category:
+    return claim.ruling.category if claim.ruling else "product"
 
 
 def _noun(opening: Opening) -> str:

@@ -54,14 +54,37 @@ TYPE_WORDS = TYPE_NAMES | _with_plurals(
             spectrometer structure switch terminal tool transistor transmitter turbine unit valve
             vehicle
         """,
-        "medium": "program software",
+        "medium": "program programme software",
     }
 )
+
+# These name matter where a word of biology is near: "A host cell", but not "A memory cell".
+BIOLOGICAL_NOUNS = frozenset(
+    _with_plurals(
+        {
+            "composition": """
+                animal cell construct culture line mammal media medium mouse organism part plant
+                population seed strain tissue
+            """
+        }
+    )
+)
+# "A flow cell comprising DNA probes" is none of them.
+NOT_BIOLOGICAL = _words(
+    "flow fuel electrochemical measuring measurement sample power production kit"
+)
+BIOLOGY = r"""
+    transgen|recombinant|genetic|genom|nucleic|nucleotide|peptide|plasmid|antibod|antigen|chimeric
+    |cultivar|pluripotent|mammalian|bacterial|yeast|non.human|\b(?:dna\b|rna\b|genes?\b|host\ cell
+    |stem\ cell|t.cell|(?:culture|growth)\ medi|tissue\ culture|vector\ (?:of|according)
+    |variety\ (?!of)|inbred|(?:corn|maize|soybean|tomato)\ plant)
+"""
 
 # A medium is named by a phrase: one of the carriers, with one of the qualities before it.
 CARRIERS = _words("medium mediums media medias memory memories storage storages carrier product")
 CARRIER_QUALITIES = _words(
-    "readable usable useable accessible transitory nontransitory nontransient program software"
+    "readable usable useable accessible transitory nontransitory nontransient program programme "
+    "software"
 )
 MEDIUM_WORDS = (
     CARRIERS

@@ -9,7 +9,9 @@ from patentstream_models.claim_type.lexicon import (
     CARRIERS,
     CONJUNCTIONS,
     END_MARKERS,
+    MAKING_NOUNS,
     MARKERS_IN_NAMES,
+    MEDIUM_WORDS,
     START_MARKERS,
     TYPE_NAMES,
     TYPE_WORDS,
@@ -19,7 +21,11 @@ from patentstream_models.claims.numbering import DASH
 _OPENING_CHARS = 400
 _MAX_TARGET_WORDS = 24
 
-_LINE_END_HYPHEN = re.compile(r"(?<=[a-z])-[ \t]*+[\r\n]\s*+(?=[a-z])")
+_LINE_END_HYPHEN = re.compile(r"\b([a-z]++)-[ \t]*+[\r\n]\s*+(?=([a-z]++))")
+# Only its letters tell "compo-sition" from "spring-loaded" at the end of a line.
+_WHOLE_WORDS = frozenset().union(
+    TYPE_WORDS, END_MARKERS, MEDIUM_WORDS, MAKING_NOUNS, ("preceding", "previous", "foregoing")
+)
 _UNUSUAL_DASH = re.compile(DASH)
 _ASIDE = re.compile(r"\([^()]*+\)")
 # What is claimed may come after its setting: "In a network with ..., a method comprising".
@@ -62,8 +68,12 @@ def plain_text(text: str) -> str:
         text = _UNUSUAL_DASH.sub("-", unicodedata.normalize("NFKC", text))
     text = text.lower()
     if "\n" in text or "\r" in text:
-        text = _LINE_END_HYPHEN.sub("-", text)
+        text = _LINE_END_HYPHEN.sub(_rejoined, text)
     return " ".join(text.split())
+
+
+def _rejoined(broken: re.Match[str]) -> str:
+    return broken[1] if broken[1] + broken[2] in _WHOLE_WORDS else broken[1] + "-"
 
 
 def read_opening(body: str) -> Opening:

@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 from patentstream_models.claim_type.lexicon import (
+    BIOLOGICAL_NOUNS,
+    BIOLOGY,
     CARRIER_QUALITIES,
     CARRIERS,
     CONJUNCTIONS,
@@ -11,6 +13,7 @@ from patentstream_models.claim_type.lexicon import (
     MAKING_VERBS,
     MEDIUM_WORDS,
     NOT_ARTICLES,
+    NOT_BIOLOGICAL,
     TYPE_NAMES,
     TYPE_WORDS,
 )
@@ -22,19 +25,36 @@ THINGS: tuple[ClaimType, ...] = ("composition", "apparatus", "system", "medium")
 
 # These read what follows the target.
 _MAKING = re.compile(
-    rf"(?:, )?(?:(?:of|for|to) )?(?:the )?(?:\w+ly )?"
+    rf"(?:, )?(?:(?:of|for|to) )?(?:the )?(?:\w+ly )?(?:\w+ing (?:and|or|and/or) )?"
     rf"(?:{MAKING_VERBS})(?:e|ing|tion|ation|s|[sz]ing)?\b"
     rf"(?! (?:of )?(?:an? |the )?(?:[\w-]+ ){{0,2}}(?:{'|'.join(sorted(NOT_ARTICLES))})s?"
     r"(?:[,:.]|$| (?:of|for|from|in|on|by|with|using|based|that|to|comprising)\b))"
     r"|of (?:[\w-]+(?<!ing) ){1,2}(?:production|manufacture|fabrication|synthesis)\b"
 )
-_BY_PROCESS = re.compile(
-    r"(?:, )?(?:(?:which|that) (?:is|are|can be) |being |when |as )?"
-    r"(?:(?:produced|prepared|made|obtained|obtainable|formed|manufactured|fabricated|created"
-    r"|synthesi[sz]ed|resulting|derived)"
+_WHICH_IS = r"(?:, )?(?:(?:which|that) (?:is|are|can be) |being |when |whenever |as )?"
+_MADE = r"produced|prepared|made|obtained|obtainable|formed|manufactured|fabricated"
+_MADE_BY = (
+    rf"(?:{_MADE}|created|generated|synthesi[sz]ed|resulting|derived)"
     r" (?:by|according to|in accordance with|using|from|with|through|via)"
-    r" (?:(?:using|performing) )?(?:an?|the) (?:[\w-]+ ){0,4}(?:method|process|steps)\b"
-    r"|(?:produced|prepared|made|obtained|obtainable|manufactured|fabricated) by(?::| \w+ing\b))"
+)
+_A_PROCESS = r"(?:(?:using|performing) )?(?:an?|the) (?:[\w-]+ ){0,4}(?:method|process|steps)\b"
+_BY_PROCESS = re.compile(
+    rf"{_WHICH_IS}(?:{_MADE_BY} {_A_PROCESS}|(?:{_MADE}) by(?::| \w+ing\b))"
+    # "A library of vectors produced by the method of claim 1"
+    rf"|of (?:[\w-]+(?<!ing) ){{1,7}}{_MADE_BY} {_A_PROCESS} (?:\w+ ){{1,6}}claim"
+)
+_BY_CLAIM = re.compile(rf"{_WHICH_IS}{_MADE_BY}(?: (?:any|one|either|of|the|preceding))*$")
+_BIOLOGY = re.compile(BIOLOGY, re.VERBOSE)
+_BIOLOGY_CHARS = 100
+# Europe's form for a new use of a known substance. A claim to a device would go on to its parts.
+_MEDICAL_USE = re.compile(
+    r"(?:, )?for use (?:as an? (?:medicament|medicine|drug)|in (?:an? method (?:of|for) |the )?"
+    r"(?:therapy|medicine|treating|treatment|preventing|prevention|prophylaxis))"
+    r"(?!.*\b(?:compris|having|including|characteri|configured|adapted))"
+)
+_COMPUTING = re.compile(
+    r"comput|program|software|instruction|readable|processor|memory"
+    r"|\b(?:stor(?:ed|ing|age)|code|data|medi(?:um|a))\b"
 )
 _LISTS_STEPS = re.compile(
     r"[^:;]{0,200}?(?:the steps of|comprising:? (?:\w+ly )?\w+ing (?:an?|the) )"
@@ -57,6 +77,9 @@ class Ruling(NamedTuple):
     """High: the target is a type word. Medium: it has more words. Low: it names two types."""
 
 
+PRODUCT_BY_PROCESS = Ruling("process", "product", "medium")
+
+
 def category_of(claim_type: ClaimType) -> Category:
     return "activity" if claim_type in ACTIVITIES else "product"
 
@@ -73,9 +96,9 @@ def apply_rules(opening: Opening) -> Ruling | None:
     if target == ["application"] and opening.rest.startswith("of "):  # translated from Chinese
         claim_type = "use"
     if claim_type not in ACTIVITIES and _is_product_by_process(opening):
-        return Ruling("process", "product", "medium")
+        return PRODUCT_BY_PROCESS
     if claim_type is None:
-        return None
+        return Ruling("composition", "product", "medium") if _is_matter(opening) else None
     confidence = _grade(target, claim_type)
     if claim_type == "method" and _makes_something(opening):
         claim_type = "process"
@@ -103,9 +126,17 @@ def possible_types(opening: Opening) -> tuple[ClaimType, ...]:
         TYPE_NAMES.get(word) == "method" and (word != "process" or following in CONJUNCTIONS)
         for word, following in zip(opening.target, opening.target[1:], strict=False)
     )
+    things = THINGS
+    if not _COMPUTING.search(" ".join([*opening.target, opening.rest])):
+        things = tuple(each for each in THINGS if each != "medium")
     if names_activity or not opening.target or _LISTS_STEPS.match(opening.rest):
-        return ACTIVITIES + THINGS
-    return THINGS
+        return ACTIVITIES + things
+    return things
+
+
+def says_how_it_is_made(opening: Opening) -> bool:
+    """Of the words before a reference, like "A gel made according to"."""
+    return bool(_BY_CLAIM.match(opening.rest))
 
 
 def _grade(target: list[str], claim_type: ClaimType) -> Confidence:
@@ -138,6 +169,18 @@ def _is_medium(opening: Opening) -> bool:
 
 def _stores_program(rest: str) -> bool:
     return bool(_STORES.match(rest) and _HOLDS_PROGRAM.match(rest))
+
+
+def _is_matter(opening: Opening) -> bool:
+    """Where the noun alone does not tell."""
+    target, rest = opening
+    if target[-1] in BIOLOGICAL_NOUNS:
+        # What follows "for" is a purpose: "A plant for purifying antibodies".
+        near = [*target, f" {rest[:_BIOLOGY_CHARS]}".partition(" for ")[0].lstrip()]
+        if NOT_BIOLOGICAL.isdisjoint(target) and _BIOLOGY.search(" ".join(near)):
+            return True
+    is_solid_form = "form" in target and target[0] in ("crystalline", "crystal", "polymorphic")
+    return is_solid_form or bool(_MEDICAL_USE.match(rest))
 
 
 def _makes_something(opening: Opening) -> bool:

@@ -16,7 +16,9 @@ from patentstream_models.store import Weights
 _DESIGN = re.compile(r"(?:the|an)\s+ornamental\s+design\b", re.IGNORECASE)
 # A few words of ASCII, such as "Kettle.", get the benefit of the doubt.
 _ENGLISH = re.compile(
-    r"^an?\s|\b(?:the|of|and|for|with|to|comprising|wherein|having)\b|^[ -~]{0,40}$", re.IGNORECASE
+    r"^an?\s|^[ -~]{0,40}$|\b(?:the|of|and|or|for|with|to|by|from|that|which|wherein|comprising"
+    r"|having|including|consisting|containing|storing|characteri[sz]ed)\b",
+    re.IGNORECASE,
 )
 
 
@@ -47,7 +49,7 @@ class ClaimTyper:
         unreliable: dict[str, list[int]] = {}
         for node, step in zip(tree.claims, trace, strict=True):
             claims.append(claim := _typed(node, step, claims, estimates))
-            if claim.decided_by == "model" and (reason := _why_unreliable(node.body)):
+            if claim.decided_by != "parent" and (reason := _why_unreliable(node.body)):
                 unreliable.setdefault(reason, []).append(node.number)
         warnings = tree.warnings + claim_warnings(unreliable)
         return Answer[list[Claim]](
