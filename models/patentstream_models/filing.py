@@ -94,7 +94,7 @@ class FilingText(_Input):
 
 
 class FilingFacts(_Input):
-    """All that the value and grant-time models may read."""
+    """What the value and grant-time models may read beside the text."""
 
     office: Code | None = None
     kind: Code | None = None
@@ -120,6 +120,11 @@ class FilingFacts(_Input):
     family_size: Count | None = None
     family_countries: Count | Codes | None = None
 
+    # Last, because the order of the fields is part of `event_id`.
+    application_number: Name | None = None
+    applicants: list[Name] | None = Field(None, max_length=limits.MAX_LIST_ITEMS)
+    assignee: Name | None = None
+
     @field_validator("office")
     @classmethod
     def _code_for_name(cls, office: str | None) -> str | None:
@@ -141,9 +146,6 @@ class _FilingId(_Input):
 class Filing(FilingFacts, FilingText, _FilingId):
     """A patent application or patent. Only `id` is required; unknown fields are ignored."""
 
-    application_number: Name | None = None
-    applicants: list[Name] | None = Field(None, max_length=limits.MAX_LIST_ITEMS)
-    assignee: Name | None = None
     metadata: dict[str, Any] | None = None
 
     @field_validator("metadata")

@@ -1,0 +1,178 @@
+"""The sparse inputs of the value and grant-time models: words, classes and other names.
+
+Nothing here says whether a field is present. That would only tell a model which file a training
+row came from.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from patentstream_models.cpc import subclasses
+from patentstream_models.enrichment.classification import Classification
+from patentstream_models.ensemble import Answer
+from patentstream_models.filing import FilingFacts, FilingText
+from patentstream_models.text.vocabulary import Document, Passage, Vocabulary
+
+TEXT = "text"
+Terms = Mapping[str, float]
+"""Names with weights, whose squares add up to at most 1."""
+Shares = list[tuple[str, float]]
+"""Class symbols with shares that add up to at most 1."""
+
+_ABSTRACT_CHARS = 2_000
+_MAX_WORDS = 12_000
+_MAX_PAIRS = 4_000
+_MIN_ROWS_WITH_FIELD = 20
+_MIN_ROWS_WITH_NAME = 2
+
+
+class Description(NamedTuple):
+    text: Document
+    names: Mapping[str, Terms]
+    """By factor."""
+
+
+def passages(text: FilingText) -> list[Passage]:
+    """Not the claims: those of a granted patent were rewritten while it was pending."""
+    abstract = (text.abstract or "")[:_ABSTRACT_CHARS]
+    found = [Passage("title", text.title or "", 3.0), Passage("abstract", abstract, 1.0)]
+    return [passage for passage in found if passage.text]
+
+
+def own_symbols(facts: FilingFacts) -> list[str]:
+    """The CPC codes that can be a main class, or else the IPC codes."""
+    for symbols in (facts.cpc, facts.ipc):
+        if found := [symbol for symbol in symbols or () if subclasses([symbol])]:
+            return found
+    return []
+
+
+def class_shares(facts: FilingFacts, classified: Answer[Classification]) -> Shares:
+    """The filing's codes in equal shares, since few sources put the main one first.
+
+    Without codes, the classifier's prediction.
+    """
+    if symbols := own_symbols(facts):
+        return [(symbol, 1 / len(symbols)) for symbol in symbols]
+    predicted = classified.part.subclasses if classified.part else []
+    return [(each.code, each.probability) for each in predicted]
+
+
+def class_terms(shares: Shares) -> Terms:
+    """Section, class, subclass and main group."""
+    terms: dict[str, float] = defaultdict(float)
+    for symbol, share in shares:
+        for name in dict.fromkeys((symbol[:1], symbol[:3], symbol[:4], symbol.partition("/")[0])):
+            terms[name] += share / 2
+    return terms
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A sparse table of filings by terms, in which each term belongs to a factor."""
+
+    shape: tuple[int, int]
+    """Filings and factors."""
+    cell: Tensor
+    term: Tensor
+    weight: Tensor
+
+    def sums(self, by_term: Tensor, power: int = 1) -> Tensor:
+        """For each filing and factor, the weighted sum of its terms' values, or rows of values."""
+        rest = by_term.shape[1:]
+        weight = self.weight.pow(power).view(-1, *[1] * len(rest))
+        empty = by_term.new_zeros(self.shape[0] * self.shape[1], *rest)
+        filled = empty.index_add(0, self.cell, by_term.index_select(0, self.term) * weight)
+        return filled.view(*self.shape, *rest)
+
+    def present(self) -> Tensor:
+        """For each filing and factor, whether any term is known."""
+        return self.cell.bincount(minlength=self.shape[0] * self.shape[1]).view(self.shape) > 0
+
+
+class TermIndex:
+    """Numbers the terms that training met: those of the text, then each factor's names."""
+
+    def __init__(
+        self, fields: list[str], vocabulary: Vocabulary, names: dict[str, list[str]]
+    ) -> None:
+        self._fields = fields
+        self._vocabulary = vocabulary
+        numbers = count(len(vocabulary.idf))
+        self._numbers = {
+            factor: {name: next(numbers) for name in listed} for factor, listed in names.items()
+        }
+        self.factors = (TEXT, *names)
+        self.sizes = torch.tensor([len(vocabulary.idf), *map(len, names.values())])
+        self.factor_of_term = torch.arange(len(self.factors)).repeat_interleave(self.sizes)
+
+    def __len__(self) -> int:
+        return len(self.factor_of_term)
+
+    @classmethod
+    def fit(cls, descriptions: Sequence[Description], named_factors: Sequence[str]) -> Self:
+        # A model that learned from titles alone must not be handed abstracts later.
+        fields = Counter(passage.field for each in descriptions for passage in each.text)
+        kept = _frequent(fields, _MIN_ROWS_WITH_FIELD)
+        documents = _documents(descriptions, kept)
+        names = {
+            factor: _frequent(
+                Counter(name for each in descriptions for name in each.names.get(factor, ())),
+                _MIN_ROWS_WITH_NAME,
+            )
+            for factor in named_factors
+        }
+        return cls(kept, Vocabulary.fit(documents, (), _MAX_WORDS, _MAX_PAIRS), names)
+
+    def encode(self, descriptions: Sequence[Description]) -> Entries:
+        width = len(self.factors)
+        bags = self._vocabulary.encode(_documents(descriptions, self._fields))
+        named = [
+            (row * width + column, numbers[name], weight)
+            for column, (factor, numbers) in enumerate(self._numbers.items(), start=1)
+            for row, each in enumerate(descriptions)
+            for name, weight in each.names.get(factor, {}).items()
+            if name in numbers
+        ]
+        words = np.stack([bags.document * width, bags.term, bags.weight])
+        cell, term, weight = torch.from_numpy(np.hstack([words, np.reshape(named, (-1, 3)).T]))
+        return Entries((len(descriptions), width), cell.long(), term.long(), weight.float())
+
+    def in_random_batches(
+        self, descriptions: Sequence[Description], size: int
+    ) -> list[tuple[Tensor, Entries]]:
+        """Batches of nearly equal size, each as row numbers and their entries."""
+        order = torch.randperm(len(descriptions))
+        return [
+            (rows, self.encode([descriptions[row] for row in rows.tolist()]))
+            for rows in order.tensor_split(1 + len(order) // size)
+        ]
+
+    def to_config(self) -> dict[str, Any]:
+        return {
+            "fields": self._fields,
+            "words": self._vocabulary.words,
+            "pairs": self._vocabulary.pairs.tolist(),
+            "idf": [round(each, 3) for each in self._vocabulary.idf.tolist()],
+            "names": {factor: list(numbers) for factor, numbers in self._numbers.items()},
+        }
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        pairs, idf = np.array(config["pairs"], np.int64), np.array(config["idf"], np.float32)
+        return cls(config["fields"], Vocabulary(config["words"], pairs, idf), config["names"])
+
+
+def _frequent(counts: Counter[str], at_least: int) -> list[str]:
+    return sorted(name for name, rows in counts.items() if rows >= at_least)
+
+
+def _documents(descriptions: Sequence[Description], fields: list[str]) -> list[Document]:
+    return [[passage for passage in each.text if passage.field in fields] for each in descriptions]
