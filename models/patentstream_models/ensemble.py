@@ -54,7 +54,7 @@ OUTPUTS: dict[str, type[BaseModel]] = {
 # The tensors that each model reads, in an order in which the models can run.
 READS: dict[str, tuple[str, ...]] = {
     "classifier": ("text",),
-    "value": ("facts", "classifier"),
+    "value": ("text", "facts", "classifier"),
     "claim_type": ("text",),
-    "grant_time": ("facts", "classifier"),
+    "grant_time": ("text", "facts", "classifier"),
 }

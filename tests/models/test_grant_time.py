@@ -2,9 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import Filing
-from patentstream_models.grant_time.population import read_levels
 
 ORDINARY = {"filing_date": "2024-03-01", "parent_types": [], "prioritized": False}
 
@@ -34,22 +32,65 @@ def test_a_national_stage_case_counts_from_entry(models):
 
 
 def test_the_calendar_is_not_extrapolated(models):
-    assert estimate(models, filing_date="2090-01-01").median_days == estimate(models).median_days
+    battery = {"title": "Lithium battery with a solid electrolyte", "cpc": ["H01M10/056"]}
+
+    far_off = estimate(models, filing_date="2090-01-01", **battery)
+
+    assert far_off.median_days == estimate(models, **battery).median_days
 
 
 def test_a_published_application_is_granted_after_its_publication(models):
-    assert estimate(models, publication_date="2027-03-01").p10_days > 3 * 365
+    found = estimate(models, publication_date="2027-03-02")
 
-
-def test_a_population_table_with_an_impossible_figure_is_refused(tmp_path):
-    table = tmp_path / "population.csv"
-    table.write_text("period,sector,median_lag_days,count\n2020,Chemistry,0,10\n")
-
-    with pytest.raises(TrainingDataError, match="should be positive"):
-        read_levels(table)
+    assert found.p10_days > 3 * 365
+    assert found.pending_on == date(2027, 3, 2)
+    assert [chance.probability > 0 for chance in found.granted_within] == [0, 0, 0, 1, 1]
 
 
 def test_chemistry_waits_longer_than_electrical_engineering(models):
     chemistry, electrical = estimate(models, cpc=["C07K16/00"]), estimate(models, cpc=["H04W4/00"])
 
     assert chemistry.median_days > electrical.median_days
+
+
+def test_classes_of_one_sector_differ(models):
+    chips, learning = estimate(models, cpc=["H01L21/02"]), estimate(models, cpc=["G06N3/08"])
+
+    assert chips.median_days < 0.9 * learning.median_days
+
+
+def test_without_cpc_the_class_is_the_classifiers(models):
+    found = estimate(models, title="Monoclonal antibody that binds a tumour antigen")
+
+    assert drivers(found)["class"] > 50
+
+
+@pytest.mark.parametrize(
+    "fields", [{}, {"prioritized": True}, {"national_stage_date": "2025-09-01"}]
+)
+def test_the_chances_agree_with_the_percentiles(models, fields):
+    found = estimate(models, **fields)
+
+    assert [chance.years for chance in found.granted_within] == [1, 2, 3, 4, 5]
+    for chance in found.granted_within:
+        for share, days in ((0.1, found.p10_days), (0.5, found.median_days), (0.9, found.p90_days)):
+            assert (chance.probability > share) == (chance.years * 365.25 > days)
+
+
+@pytest.mark.parametrize(
+    ("driver", "fields"),
+    [
+        ("prioritized", {"prioritized": True}),
+        ("parent_types", {"parent_types": ["DIV"]}),
+        ("publication_date", {"publication_date": "2026-09-01"}),
+    ],
+)
+def test_a_driver_is_what_its_field_adds(models, driver, fields):
+    known, unknown = estimate(models, **fields), estimate(models, **{driver: None})
+
+    assert known.drivers[0].name == driver
+    assert abs(drivers(known)[driver] - (known.median_days - unknown.median_days)) <= 1
+
+
+def drivers(found):
+    return {driver.name: driver.effect_days for driver in found.drivers}

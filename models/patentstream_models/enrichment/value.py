@@ -4,6 +4,9 @@ from pydantic import Field
 
 from patentstream_models.enrichment.output import Output
 
+RENEWAL_LABEL = "renewed_8y"
+RENEWAL_MEANING = "the owner pays the second maintenance fee, 7.5 years after a grant"
+
 
 class Factor(Output):
     name: str
@@ -11,9 +14,20 @@ class Factor(Output):
 
 
 class Value(Output):
-    probability: float = Field(description="That the owner, after a grant, renews at 7.5 years")
+    probability: float = Field(description="The chance of what `meaning` says")
+    label: str = Field(default=RENEWAL_LABEL, description="The outcome that the model learned")
+    meaning: str = RENEWAL_MEANING
     low: float = Field(description="`low` to `high` is a 90% credible interval")
     high: float
-    epistemic: float = Field(description="Uncertainty from limited training data, in nats")
+    epistemic: float = Field(
+        description="Uncertainty from limited training data and unknown factors, in nats"
+    )
     aleatoric: float = Field(description="Uncertainty that more data would not remove, in nats")
-    factors: list[Factor]
+    factors: list[Factor] = Field(description="Strongest first")
+    unknown_factors: list[str] = Field(
+        default_factory=list,
+        description="The filing lacks them, or training never met their values",
+    )
+    unused_factors: list[str] = Field(
+        default_factory=list, description="The model was trained without them: they have no effect"
+    )

@@ -1,6 +1,7 @@
 """How long a grant takes, as a population level times a learned ratio.
 
-The training files are selected by grant date, so their filing dates give the answer away. The
-network therefore sees no calendar: it predicts a case's pendency relative to its peers'. The level
-comes from the office's published medians.
+The level comes from the office's published medians (`population`). A network gives the
+distribution of the ratio from continuity and Track One (`network`), and class and text move and
+narrow it (`technology`). Most training files are selected by grant date, so that their filing
+dates give the answer away: `observations` and `likelihood` deal with that.
 """

@@ -2,16 +2,33 @@
 
 import math
 from datetime import date
+from typing import NamedTuple
 
-from patentstream_models.filing import FilingFacts
+from patentstream_models.cpc import main_class
+from patentstream_models.enrichment.classification import Classification
+from patentstream_models.ensemble import Answer
+from patentstream_models.filing import FilingFacts, FilingText
+from patentstream_models.terms import Description, Shares, class_shares, class_terms, passages
 
 _PARENT_TYPES = ("PRO", "CON", "DIV", "CIP", "NST")
-FEATURES = (*_PARENT_TYPES, "foreign_priority", "prioritized")
-# Features that a filing states or lacks together, by their columns.
-GROUPS = (0, 0, 0, 0, 0, 1, 2)
+FLAGS = (*_PARENT_TYPES, "foreign_priority", "prioritized")
+FLAG_GROUPS = ("parent_types", "foreign_priority", "prioritized")
+"""The fields behind the flags. A filing states or lacks the flags of one field together."""
+GROUP_OF_FLAG = [0, 0, 0, 0, 0, 1, 2]
+CLASS = "class"
 
 
-def feature_row(facts: FilingFacts) -> list[float]:
+class Features(NamedTuple):
+    flags: tuple[float, ...]
+    main_class: Shares
+    likely_classes: Shares
+    """The main class where the office has named one, and otherwise every candidate."""
+    technology: Description
+
+
+def features_of(
+    text: FilingText, facts: FilingFacts, classified: Answer[Classification]
+) -> Features:
     parents = facts.parent_types
     if facts.national_stage_date:
         parents = [*(parents or ()), "NST"]
@@ -20,7 +37,14 @@ def feature_row(facts: FilingFacts) -> list[float]:
         facts.foreign_priority,
         facts.prioritized,
     ]
-    return [math.nan if flag is None else float(flag) for flag in flags]
+    shares, symbol = class_shares(facts, classified), main_class(facts, classified)
+    main = [(symbol, 1.0)] if symbol else []
+    return Features(
+        tuple(math.nan if flag is None else flag for flag in flags),
+        main,
+        main if symbol in (facts.cpc or ()) else shares,
+        Description(passages(text), {CLASS: class_terms(shares)}),
+    )
 
 
 def entry_date(facts: FilingFacts, filed: date) -> date:

@@ -1,15 +1,17 @@
-"""The median pendency of all US patents, by sector of technology and date of filing."""
+"""The median pendency of all US patents, by sector of technology and year of filing."""
 
-import csv
 import math
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import date
-from pathlib import Path
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from patentstream_models.errors import TrainingDataError
+from patentstream_models.terms import Shares
 
+YEAR_DAYS = 365.25
 ALL_SECTORS = "All"
 _PERIOD_YEARS = 5
 
@@ -21,47 +23,105 @@ _PREFIXES = {
     "Mechanical engineering": "B F D A01 A22 G21",
     "Other fields": "A E B42 B43 B44 D06F F25D G10",
 }
+SECTORS = tuple(_PREFIXES)
 _SECTOR_OF = {prefix: sector for sector, text in _PREFIXES.items() for prefix in text.split()}
 
-Levels = dict[str, tuple[list[float], list[float]]]
-"""For each sector, years of filing and the median days to grant in each."""
+Floats = NDArray[np.float64]
+Curve = tuple[list[float], list[float]]
+"""Years of filing, and the median days to grant in each."""
+Levels = dict[str, Curve]
+"""By sector."""
 
 
-def sector_of(symbol: str | None) -> str:
-    prefixes = [symbol[:length] for length in (4, 3, 1)] if symbol else []
+@lru_cache(maxsize=4_096)
+def sector_of(subclass: str) -> str:
+    prefixes = (subclass, subclass[:3], subclass[:1])
     return next((_SECTOR_OF[prefix] for prefix in prefixes if prefix in _SECTOR_OF), ALL_SECTORS)
 
 
-def median_days(levels: Levels, sector: str, entered: date) -> float:
-    """Beyond the table's ends the level stays flat: the calendar is never extrapolated."""
-    years, medians = levels.get(sector) or levels[ALL_SECTORS]
-    return float(np.interp(entered.year + (entered.month - 0.5) / 12, years, medians))
+def year_of(day: date) -> float:
+    return day.year + (day.month - 0.5) / 12
 
 
-def read_levels(path: Path) -> Levels:
-    """Columns: `period` (the first of five grant years), `sector`, `median_lag_days`, `count`."""
-    cells: dict[tuple[str, int], list[tuple[float, float]]] = defaultdict(list)
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for row in csv.DictReader(file):
-                for sector in (row["sector"], ALL_SECTORS):
-                    cell = float(row["median_lag_days"]), float(row["count"])
-                    if not all(0 < figure < math.inf for figure in cell):
-                        raise ValueError(f"figures should be positive, not {cell}")
-                    cells[sector, int(row["period"])].append(cell)
-        last_period = max(period for _, period in cells)
-    except (KeyError, TypeError, ValueError) as error:
-        raise TrainingDataError(
-            f"{path} should have rows of period, sector, median_lag_days and count: {error!r}"
-        ) from error
+def log_levels(levels: Levels, classes: Sequence[Shares], years: Floats) -> tuple[Floats, Floats]:
+    """The logarithm of the median days of all patents, and what each filing's sectors add to it.
 
-    levels: Levels = {}
-    for (sector, period), figures in sorted(cells.items()):
-        medians, counts = zip(*figures, strict=True)
-        median = float(np.average(medians, weights=counts))
+    Beyond the table's ends the level stays flat: the calendar is never extrapolated.
+    """
+    shares = {sector: np.zeros(len(years)) for sector in (ALL_SECTORS, *SECTORS)}
+    for row, candidates in enumerate(classes):
+        for symbol, share in candidates:
+            shares[sector_of(symbol[:4])][row] += share
+    overall = np.log(np.interp(years, *levels[ALL_SECTORS]))
+    added = np.zeros(len(years))
+    for sector in filter(levels.__contains__, SECTORS):
+        added += shares[sector] * (np.log(np.interp(years, *levels[sector])) - overall)
+    return overall, added
+
+
+def filing_years_of_peers(levels: Levels, grant_years: Floats) -> Floats:
+    """When the median patent that was granted at each of these times had been filed."""
+    curve = levels[ALL_SECTORS]
+    years: Floats = grant_years - np.interp(grant_years, _grant_years(curve), curve[1]) / YEAR_DAYS
+    return years
+
+
+def known_before(levels: Levels, year: int) -> Levels:
+    """Only what the grants before that year had shown, and no sectors: theirs span five years."""
+    curve = levels[ALL_SECTORS]
+    known = max(1, int((_grant_years(curve) < year).sum()))
+    return {ALL_SECTORS: (curve[0][:known], curve[1][:known])}
+
+
+def levels_of_sectors(cells: Mapping[tuple[str, int], tuple[float, float]]) -> Levels:
+    """From the median and the count of grants, by sector and first year of a five-year period."""
+    last_period = max(period for _, period in cells)
+    pooled: dict[str, dict[float, list[tuple[float, float]]]] = defaultdict(dict)
+    for (sector, period), cell in cells.items():
         # The last period has only begun.
         granted_around = period + (0.5 if period == last_period else _PERIOD_YEARS / 2)
-        years, days = levels.setdefault(sector, ([], []))
-        years.append(round(granted_around - median / 365.25, 2))
-        days.append(round(median))
-    return levels
+        for name in {sector, ALL_SECTORS}:
+            pooled[name].setdefault(granted_around, []).append(cell)
+    return {
+        sector: _curve({year: _weighted_mean(each) for year, each in periods.items()})
+        for sector, periods in sorted(pooled.items())
+    }
+
+
+def with_yearly_medians(levels: Levels, medians: Mapping[int, float]) -> Levels:
+    """Sets the medians of these grant years. Other years stay, as do the sectors' ratios."""
+    overall = levels[ALL_SECTORS]
+    kept = {
+        granted: days
+        for granted, days in zip(_grant_years(overall).tolist(), overall[1], strict=True)
+        if math.floor(granted) not in medians
+    }
+    years, days = _curve(kept | {year + 0.5: days for year, days in medians.items()})
+    change = days / np.interp(years, *overall)
+    return {
+        sector: (years, (np.interp(years, *curve) * change).round().tolist())
+        for sector, curve in levels.items()
+    }
+
+
+def _curve(by_grant_year: Mapping[float, float]) -> Curve:
+    years: list[float] = []
+    medians: list[float] = []
+    for granted, days in sorted(by_grant_year.items(), reverse=True):
+        filed = round(granted - days / YEAR_DAYS, 2)
+        # Where pendency jumps by over a year, two grant years speak of the same filings.
+        if not years or filed < years[0]:
+            years.insert(0, filed)
+            medians.insert(0, round(days))
+    return years, medians
+
+
+def _grant_years(curve: Curve) -> Floats:
+    years, days = map(np.array, curve)
+    granted: Floats = years + days / YEAR_DAYS
+    return granted
+
+
+def _weighted_mean(cells: list[tuple[float, float]]) -> float:
+    medians, counts = zip(*cells, strict=True)
+    return float(np.average(medians, weights=counts))

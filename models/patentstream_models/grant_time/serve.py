@@ -1,77 +1,139 @@
 """Estimates the grant time of a batch of filings."""
 
-import math
 from collections.abc import Sequence
 from datetime import date, timedelta
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch.nn import functional
+from torch import Tensor
 
-from patentstream_models.cpc import main_class
 from patentstream_models.enrichment.classification import Classification
-from patentstream_models.enrichment.grant_time import GrantTime
+from patentstream_models.enrichment.grant_time import Chance, Driver, GrantTime
 from patentstream_models.ensemble import Answer
-from patentstream_models.filing import FilingFacts
-from patentstream_models.grant_time.features import entry_date, feature_row
-from patentstream_models.grant_time.network import BIN_EDGES, GrantTimeNetwork
-from patentstream_models.grant_time.population import Levels, median_days, sector_of
+from patentstream_models.filing import FilingFacts, FilingText
+from patentstream_models.grant_time.features import (
+    CLASS,
+    FLAG_GROUPS,
+    GROUP_OF_FLAG,
+    entry_date,
+    features_of,
+)
+from patentstream_models.grant_time.model import GrantTimeModel, Parts
+from patentstream_models.grant_time.population import YEAR_DAYS, year_of
 from patentstream_models.store import Weights
+from patentstream_models.terms import TEXT
 
-_QUANTILES = np.array([0.1, 0.5, 0.9])
-_EDGES = BIN_EDGES.double().numpy()
+PERCENTILES = (0.1, 0.5, 0.9)
+_HORIZON_YEARS = (1, 2, 3, 4, 5)
 _MIN_SHARE_STILL_PENDING = 0.001
+_MIN_DRIVER_DAYS = 7
 
 
 class GrantTimer:
     def __init__(self, weights: Weights) -> None:
         self.version = weights.version
-        self.levels: Levels = weights.config["levels"]
-        self.network = GrantTimeNetwork()
-        self.network.load_state_dict(weights.tensors)
-        self.network.eval().requires_grad_(False)
+        self.model = GrantTimeModel.from_weights(weights)
 
     def predict(
-        self, filings: Sequence[FilingFacts], classified: Sequence[Answer[Classification]]
+        self,
+        texts: Sequence[FilingText],
+        filings: Sequence[FilingFacts],
+        classified: Sequence[Answer[Classification]],
     ) -> list[Answer[GrantTime]]:
-        logits = self.network.logits(torch.tensor([feature_row(facts) for facts in filings]))
-        cumulative = functional.pad(logits.double().softmax(1).cumsum(1), (1, 0)).numpy()
-        return [self._answer(*each) for each in zip(filings, classified, cumulative, strict=True)]
+        timing = torch.tensor(list(map(_timing, filings)), dtype=torch.float64)
+        years, before_entry, waited = timing.T
+        parts = self.model.parts(list(map(features_of, texts, filings, classified)), years)
+        pendency = self.model.pendency(parts)
+        days = pendency.quantiles(PERCENTILES, _after(waited))
+
+        passed = pendency.share_by(waited[:, None])
+        horizons = days.new_tensor(_HORIZON_YEARS) * YEAR_DAYS - before_entry[:, None]
+        chances = ((pendency.share_by(horizons) - passed) / (1 - passed)).clamp(0, 1)
+
+        median = days[:, 1]
+        effects = {
+            name: median - self._median(hidden, waited) for name, hidden in _each_hidden(parts)
+        }
+        effects["publication_date"] = median - self._median(parts, waited * 0)
+        effects["national_stage_date"] = before_entry
+        effect_rows = torch.stack(list(effects.values()), dim=1).round().long().tolist()
+        return list(
+            map(
+                self._answer,
+                filings,
+                passed[:, 0].tolist(),
+                (days + before_entry[:, None]).round().long().tolist(),
+                chances.round(decimals=4).tolist(),
+                [dict(zip(effects, row, strict=True)) for row in effect_rows],
+            )
+        )
+
+    def _median(self, parts: Parts, waited: Tensor) -> Tensor:
+        return self.model.pendency(parts).quantiles((0.5,), _after(waited))[:, 0]
 
     def _answer(
         self,
         facts: FilingFacts,
-        classified: Answer[Classification],
-        cumulative: NDArray[np.float64],
+        passed: float,
+        days: list[int],
+        chances: list[float],
+        effects: dict[str, int],
     ) -> Answer[GrantTime]:
         reason = facts.why_not_us_utility() or _why_not_pending(facts)
         if reason or not facts.filing_date:
             return self._nothing(reason or "the filing has no filing_date")
-        entered = entry_date(facts, facts.filing_date)
-        level = median_days(self.levels, sector_of(main_class(facts, classified)), entered)
-
-        # An application that was published as such had not been granted by then.
-        waited = ((facts.publication_date or entered) - entered).days
-        passed = np.interp(math.log(max(waited, 1) / level), _EDGES, cumulative)
         if 1 - passed < _MIN_SHARE_STILL_PENDING:
             return self._nothing("it has been pending for longer than the model has seen")
-        ratios = np.exp(np.interp(passed + (1 - passed) * _QUANTILES, cumulative, _EDGES))
-        days = level * ratios + (entered - facts.filing_date).days
-        return Answer[GrantTime](version=self.version, part=_grant_time(facts.filing_date, days))
+        p10, median, p90 = days
+        strongest = sorted(effects.items(), key=lambda effect: -abs(effect[1]))
+        part = GrantTime(
+            p10_days=p10,
+            median_days=median,
+            p90_days=p90,
+            expected_date=facts.filing_date + timedelta(median),
+            granted_within=[
+                Chance(years=years, probability=chance)
+                for years, chance in zip(_HORIZON_YEARS, chances, strict=True)
+            ],
+            drivers=[
+                Driver(name=name, effect_days=effect)
+                for name, effect in strongest
+                if abs(effect) >= _MIN_DRIVER_DAYS
+            ],
+            pending_on=facts.publication_date,
+        )
+        return Answer[GrantTime](version=self.version, part=part)
 
     def _nothing(self, reason: str) -> Answer[GrantTime]:
         return Answer[GrantTime](version=self.version, warnings=[reason])
+
+
+def _timing(facts: FilingFacts) -> tuple[float, int, int]:
+    """The year of entry, the days from filing to entry, and those from entry without a grant."""
+    filed = facts.filing_date or date.min  # its answer is not used
+    entered = entry_date(facts, filed)
+    # An application that was published as such had not been granted by then.
+    waited = (facts.publication_date or entered) - entered
+    return year_of(entered), (entered - filed).days, waited.days
+
+
+def _after(waited: Tensor) -> Tensor:
+    return torch.stack([waited, torch.full_like(waited, torch.inf)], dim=1)
+
+
+def _each_hidden(parts: Parts) -> list[tuple[str, Parts]]:
+    """For each driver, the same cases with that one unknown."""
+    group_of_flag, nothing = torch.tensor(GROUP_OF_FLAG), torch.zeros_like(parts.level)
+    return [
+        *(
+            (name, parts._replace(flags=parts.flags.where(group_of_flag != group, torch.nan)))
+            for group, name in enumerate(FLAG_GROUPS)
+        ),
+        (CLASS, parts._replace(sector=nothing, fine_class=nothing)),
+        (TEXT, parts._replace(text=nothing)),
+    ]
 
 
 def _why_not_pending(facts: FilingFacts) -> str | None:
     # A bare A marks a US patent from before 2001; applications are A1, A2 and A9.
     granted = facts.kind and (facts.kind == "A" or facts.kind[0] in "BCE")
     return f"kind {facts.kind} shows that it is already granted" if granted else None
-
-
-def _grant_time(filed: date, days: NDArray[np.float64]) -> GrantTime:
-    p10, median, p90 = map(round, days.tolist())
-    return GrantTime(
-        p10_days=p10, median_days=median, p90_days=p90, expected_date=filed + timedelta(median)
-    )

@@ -1,1 +1,1 @@
-"""The chance that a patent is worth renewing, from a Bayesian neural network."""
+"""The chance that a patent is of high value, from a Bayesian neural network."""

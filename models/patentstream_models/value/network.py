@@ -1,79 +1,120 @@
-"""A Bayesian network with Gaussian weights, trained with Flipout (Wen et al., 2018)."""
+"""A Bayesian network over the counts and the section, plus what each sparse factor adds."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import Normal, kl_divergence
-from torch.nn import functional
 
-from patentstream_models.value.features import COUNTS, FACTORS, SECTIONS
-
-HIDDEN = (16, 8)
-SAMPLES = 64
-_PRIOR_SCALE = 0.3
+from patentstream_models.store import Weights
+from patentstream_models.terms import Entries, TermIndex
+from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, NAMED_FACTORS
+from patentstream_models.value.features import SECTIONS, Features
+from patentstream_models.value.layers import SAMPLES, FlipoutLinear, TermLayer
 
 
-class FlipoutLinear(nn.Module):
-    noise: Tensor
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.mean = nn.Parameter(torch.randn(inputs, outputs) / inputs**0.5)
-        self.raw_scale = nn.Parameter(torch.full((inputs, outputs), -4.0))
-        self.bias = nn.Parameter(torch.zeros(outputs))
-        # Saved with the weights, so every filing meets the same samples on every machine.
-        self.register_buffer("noise", torch.randn(SAMPLES, inputs, outputs))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        scale = functional.softplus(self.raw_scale)
-        if not self.training:
-            return inputs @ (self.mean + scale * self.noise) + self.bias
-        # One perturbation for the batch; random signs make it nearly independent for each row.
-        outputs = inputs @ self.mean + self.bias
-        perturbation = scale * torch.randn_like(scale)
-        return outputs + (inputs * _signs(inputs)) @ perturbation * _signs(outputs)
-
-    def divergence(self) -> Tensor:
-        posterior = Normal(self.mean, functional.softplus(self.raw_scale))
-        return kl_divergence(posterior, Normal(0.0, _PRIOR_SCALE)).sum()
-
-
-def _signs(like: Tensor) -> Tensor:
-    return torch.randint_like(like, 2) * 2 - 1
+class Evidence(NamedTuple):
+    table: Tensor
+    """A column for each of `FACTORS`. Writing NaN into a cell hides that factor."""
+    term_variance: Tensor
 
 
 class ValueNetwork(nn.Module):
     centre: Tensor
     spread: Tensor
+    lowest: Tensor
+    highest: Tensor
     used: Tensor
+    stand_ins: Tensor
+    noise: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, index: TermIndex, hidden: Sequence[int], reads_section: bool) -> None:
         super().__init__()
-        widths = (len(COUNTS) + len(SECTIONS), *HIDDEN, 1)
-        self.layers = nn.ModuleList(FlipoutLinear(*shape) for shape in pairwise(widths))
+        self.sections = torch.arange(len(SECTIONS) if reads_section else 0)
+        widths = (len(COUNTS) + len(self.sections), *hidden, 1)
+        self.dense = [FlipoutLinear(*shape) for shape in pairwise(widths)]
+        self.layers = nn.ModuleList(self.dense)
+        self.terms = TermLayer(index)
         self.register_buffer("centre", torch.zeros(len(COUNTS)))
         self.register_buffer("spread", torch.ones(len(COUNTS)))
-        self.register_buffer("used", torch.ones(len(FACTORS), dtype=torch.bool))
+        self.register_buffer("lowest", torch.full((len(COUNTS),), -torch.inf))
+        self.register_buffer("highest", torch.full((len(COUNTS),), torch.inf))
+        self.register_buffer("used", torch.ones(len(DENSE_FACTORS), dtype=torch.bool))
+        self.register_buffer("stand_ins", torch.zeros(SAMPLES, 1, len(COUNTS)))
+        self.register_buffer("noise", torch.zeros(SAMPLES, 1))
 
-    def fit_scaling(self, table: Tensor) -> None:
+    def fit_scaling(self, dense: Tensor, entries: Entries) -> None:
         """A factor that the training rows lack, or hold constant, is unused from then on."""
-        centre = table.nanmean(0)
-        spread = (table - centre).square().nanmean(0).sqrt()
+        centre = dense.nanmean(0)
+        spread = (dense - centre).square().nanmean(0).sqrt()
         self.used = spread > 1e-4
         self.centre = centre[:-1].nan_to_num()
         self.spread = spread.where(self.used, 1.0)[:-1].clone()
+        counts = ((dense[:, :-1] - self.centre) / self.spread).nan_to_num()
+        self.lowest, self.highest = counts.aminmax(dim=0)
+        self.terms.fit_centre(entries)
 
-    def forward(self, table: Tensor) -> Tensor:
+        # Evenly spaced quantiles in a random order: a few cover a distribution better than draws.
+        shares = (torch.arange(SAMPLES) + 0.5) / SAMPLES
+        usual = torch.stack([_quantiles(column, shares) for column in dense[:, :-1].T], dim=1)
+        self.stand_ins = ((usual - self.centre) / self.spread).nan_to_num()[:, None]
+        self.noise = torch.special.ndtri(shares)[torch.randperm(SAMPLES), None]
+
+    def used_factors(self) -> Tensor:
+        return torch.cat([self.used, self.terms.prior_scale > 0])
+
+    def evidence(self, dense: Tensor, entries: Entries) -> Evidence:
+        means, variance = self.terms(entries)
+        table = torch.cat([dense, means], dim=1)
+        return Evidence(table.where(self.used_factors(), torch.nan), variance)
+
+    def read(self, features: Sequence[Features]) -> Evidence:
+        dense = torch.tensor([each.dense for each in features], dtype=torch.float32)
+        return self.evidence(dense, self.terms.index.encode([e.description for e in features]))
+
+    def forward(self, evidence: Evidence) -> Tensor:
         """Logits: one per row in training, otherwise samples by rows."""
-        table = table.where(self.used, torch.nan)
-        counts = ((table[:, :-1] - self.centre) / self.spread).nan_to_num()
-        section = table[:, -1:] == torch.arange(len(SECTIONS))
-        hidden = torch.cat([counts, section], dim=1)
-        for depth, layer in enumerate(self.layers):
+        logged, section, added = evidence.table.tensor_split([len(COUNTS), len(DENSE_FACTORS)], 1)
+        counts = (logged.detach() - self.centre) / self.spread
+        familiar = counts.clamp(self.lowest, self.highest)
+        # In each sample an unknown count takes another of the values that training met.
+        hidden = familiar.where(~counts.isnan(), 0.0 if self.training else self.stand_ins)
+        sections = (section == self.sections).expand(*hidden.shape[:-1], -1)
+        hidden = torch.cat([hidden, sections], dim=-1)
+        for depth, layer in enumerate(self.dense):
             hidden = layer(hidden.relu() if depth else hidden)
-        return hidden.squeeze(-1)
+
+        # Past the training range a count's slope is unlearned, so it has a standard normal prior.
+        beyond = (counts - familiar).square().nansum(1)
+        variance = evidence.term_variance.where(~added.isnan(), self.terms.unknown_variance)
+        noise = torch.randn_like(beyond) if self.training else self.noise
+        scale = (beyond + variance.sum(1) + 1e-12).sqrt()
+        return hidden.squeeze(-1) + added.nansum(1) + scale * noise
 
     def divergence(self) -> Tensor:
-        layers = [layer for layer in self.layers if isinstance(layer, FlipoutLinear)]
-        return torch.stack([layer.divergence() for layer in layers]).sum()
+        return sum((layer.divergence() for layer in self.dense), self.terms.divergence())
+
+    def to_weights(self) -> Weights:
+        config = {
+            "hidden": [len(layer.bias) for layer in self.dense[:-1]],
+            "reads_section": bool(len(self.sections)),
+            "terms": self.terms.index.to_config(),
+        }
+        return Weights(self.state_dict(), config)
+
+    @classmethod
+    def from_weights(cls, weights: Weights) -> Self:
+        config, tensors = weights.config, weights.tensors
+        if "terms" in config:
+            index = TermIndex.from_config(config["terms"])
+            network = cls(index, config["hidden"], config["reads_section"])
+        else:  # from 0.1.0: what it lacks has no effect until it is fitted
+            network = cls(TermIndex.fit([], NAMED_FACTORS), (16, 8), reads_section=True)
+            tensors = network.state_dict() | tensors
+        network.load_state_dict(tensors)
+        return network.eval().requires_grad_(False)
+
+
+def _quantiles(column: Tensor, shares: Tensor) -> Tensor:
+    return column.nanquantile(shares)[torch.randperm(len(shares))]

@@ -1,14 +1,17 @@
 """Fits the value network by variational inference."""
 
-from itertools import chain
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import cycle
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from patentstream_models.batching import in_batches
 from patentstream_models.classifier.serve import Classifier
+from patentstream_models.errors import TrainingDataError
 from patentstream_models.store import Weights
+from patentstream_models.terms import TermIndex
 from patentstream_models.training import (
     Sources,
     Track,
@@ -17,36 +20,81 @@ from patentstream_models.training import (
     optimise,
     require_split,
 )
-from patentstream_models.value.evaluate import evaluate, renewed
-from patentstream_models.value.features import factor_table
-from patentstream_models.value.network import ValueNetwork
+from patentstream_models.value.evaluate import figures
+from patentstream_models.value.factors import NAMED_FACTORS, Preset
+from patentstream_models.value.labels import Example, Label
+from patentstream_models.value.network import Evidence, ValueNetwork
+from patentstream_models.value.serve import Valuer
 
-STEPS = 3_000
-BATCH_SIZE = 256
+BATCH_SIZE = 2_048
+_MIN_STEPS = 400
+_EPOCHS = 150
+_MAX_STEPS = 5_000
 # Citations are unknown when an application is filed, so the network must cope without any factor.
-_HIDDEN_SHARE = 0.25
+_HIDDEN_SHARE = 0.15
 
 
-def train(sources: Sources, track: Track, classifier: Classifier) -> Trained:
+def train(
+    sources: Sources, track: Track, classifier: Classifier, label: Label, preset: Preset
+) -> Trained:
+    """The figures are those of a fit without the held-out rows. The model then learns from all."""
+    examples = label.examples(sources, classifier)
+    training, validation = split(examples, label)
+    metrics = figures(Valuer(fit(training, label, preset, track)), validation)
+    return Trained(fit(examples, label, preset, track), metrics)
+
+
+def split(examples: Sequence[Example], label: Label) -> tuple[list[Example], list[Example]]:
+    training = [each for each in examples if not is_held_out(each.row)]
+    validation = [each for each in examples if is_held_out(each.row)]
+    require_split(training, validation, f"rows with `outcome.{label.name}`")
+    label.require_both(training)
+    label.require_both(validation, "held-out ")
+    return training, validation
+
+
+def fit(examples: Sequence[Example], label: Label, preset: Preset, track: Track) -> Weights:
     torch.manual_seed(0)
-    rows = [row for row in chain.from_iterable(sources) if renewed(row) is not None]
-    training = [row for row in rows if not is_held_out(row)]
-    validation = [row for row in rows if is_held_out(row)]
-    require_split(training, validation, "rows with `outcome.renewed_8y`")
-    table = torch.cat(
-        [factor_table(batch, classifier.predict(batch)) for batch in in_batches(training)]
-    )
-    labels = torch.tensor([renewed(row) for row in training], dtype=torch.float32)
-    network = ValueNetwork()
-    network.fit_scaling(table)
+    features = [each.features.only(preset.factors) for each in examples]
+    descriptions = [each.description for each in features]
+    dense = torch.tensor([each.dense for each in features], dtype=torch.float32)
+    high = torch.tensor([each.high for each in examples], dtype=torch.float32)
+
+    index = TermIndex.fit(descriptions, NAMED_FACTORS)
+    network = ValueNetwork(index, preset.hidden, reads_section="section" in preset.factors)
+    network.fit_scaling(dense, index.encode(descriptions))
+    if not network.used_factors().any():
+        raise TrainingDataError(f"the rows differ in none of {', '.join(preset.factors)}")
+    base_rates = _FileBaseRates(torch.tensor([each.file for each in examples]), high)
+    batches = index.in_random_batches(descriptions, BATCH_SIZE)
+    next_batch = cycle(batches).__next__
 
     def negative_elbo() -> Tensor:
-        chosen = torch.randint(len(table), (BATCH_SIZE,))
-        batch = table[chosen]
-        logits = network(batch.where(torch.rand_like(batch) > _HIDDEN_SHARE, torch.nan))
-        misfit = functional.binary_cross_entropy_with_logits(logits, labels[chosen])
-        return misfit + network.divergence() / len(table)
+        rows, entries = next_batch()
+        table, variance = network.evidence(dense[rows], entries)
+        masked = table.where(torch.rand_like(table) > _HIDDEN_SHARE, torch.nan)
+        logits = network(Evidence(masked, variance)) + base_rates(rows)
+        misfit = functional.binary_cross_entropy_with_logits(logits, high[rows])
+        return misfit + network.divergence() / len(examples)
 
-    optimise([torch.optim.Adam(network.parameters(), lr=0.01)], negative_elbo, STEPS, track)
-    weights = Weights(network.state_dict())
-    return Trained(weights, evaluate(weights, validation, classifier))
+    optimiser = torch.optim.Adam([*network.parameters(), *base_rates.parameters()], lr=0.04)
+    steps = min(max(_MIN_STEPS, _EPOCHS * len(batches)), _MAX_STEPS)
+    optimise([optimiser], negative_elbo, steps, track)
+    weights = network.to_weights()
+    weights.config["label"] = asdict(label)
+    return weights
+
+
+class _FileBaseRates(nn.Module):
+    """Takes up how the files' base rates differ, which the network would pin on their gaps."""
+
+    def __init__(self, file: Tensor, high: Tensor) -> None:
+        super().__init__()
+        rate = file.bincount(high) / file.bincount()
+        # Files sorted by label are one sample, and their rates are what there is to learn.
+        self.group = torch.where((rate[file] > 0) & (rate[file] < 1), file + 1, 0)
+        self.share = self.group.bincount() / len(file)
+        self.logit = nn.Parameter(torch.zeros(len(self.share)))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.logit[self.group[rows]] - self.logit @ self.share

@@ -6,43 +6,97 @@ from pathlib import Path
 import click
 
 from patentstream.cli.models.reporting import plots_option, show
+from patentstream.cli.models.studies import (
+    study_is_required,
+    study_options,
+    study_progress,
+    with_study,
+)
 from patentstream.cli.models.training import output_option, train_and_save
-from patentstream.cli.options import files_argument, json_option, with_settings
+from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
+from patentstream_models.enrichment.value import RENEWAL_LABEL
 from patentstream_models.report import Report
+from patentstream_models.value.factors import FACTORS, PRESETS
 
 
 @click.command()
 @files_argument
 @output_option
-@with_settings("models_dir")
-def train(settings: Settings, files: tuple[str, ...], output: Path) -> None:
+@click.option(
+    "--label",
+    default=RENEWAL_LABEL,
+    show_default=True,
+    help="The field of `outcome` to learn: true or false, high or low, yes or no, 1 or 0.",
+)
+@click.option("--meaning", help="What a high label means, in words. Every event repeats it.")
+@click.option(
+    "--preset",
+    type=click.Choice(list(PRESETS)),
+    default="full",
+    show_default=True,
+    help="`paper` is the 10-6-4 network over the ten counts alone.",
+)
+@click.option(
+    "--without", multiple=True, type=click.Choice(FACTORS), help="Leave a factor out. Repeatable."
+)
+@with_settings(*MODELS)
+def train(
+    settings: Settings,
+    files: tuple[str, ...],
+    output: Path,
+    label: str,
+    meaning: str | None,
+    preset: str,
+    without: tuple[str, ...],
+) -> None:
     """Train the value model."""
-    from patentstream_models.classifier.serve import load_classifier
+    from patentstream_models.classifier.loading import load_classifier
+    from patentstream_models.value.labels import Label
     from patentstream_models.value.train import train
 
-    train_and_save(
-        "value", files, output, partial(train, classifier=load_classifier(settings.models_dir))
+    trainer = partial(
+        train,
+        classifier=load_classifier(settings.selection),
+        label=Label.named(label, meaning),
+        preset=PRESETS[preset].without(without),
     )
+    train_and_save("value", files, output, trainer)
 
 
 @click.command()
 @files_argument
+@study_options
 @json_option
 @plots_option
-@with_settings("models_dir")
-def evaluate(settings: Settings, files: tuple[str, ...], as_json: bool, plots: Path | None) -> None:
-    """Score the value model."""
+@with_settings(*MODELS)
+def evaluate(
+    settings: Settings,
+    files: tuple[str, ...],
+    training_files: tuple[str, ...],
+    study: bool,
+    as_json: bool,
+    plots: Path | None,
+) -> None:
+    """Score the value model against the label that it learned."""
     from patentstream_models import store
-    from patentstream_models.classifier.serve import load_classifier
-    from patentstream_models.value.evaluate import evaluate
+    from patentstream_models.classifier.loading import load_classifier
+    from patentstream_models.value.evaluate import figures
+    from patentstream_models.value.serve import Valuer
 
+    required = study_is_required(study, training_files, plots)
     tally = Tally()
-    weights = store.load("value", settings.models_dir)
-    show(
-        Report(evaluate(weights, tally.rows(files), load_classifier(settings.models_dir))),
-        as_json,
-        plots,
-    )
+    valuer = Valuer(store.load("value", settings.models_dir))
+    read = partial(valuer.label.examples, classifier=load_classifier(settings.selection))
+    examples = read([tally.rows(files)])
+
+    def run_study() -> Report:
+        from patentstream_models.value.study import study
+
+        training = read([tally.rows([file]) for file in training_files]) if training_files else []
+        return study(valuer, examples, training, study_progress)
+
+    found = figures(valuer, examples)
+    show(with_study(found, run_study, required) if study else Report(found), as_json, plots)
     tally.finish("read")

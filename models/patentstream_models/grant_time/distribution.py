@@ -1,0 +1,48 @@
+"""Distributions of the days from entry to grant, a batch at a time."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# Bins of the logarithm of a case's pendency over its peers' median: from a twentieth to nine times.
+_LOWEST, _BIN_WIDTH = -3.0, 0.08
+BINS = 65
+HALF_BIN = _BIN_WIDTH / 2
+BIN_CENTRES = _LOWEST + HALF_BIN + _BIN_WIDTH * torch.arange(BINS)
+
+
+class Pendency(NamedTuple):
+    """log(days) = location + scale * log(ratio). A row is a case, a column a point asked about."""
+
+    cumulative: Tensor
+    """The share of ratios below each edge of the bins."""
+    location: Tensor
+    scale: Tensor
+
+    @classmethod
+    def around(cls, cumulative: Tensor, location: Tensor, narrowing: Tensor) -> "Pendency":
+        """Narrowing multiplies the spread, and leaves the median where it was."""
+        median = _log_ratio_at(cumulative, cumulative.new_full((len(cumulative), 1), 0.5))
+        scale = narrowing[:, None]
+        return cls(cumulative, location[:, None] + median * (1 - scale), scale)
+
+    def share_by(self, days: Tensor) -> Tensor:
+        log_ratio = (days.clamp(1, 1e9).log() - self.location) / self.scale
+        place = ((log_ratio - _LOWEST) / _BIN_WIDTH).clamp(0, BINS)
+        edge = place.long().clamp(max=BINS - 1)
+        below, above = self.cumulative.gather(1, edge), self.cumulative.gather(1, edge + 1)
+        return below.lerp(above, place - edge)
+
+    def quantiles(self, shares: tuple[float, ...], between: Tensor) -> Tensor:
+        """Given that the grant comes between each row's two numbers of days."""
+        start, end = self.share_by(between).split(1, dim=1)
+        wanted = start + (end - start) * start.new_tensor(shares)
+        return (self.location + self.scale * _log_ratio_at(self.cumulative, wanted)).exp()
+
+
+def _log_ratio_at(cumulative: Tensor, shares: Tensor) -> Tensor:
+    edge = torch.searchsorted(cumulative, shares).clamp(1, BINS) - 1
+    below, above = cumulative.gather(1, edge), cumulative.gather(1, edge + 1)
+    within = ((shares - below) / (above - below).clamp(min=1e-15)).clamp(0, 1)
+    return _LOWEST + (edge + within) * _BIN_WIDTH

@@ -1,0 +1,129 @@
+"""Learns what class and text add to the network's estimate, and how much spread is then left."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
+
+import torch
+from torch import Tensor, nn
+
+from patentstream_models.grant_time.cases import Case
+from patentstream_models.grant_time.distribution import Pendency
+from patentstream_models.grant_time.features import CLASS
+from patentstream_models.grant_time.likelihood import log_likelihood
+from patentstream_models.grant_time.network import GrantTimeNetwork
+from patentstream_models.grant_time.observations import Observations
+from patentstream_models.grant_time.technology import Technology, era_shares
+from patentstream_models.terms import TEXT, TermIndex
+from patentstream_models.training import MIN_TRAINING_ROWS, Track, optimise
+
+BATCH_SIZE = 8_192
+_FOLDS = 5
+_ERA_YEARS = 8
+# Chosen by cross-validation.
+_PRIOR_SCALES = {TEXT: 0.2, CLASS: 0.3}
+_LASTING_SHARE = 0.4
+_TITLE_ONLY_WEIGHT = 0.2
+_NARROWING_WHILE_FITTING = 0.85
+_NARROWING_PRIOR_SCALE = 0.15
+
+
+class TechnologyFitter:
+    def __init__(
+        self, cases: Sequence[Case], seen: Observations, network: GrantTimeNetwork
+    ) -> None:
+        described = [case for case in cases if case.family]
+        self._seen = seen[torch.tensor([bool(case.family) for case in cases])]
+        self._descriptions = [case.features.technology for case in described]
+        self._fold = torch.tensor([zlib.crc32(case.family.encode()) % _FOLDS for case in described])
+        is_detailed = torch.tensor([case.is_detailed for case in described])
+        self._trust = torch.where(is_detailed, 1.0, _TITLE_ONLY_WEIGHT)
+        # Rows that say as much as a live filing does are the ones to centre and calibrate on.
+        self._like_stream = is_detailed & ~self._seen.flags.isnan().all(1)
+        if self._like_stream.sum() < MIN_TRAINING_ROWS:
+            self._like_stream = torch.ones_like(is_detailed)
+
+        self._cumulative = network.cumulative(self._seen.flags)
+        self._index = TermIndex.fit(self._descriptions, [CLASS])
+        self._batches = self._index.in_random_batches(self._descriptions, BATCH_SIZE)
+        self._eras = _eras(self._seen.year)
+        self._shares = era_shares(self._eras, self._seen.year)
+
+    def fit(self, track: Track) -> Technology:
+        shifts = torch.zeros_like(self._seen.days)
+        for fold in track(range(_FOLDS)):
+            without_fold = self._fit_effects(self._fold != fold)
+            shifts = shifts.where(self._fold != fold, self._shifts(without_fold))
+        technology = self._fit_effects(torch.ones_like(self._like_stream))
+        return replace(technology, log_narrowing=self._fit_narrowing(shifts))
+
+    def _fit_effects(self, included: Tensor) -> Technology:
+        """The likeliest effects under a Gaussian prior, in which eras have a lasting part alike."""
+        index, eras = self._index, self._eras
+        scale = torch.tensor([_PRIOR_SCALES[f] for f in index.factors])[index.factor_of_term, None]
+        lasting = nn.Parameter(torch.zeros(len(index), 1))
+        passing = nn.Parameter(torch.zeros(len(index), len(eras)))
+        pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
+        nothing_usual, no_narrowing = torch.zeros(len(index.factors), 1), torch.zeros_like(eras)
+        next_batch = cycle(self._batches).__next__
+
+        def current() -> Technology:
+            mixed = lasting * _LASTING_SHARE**0.5 + passing * (1 - _LASTING_SHARE) ** 0.5
+            return Technology(index, eras, scale * mixed, nothing_usual, no_narrowing)
+
+        def loss() -> Tensor:
+            rows, entries = next_batch()
+            shifts = current().shifts(entries, self._shares[rows]).sum(1)
+            narrowing = torch.full_like(shifts, _NARROWING_WHILE_FITTING)
+            fit = self._log_likelihood(rows, shifts, pace, narrowing)
+            prior = (lasting.square().sum() + passing.square().sum()) / 2
+            return prior - (fit * self._trust[rows] * included[rows]).sum() * len(self._batches)
+
+        groups = [{"params": [lasting, passing], "lr": 0.08}, {"params": [pace], "lr": 0.02}]
+        steps = max(80, 20 * len(self._batches))
+        optimise([torch.optim.Adam(groups)], loss, steps, iter)
+        with torch.no_grad():
+            return self._centred(current())
+
+    def _centred(self, technology: Technology) -> Technology:
+        totals, counts = torch.zeros(1), torch.zeros(1)
+        for rows, entries in self._batches:
+            chosen = self._like_stream[rows]
+            totals = totals + entries.sums(technology.effects)[chosen].sum(0)
+            counts = counts + entries.present()[chosen].sum(0)
+        return replace(technology, usual=totals / counts.clamp(min=1)[:, None])
+
+    def _shifts(self, technology: Technology) -> Tensor:
+        shifts = torch.zeros_like(self._seen.days)
+        for rows, entries in self._batches:
+            shifts[rows] = technology.shifts(entries, self._shares[rows]).sum(1)
+        return shifts
+
+    def _fit_narrowing(self, shifts_out_of_fold: Tensor) -> Tensor:
+        """An era without rows like the stream's keeps the network's whole spread."""
+        rows = self._like_stream.nonzero()[:, 0]
+        log_narrowing = nn.Parameter(torch.zeros_like(self._eras))
+        pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
+
+        def loss() -> Tensor:
+            narrowing = (self._shares[rows] @ log_narrowing).double().exp()
+            fit = self._log_likelihood(rows, shifts_out_of_fold[rows], pace, narrowing)
+            return (log_narrowing / _NARROWING_PRIOR_SCALE).square().sum() / 2 - fit.sum()
+
+        optimise([torch.optim.Adam([log_narrowing, pace], lr=0.02)], loss, 100, iter)
+        return log_narrowing.detach()
+
+    def _log_likelihood(
+        self, rows: Tensor, shifts: Tensor, pace: Tensor, narrowing: Tensor
+    ) -> Tensor:
+        """`pace` takes up how fast each file runs, which is not the effect of what it is about."""
+        seen = self._seen[rows]
+        location = seen.log_level + shifts + pace[seen.file]
+        return log_likelihood(Pendency.around(self._cumulative[rows], location, narrowing), seen)
+
+
+def _eras(years: Tensor) -> Tensor:
+    first, last = years.quantile(years.new_tensor([0.01, 0.99])).tolist()
+    return torch.linspace(first, last, 1 + math.floor((last - first) / _ERA_YEARS + 0.5))

@@ -1,0 +1,58 @@
+"""How far estimates lie from the days that grants really took."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from patentstream_models.grant_time.cases import Case
+from patentstream_models.grant_time.model import GrantTimeModel
+from patentstream_models.grant_time.observations import Observations
+from patentstream_models.grant_time.population import Floats
+from patentstream_models.grant_time.serve import PERCENTILES
+
+_CLOSE_DAYS = 180
+
+
+def errors(days: Floats, estimate: Floats) -> dict[str, float]:
+    """The paper's three criteria."""
+    off = np.abs(days - estimate)
+    return {
+        "root_mean_square_error_days": float(np.sqrt(np.mean(off**2))),
+        "mean_absolute_error_days": float(off.mean()),
+        "share_within_180_days": float(np.mean(off <= _CLOSE_DAYS)),
+    }
+
+
+def best_constant_error(days: Floats) -> float:
+    """In hindsight: the median of these very rows."""
+    return float(np.abs(days - np.median(days)).mean())
+
+
+def scores(days: Floats, percentiles: Floats) -> dict[str, float]:
+    p10, median, p90 = percentiles.T
+    return {
+        "rows": len(days),
+        **errors(days, median),
+        "best_constant_error_days": best_constant_error(days),
+        "interval_coverage": float(np.mean((p10 <= days) & (days <= p90))),
+    }
+
+
+def percentiles_as_selected(
+    model: GrantTimeModel, cases: Sequence[Case], seen: Observations
+) -> Floats:
+    """Given that each grant fell within its file's dates, as every row of such a file did."""
+    found = [
+        model.pendency(model.parts([cases[row].features for row in rows], seen.year[rows]))
+        .quantiles(PERCENTILES, seen.window[rows])
+        .numpy()
+        for rows in map(torch.Tensor.tolist, torch.arange(len(cases)).split(8_192))
+    ]
+    return np.concatenate(found)
+
+
+def scores_as_selected(
+    model: GrantTimeModel, cases: Sequence[Case], seen: Observations
+) -> dict[str, float]:
+    return scores(seen.days.numpy(), percentiles_as_selected(model, cases, seen))

@@ -1,0 +1,48 @@
+"""How class and text move a case's pendency, within its sector.
+
+Backlogs come and go, so each term has an effect for each era. Between eras it is interpolated, and
+beyond the first and the last it stays flat.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from patentstream_models.grant_time.features import CLASS
+from patentstream_models.terms import Entries, TermIndex
+
+
+@dataclass
+class Technology:
+    index: TermIndex
+    eras: Tensor
+    """Years of filing."""
+    effects: Tensor
+    """Terms by eras, in the logarithm of days."""
+    usual: Tensor
+    """Factors by eras: what an average filing's terms add up to."""
+    log_narrowing: Tensor
+    """By era: how much less spread is left once the technology is known."""
+
+    @classmethod
+    def without_effect(cls) -> Self:
+        index = TermIndex.fit([], [CLASS])
+        usual = torch.zeros(len(index.factors), 1)
+        return cls(index, torch.zeros(1), torch.zeros(0, 1), usual, torch.zeros(1))
+
+    def shifts(self, entries: Entries, era_shares: Tensor) -> Tensor:
+        """Filings by factors. Centred, so that merely having a text or a class says nothing."""
+        by_era = (entries.sums(self.effects) - self.usual) * entries.present()[..., None]
+        return (by_era * era_shares[:, None]).sum(2).double()
+
+    def narrowing(self, entries: Entries, era_shares: Tensor) -> Tensor:
+        has_class = entries.present()[:, self.index.factors.index(CLASS)]
+        return (era_shares @ self.log_narrowing * has_class).double().exp()
+
+
+def era_shares(eras: Tensor, years: Tensor) -> Tensor:
+    shares = [np.interp(years, eras, one_era) for one_era in np.eye(len(eras))]
+    return torch.from_numpy(np.stack(shares, axis=1)).float()

@@ -1,0 +1,57 @@
+"""The factor ablation: one count runs from 0 to 100 while every other factor is unknown."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from patentstream_models.report import Row
+from patentstream_models.terms import Description
+from patentstream_models.value.evaluate import Floats, misclassified
+from patentstream_models.value.factors import COUNTS, DENSE_FACTORS
+from patentstream_models.value.features import Features
+from patentstream_models.value.serve import INTERVAL, Valuer, uncertainties
+from patentstream_models.value.study.hypotheses import table_row, trend
+
+VALUES = np.arange(101.0)
+
+
+class Curve(NamedTuple):
+    u_1: Floats
+    epistemic: Floats
+    probability: Floats
+    interval: Floats
+
+
+def curves(valuer: Valuer) -> dict[str, Curve]:
+    return {factor: _curve(valuer, factor) for factor in COUNTS if factor in valuer.used}
+
+
+def _curve(valuer: Valuer, factor: str) -> Curve:
+    rows = [
+        [math.log1p(count) if name == factor else math.nan for name in DENSE_FACTORS]
+        for count in VALUES
+    ]
+    samples = valuer.samples([Features(row, Description([], {})) for row in rows])
+    return Curve(
+        u_1=misclassified(samples.numpy(), high=True),
+        epistemic=uncertainties(samples)[0].numpy(),
+        probability=samples.mean(0).numpy(),
+        interval=samples.quantile(INTERVAL, dim=0).numpy(),
+    )
+
+
+def trends(by_factor: dict[str, Curve]) -> list[Row]:
+    """The rank tests are of u_1 against the count."""
+    return [
+        table_row(
+            {"factor": factor},
+            {
+                "u_1_at_0": curve.u_1[0],
+                "u_1_at_100": curve.u_1[-1],
+                "epistemic_at_100": curve.epistemic[-1],
+                **trend(VALUES, curve.u_1),
+            },
+        )
+        for factor, curve in by_factor.items()
+    ]

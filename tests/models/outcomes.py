@@ -1,0 +1,73 @@
+"""Helpers for the value and grant-time tests, and invented rows whose effects are known."""
+
+import json
+import math
+import random
+from datetime import date, timedelta
+from itertools import count
+
+import pytest
+from click.testing import CliRunner
+
+from patentstream.cli import models as commands
+from patentstream_models.ensemble import Answer
+from patentstream_models.filing import Filing, TrainingRow
+from patentstream_models.grant_time import train as grant_time
+from patentstream_models.grant_time.cases import read_cases
+from patentstream_models.grant_time.observations import observe
+from patentstream_models.grant_time.serve import GrantTimer
+from patentstream_models.value import train as value
+from patentstream_models.value.factors import PRESETS
+from patentstream_models.value.labels import Label
+from patentstream_models.value.serve import Valuer
+
+FLAT_LEVELS = {"All": ([2000.0], [1_000.0])}
+RENEWAL = Label()
+_numbers = count()
+
+
+class NoClassifier:
+    def predict(self, filings):
+        return [Answer(version="none") for _ in filings]
+
+
+def command(group, *arguments, rows=()):
+    """What `train` or `evaluate` prints. In this process, which has torch loaded already."""
+    stdin = "\n".join(map(json.dumps, rows))
+    result = CliRunner().invoke(
+        getattr(commands, group), list(map(str, arguments)), stdin, catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def row(**fields):
+    return TrainingRow(id=f"row-{next(_numbers)}", **fields)
+
+
+def ask(model, **fields):
+    filings = [Filing(id="a", **fields)]
+    return model.predict(filings, filings, NoClassifier().predict(filings))[0].part
+
+
+def valuer(*files, label=RENEWAL, preset="full"):
+    examples = label.examples(files, NoClassifier())
+    return Valuer(value.fit(examples, label, PRESETS[preset], iter))
+
+
+def timer(*files):
+    cases = read_cases(files, NoClassifier())
+    model = grant_time.fit(cases, observe(cases, FLAT_LEVELS), FLAT_LEVELS, iter)
+    return GrantTimer(model.to_weights())
+
+
+def lives(rows, median_days, years=(2004, 2012), seed=0):
+    """Dates of filing, evenly spread, each with the date of its grant."""
+    chance = random.Random(seed)
+    for _ in range(rows):
+        filed = date(years[0], 1, 1) + timedelta(chance.randrange(365 * (years[1] - years[0])))
+        yield filed, filed + timedelta(round(chance.lognormvariate(math.log(median_days), 0.4)))
+
+
+def granted(filed, grant, **fields):
+    return row(filing_date=filed, outcome={"grant_date": grant}, **fields)
