@@ -18,7 +18,8 @@ from patentstream_models.cpc import subclasses
 from patentstream_models.enrichment.classification import Classification
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts, FilingText
-from patentstream_models.text.vocabulary import Document, Passage, Vocabulary
+from patentstream_models.text.vocabulary import Vocabulary
+from patentstream_models.text.words import Document, Passage
 
 TEXT = "text"
 Terms = Mapping[str, float]

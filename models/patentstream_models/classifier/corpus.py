@@ -17,6 +17,7 @@ from torch import Tensor
 from patentstream_models.classifier.features import passages
 from patentstream_models.cpc import has_climate_tag, subclasses_of
 from patentstream_models.filing import FilingText, TrainingRow
+from patentstream_models.sampling import BoundedSample
 from patentstream_models.text.words import Document, Floats, Ints, Words
 from patentstream_models.training import Sources, is_held_out, require_split, title_key
 
@@ -25,6 +26,9 @@ Kind = Literal["stream", "text", "title", "scheme"]
 
 _KIND_CODE = re.compile(r"(?<=\d)[A-Z]\d?$")
 _MAX_CODES = 6
+# Past these, a random sample is kept. A row costs memory besides its text.
+_MAX_CHARS, _CHARS_PER_ROW, _MAX_VALIDATION_ROWS = 120_000_000, 100, 5_000
+_STREAM_FAVOUR = 4
 # Offices add Y02 tags late. In a file with fewer than this, their absence means nothing.
 _MIN_TAGGED_SHARE = 0.01
 # Bare titles come from a few large firms. Those of a subclass with more are drawn less often.
@@ -59,8 +63,8 @@ class Corpus:
         label, share = self.target_label.numpy(), self.target_share.numpy()
         titles = np.bincount(label[is_title].ravel(), share[is_title].ravel(), len(self.labels))
         rarity = (share * np.sqrt(_TITLES_ENOUGH / titles.clip(min=_TITLES_ENOUGH))[label]).sum(1)
-        draws = np.array([per_kind[kind] for kind in self.kind]) * np.where(is_title, rarity, 1)
-        return draws.astype(np.float32)
+        usual = [per_kind[kind] for kind in self.kind]
+        return np.asarray(usual * np.where(is_title, rarity, 1), np.float32)
 
 
 def collect(
@@ -72,8 +76,8 @@ def collect(
     climate_validation = held_out_of(climate_sample)
     numbers_seen = {_number(row) for row in climate_validation}
     held_out_titles = {title_key(row) for row in climate_validation}
-    examples: list[_Example] = []
-    validation = []
+    training = BoundedSample[_Example](_MAX_CHARS)
+    held_out = BoundedSample[TrainingRow](_MAX_VALIDATION_ROWS)
     for source, rows in enumerate(sources):
         for row in rows:
             codes = [code for code in subclasses_of(row) if not scheme or code in scheme]
@@ -81,10 +85,13 @@ def collect(
                 continue
             numbers_seen.add(_number(row))
             if source == 0 and is_held_out(row):
-                validation.append(row)
+                held_out.add(row)
                 held_out_titles.add(title_key(row))
             elif title_key(row) not in held_out_titles:
-                examples.append(_example(source, row, codes))
+                example = _example(source, row, codes)
+                chars = _CHARS_PER_ROW + sum(len(passage.text) for passage in example.document)
+                training.add(example, chars, favour=_STREAM_FAVOUR if source == 0 else 1)
+    examples, validation = training.items(), held_out.items()
     require_split(examples, validation, "rows with text and `cpc` or `ipc`")
     examples.extend(_scheme_examples(len(sources), scheme or {}))
 
@@ -103,7 +110,11 @@ def collect(
 
 
 def held_out_of(climate_sample: Iterable[TrainingRow]) -> list[TrainingRow]:
-    return [row for row in climate_sample if row.cpc and is_held_out(row)]
+    sample = BoundedSample[TrainingRow](_MAX_VALIDATION_ROWS)
+    for row in climate_sample:
+        if row.cpc and is_held_out(row):
+            sample.add(row)
+    return sample.items()
 
 
 def _number(row: TrainingRow) -> str:

@@ -44,15 +44,15 @@ def strongest_words(
     documents: Sequence[Document], words: Words, relevance: Floats
 ) -> list[tuple[list[Word], list[Word]]]:
     """Each document's words for and against. All uses of a word count towards its first."""
-    totals = per_distinct_word(words, relevance).astype(np.float64).round(4)
-    rank = ranks(words, totals)
+    exact = per_distinct_word(words, relevance)
+    totals, rank = exact.astype(np.float64).round(4), ranks(words, exact)
     document = words.document[words.distinct.first]
     from_last = np.bincount(document)[document] - 1 - rank
     chosen = np.flatnonzero(
         ((rank < MAX_WORDS_FOR) & (totals >= _MIN_RELEVANCE))
         | ((from_last < MAX_WORDS_AGAINST) & (totals <= -_MIN_RELEVANCE))
     )
-    chosen = chosen[np.argsort(-np.abs(totals[chosen]), kind="stable")]
+    chosen = chosen[np.argsort(-np.abs(exact[chosen]), kind="stable")]
     first = words.distinct.first[chosen]
 
     passages = list(chain.from_iterable(documents))

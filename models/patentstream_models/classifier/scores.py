@@ -12,6 +12,7 @@ from patentstream_models.cpc import SECTION_LABELS
 from patentstream_models.enrichment.classification import Classification
 from patentstream_models.filing import FilingText
 from patentstream_models.report import Row
+from patentstream_models.text.words import Ints
 from patentstream_models.training import Track
 
 _BINS = 10
@@ -68,7 +69,7 @@ def reliability(results: Sequence[Result]) -> list[Bin]:
     return [Bin(len(each), *map(fmean, zip(*each, strict=True))) for each in bins if each]
 
 
-def confusion(results: Sequence[Result]) -> "np.typing.NDArray[np.int64]":
+def confusion(results: Sequence[Result]) -> Ints:
     """The office's section by ours."""
     sections = list(SECTION_LABELS)
     counts = np.zeros((len(sections), len(sections)), np.int64)
@@ -88,8 +89,11 @@ def by_section(results: Sequence[Result]) -> list[Row]:
         "f1": 2 * counts.diagonal() / (counts.sum(0) + rows).clip(min=1),
     }
     table: list[Row] = [
-        {"section": f"{code} {label}", "rows": int(rows[at])}
-        | {name: float(column[at]) for name, column in columns.items()}
+        {
+            "section": f"{code} {label}",
+            "rows": int(rows[at]),
+            **{name: float(column[at]) for name, column in columns.items()},
+        }
         for at, (code, label) in enumerate(SECTION_LABELS.items())
     ]
     means = {name: float(np.average(column, weights=rows)) for name, column in columns.items()}

@@ -14,18 +14,18 @@ class Sequences(NamedTuple):
     token: Ints
     word: Ints
     """The entry of `Words` that the token stands for."""
-    count: Floats
+    weight: Floats
     """How much of the text it stands for."""
     sizes: Ints
 
     def rows(self, chosen: Ints) -> "Sequences":
         at = entries_of(self.sizes, chosen)
-        return Sequences(self.token[at], self.word[at], self.count[at], self.sizes[chosen])
+        return Sequences(self.token[at], self.word[at], self.weight[at], self.sizes[chosen])
 
     def where(self, kept: Flags) -> "Sequences":
         row = np.repeat(np.arange(len(self.sizes)), self.sizes)
         sizes = np.bincount(row[kept], minlength=len(self.sizes))
-        return Sequences(self.token[kept], self.word[kept], self.count[kept], sizes)
+        return Sequences(self.token[kept], self.word[kept], self.weight[kept], sizes)
 
     def cut_to(self, length: int) -> "Sequences":
         return self.where(places_within(self.sizes) < length)

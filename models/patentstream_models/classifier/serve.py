@@ -1,7 +1,6 @@
 """Classifies a batch of filings, with whichever network."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -51,16 +50,14 @@ class Classifier:
         scale = np.array([self._confidence(each).scale for each in verdicts], np.float32)
         probabilities = self.probabilities(outputs * torch.from_numpy(scale)[:, None])
         strongest = strongest_words(documents, words, relevance * scale[words.document])
-        return [
-            Answer[Classification](
-                version=self.version,
-                part=None if verdict in _UNREADABLE else self._classification(verdict, *found),
-                warnings=[] if verdict is Verdict.SOUND else [verdict.value],
-            )
-            for verdict, *found in zip(
-                verdicts, probabilities, strongest, self._climate(outputs), strict=True
-            )
-        ]
+        climate = self._climate(outputs)
+        answers = [Answer[Classification](version=self.version) for _ in filings]
+        for at, (answer, verdict) in enumerate(zip(answers, verdicts, strict=True)):
+            if verdict not in _UNREADABLE:
+                answer.part = self._part(verdict, probabilities[at], strongest[at], climate[at])
+            if verdict is not Verdict.SOUND:
+                answer.warnings = [verdict.value]
+        return answers
 
     def probabilities(self, logits: Tensor) -> Floats:
         return logits[:, : len(self.subclasses)].softmax(1).numpy()
@@ -79,7 +76,7 @@ class Classifier:
         chances = (line.slope * outputs[:, -1] + line.intercept).sigmoid()
         return [round(each, 4) for each in chances.tolist()]
 
-    def _classification(
+    def _part(
         self,
         verdict: Verdict,
         probabilities: Floats,
@@ -107,10 +104,3 @@ class Classifier:
             climate_probability=climate,
             explanation=Explanation(target=codes[0], words=words[0], against=words[1]),
         )
-
-
-def load_classifier(models_dir: Path | None = None) -> Classifier:
-    from patentstream_models.classifier import loading
-    from patentstream_models.selection import Selection
-
-    return loading.load_classifier(Selection(models_dir=models_dir))

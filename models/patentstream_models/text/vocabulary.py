@@ -7,10 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from patentstream_models.text.words import Document as Document
-from patentstream_models.text.words import Floats, Ints, Words, entries_of
-from patentstream_models.text.words import Passage as Passage
-from patentstream_models.text.words import stem as stem
+from patentstream_models.text.words import Document, Floats, Ints, Words, entries_of
 
 _PAIR_WEIGHT = 0.5
 _MIN_DOCUMENTS = 3

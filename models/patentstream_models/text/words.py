@@ -56,6 +56,8 @@ class Words:
     document: Ints
     passage: Ints
     """Counts through the whole batch as it was read."""
+    part: Ints
+    """The passage is its document's nth."""
     place: Ints
     """The word is its passage's nth."""
     weight: Floats
@@ -69,13 +71,15 @@ class Words:
         stems, stem_of = _numbered(list(map(stem, spellings)))
         lengths = np.array([len(words) for words in found], np.int64)
         passage = np.repeat(np.arange(len(passages)), lengths)
+        parts = np.array([len(document) for document in documents], np.int64)
         return cls(
             spellings=spellings,
             stems=stems,
             spelling=spelling,
             stem=stem_of[spelling],
-            document=np.repeat(np.arange(len(documents)), [len(d) for d in documents])[passage],
+            document=np.repeat(np.arange(len(documents)), parts)[passage],
             passage=passage,
+            part=places_within(parts)[passage],
             place=places_within(lengths),
             weight=np.array([each.weight for each in passages], np.float32)[passage],
             documents=len(documents),
@@ -120,6 +124,7 @@ class Words:
             stem=self.stem[kept],
             document=self.document[kept],
             passage=self.passage[kept],
+            part=self.part[kept],
             place=self.place[kept],
             weight=self.weight[kept],
         )

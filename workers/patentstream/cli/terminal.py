@@ -9,6 +9,7 @@ import click
 
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.enrichment.classification import Classification
+from patentstream_models.enrichment.value import RENEWAL_LABEL
 
 _NOTABLE_CLIMATE_CHANCE = 0.2
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -36,7 +37,8 @@ def _rows(event: EnrichedFiling) -> Iterator[tuple[str, str]]:
         yield from _class_rows(found)
     if value := event.value:
         interval = f"{value.low:.0%} to {value.high:.0%}"
-        yield "value", f"{value.probability:.0%} chance of renewal ({interval})"
+        what = "of renewal" if value.label == RENEWAL_LABEL else f"that {value.meaning}"
+        yield "value", f"{value.probability:.0%} chance {what} ({interval})"
     if event.claims:
         types = Counter(claim.types[0].type for claim in event.claims)
         yield "claims", ", ".join(f"{count} {name}" for name, count in types.items())

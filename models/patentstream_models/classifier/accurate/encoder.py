@@ -18,14 +18,14 @@ from patentstream_models.classifier.accurate.transformer import Transformer
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.text.words import Words, entries_of
 
-MAX_PIECES = 128
+_MAX_PIECES = 96
 _COUNT_STEPS = torch.tensor([0.25, 0.75, 1.25, 2.25, 3.25, 4.75, 7.0, 11.0])
 
 
 class Embedded(NamedTuple):
     values: Tensor
     present: Tensor
-    count: Tensor
+    weight: Tensor
     """Zero for padding and for the marks at both ends."""
 
 
@@ -63,14 +63,14 @@ class Encoder(nn.Module):
         piece = np.fromiter(chain.from_iterable(spelled), np.int64)[entries_of(lengths, spelling)]
         word, count = np.repeat(first, lengths[spelling]), np.repeat(count, lengths[spelling])
         sizes = np.bincount(words.document[word], minlength=words.documents)
-        return Sequences(piece, word, count.astype(np.float32), sizes).cut_to(MAX_PIECES)
+        return Sequences(piece, word, count.astype(np.float32), sizes).cut_to(_MAX_PIECES)
 
     def embed(self, pieces: Sequences) -> Embedded:
         begin, end = self._tokenizer.encode("").ids
         place = np.arange(pieces.sizes.max() + 2)
         inside = (place > 0) & (place <= pieces.sizes[:, None])
         ids, counts = np.full(inside.shape, end), np.zeros(inside.shape, np.float32)
-        ids[:, 0], ids[inside], counts[inside] = begin, pieces.token, pieces.count
+        ids[:, 0], ids[inside], counts[inside] = begin, pieces.token, pieces.weight
         piece, present, count = (
             torch.from_numpy(each).to(self.device)
             for each in (ids, place <= pieces.sizes[:, None] + 1, counts)
@@ -81,7 +81,7 @@ class Encoder(nn.Module):
 
     def pooled(self, embedded: Embedded, for_relevance: bool = False) -> Tensor:
         hidden = self.transformer(embedded.values, embedded.present, for_relevance)
-        weight = embedded.count.log1p() + 0.1 * embedded.present
+        weight = embedded.weight.log1p() + 0.1 * embedded.present
         total = (hidden * weight[..., None]).sum(1)
         scale = total.square().mean(1, keepdim=True).rsqrt()
         pooled: Tensor = total * (scale.detach() if for_relevance else scale)

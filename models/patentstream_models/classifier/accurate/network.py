@@ -46,7 +46,7 @@ class AccurateNetwork:
             encoded = self.encoder(embedded, for_relevance=not by_gradient).cpu()
             outputs[rows] += encoded.detach()
             [gradient] = torch.autograd.grad(encoded, values, contrast(outputs[rows]))
-            per_piece = torch.linalg.vecdot(gradient, values.detach())[embedded.count > 0]
+            per_piece = torch.linalg.vecdot(gradient, values.detach())[embedded.weight > 0]
             np.add.at(relevance, pieces.word, per_piece.cpu().numpy())
         _, of_terms = self.terms.explained(words, lambda _: contrast(outputs))
         return outputs, relevance + of_terms

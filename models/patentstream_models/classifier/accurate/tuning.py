@@ -14,7 +14,6 @@ from patentstream_models.training import Track, optimise
 
 _DRAWS: dict[Kind, float] = {"stream": 8.0, "text": 4.0, "title": 1.6, "scheme": 1.6}
 _PIECES_PER_BATCH = 2_048
-_TRAINING_PIECES = 96
 _WORD_DROPOUT = 0.15
 _PROBE_SHARE = 1 / 16
 _PROBE_BATCH = 256
@@ -25,7 +24,7 @@ def tune(encoder: Encoder, corpus: Corpus, track: Track) -> None:
     random = np.random.default_rng(0)
     draws = corpus.draws(_DRAWS)
     objective = Objective(corpus, draws)
-    pieces = encoder.pieces(corpus.words).cut_to(_TRAINING_PIECES)
+    pieces = encoder.pieces(corpus.words)
     sample = drawn_batches(pieces.sizes, draws * _PROBE_SHARE, _PIECES_PER_BATCH, random)
     _probe(
         encoder, embed_roughly(encoder, pieces, sample, track), np.concatenate(sample), objective

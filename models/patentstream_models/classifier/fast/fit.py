@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from patentstream_models.classifier.corpus import Corpus, Kind
-from patentstream_models.classifier.fast.network import FastNetwork
+from patentstream_models.classifier.fast.network import Emphasis, FastNetwork
 from patentstream_models.classifier.features import STOP_WORDS
 from patentstream_models.classifier.network import CLIMATE
 from patentstream_models.classifier.objective import Objective
@@ -30,7 +30,7 @@ _HIDDEN_DROPOUT = 0.1
 
 def fit(corpus: Corpus, track: Track, rank: int = RANK) -> FastNetwork:
     vocabulary = Vocabulary.fit(corpus.words, STOP_WORDS, _MAX_WORDS, _MAX_PAIRS)
-    bags, _ = vocabulary.bag(corpus.words)
+    bags, _ = vocabulary.bag(Emphasis()(corpus.words))
     network = BagNetwork(vocabulary, [*corpus.labels, CLIMATE], rank)
     nn.init.normal_(network.embedding, std=0.05)
 
@@ -52,7 +52,7 @@ def fit(corpus: Corpus, track: Track, rank: int = RANK) -> FastNetwork:
     ]
     optimise(optimisers, next_loss, steps, track)
     network.requires_grad_(False).head.bias.add_(objective.serving_bias)
-    return FastNetwork(network.eval())
+    return FastNetwork(network.eval(), Emphasis())
 
 
 def _thinned(bags: Bags, random: np.random.Generator) -> Bags:

@@ -1,37 +1,66 @@
 """The bag-of-words network behind the classifier's interface."""
 
+from dataclasses import replace
 from typing import Self
 
+import numpy as np
+from pydantic import BaseModel
 from torch import Tensor
 
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.store import Weights
 from patentstream_models.text.network import BagNetwork
+from patentstream_models.text.vocabulary import Bags, Origins
 from patentstream_models.text.words import Floats, Words
+
+
+class Emphasis(BaseModel):
+    """What an occurrence counts for. A patent names its subject first, and then its details.
+
+    Each list is for the title, the abstract, the first claim and the other claims.
+    """
+
+    anywhere: list[float] = [4.0, 0.25, 0.06, 0.025]
+    at_the_start: list[float] = [0.0, 0.8, 0.7, 0.03]
+    start_words: float = 12.0
+
+    def __call__(self, words: Words) -> Words:
+        part = words.part.clip(max=len(self.anywhere) - 1)
+        nearness = np.exp(-words.place / self.start_words)
+        weight = np.take(self.anywhere, part) + np.take(self.at_the_start, part) * nearness
+        return replace(words, weight=weight.astype(np.float32))
 
 
 class FastNetwork:
     rows_per_call = 1_024
 
-    def __init__(self, linear: BagNetwork) -> None:
+    def __init__(self, linear: BagNetwork, emphasis: Emphasis | None) -> None:
+        """Without an emphasis, as in format 1, an occurrence counts as its passage does."""
         self.linear = linear
+        self.emphasis = emphasis
         self.labels = linear.labels
 
     def outputs(self, words: Words) -> Tensor:
-        outputs: Tensor = self.linear(self.linear.vocabulary.bag(words)[0])
+        outputs: Tensor = self.linear(self._bag(words)[0])
         return outputs
 
     def explained(
         self, words: Words, contrast: Contrast, by_gradient: bool = False
     ) -> tuple[Tensor, Floats]:
         """In a linear model, relevance and gradient times input are one and the same."""
-        bags, origins = self.linear.vocabulary.bag(words)
+        bags, origins = self._bag(words)
         outputs = self.linear(bags)
         return outputs, origins.spread(self.linear.relevance(bags, contrast(outputs)), len(words))
 
     def to_weights(self) -> Weights:
-        return self.linear.to_weights()
+        weights = self.linear.to_weights()
+        weights.config["emphasis"] = self.emphasis and self.emphasis.model_dump()
+        return weights
 
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
-        return cls(BagNetwork.from_weights(weights))
+        emphasis = weights.config.get("emphasis")
+        return cls(BagNetwork.from_weights(weights), Emphasis(**emphasis) if emphasis else None)
+
+    def _bag(self, words: Words) -> tuple[Bags, Origins]:
+        return self.linear.vocabulary.bag(self.emphasis(words) if self.emphasis else words)
