@@ -13,13 +13,12 @@ from patentstream_models.classifier.features import STOP_WORDS, read
 from patentstream_models.training import Track
 
 _ADAPTER_RANK = 32
-_TERM_RANK = 64
 
 
 def fit(corpus: Corpus, track: Track, pretrained: Pretrained) -> AccurateNetwork:
     encoder = Encoder(pretrained, len(corpus.labels) + 1, _ADAPTER_RANK, STOP_WORDS)
     tune(encoder.to(best_device()), corpus, track)
-    terms = fast.fit(corpus, track, _TERM_RANK)
+    terms = fast.fit(corpus, track)
 
     words, truth = read(corpus.validation), main_columns(corpus.labels, corpus.validation)
     logits = torch.stack([encoder.outputs(words), terms.outputs(words)], -1)[:, :-1]

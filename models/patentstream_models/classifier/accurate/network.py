@@ -1,4 +1,4 @@
-"""The sum of the encoder's outputs and those of a model of words and pairs."""
+"""The sum of the encoder's outputs and those of its own copy of `fast`."""
 
 from pathlib import Path
 from typing import Self

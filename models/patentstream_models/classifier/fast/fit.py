@@ -1,7 +1,5 @@
 """Trains the model of words and pairs."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -14,24 +12,21 @@ from patentstream_models.classifier.network import CLIMATE
 from patentstream_models.classifier.objective import Objective
 from patentstream_models.text.network import BagNetwork
 from patentstream_models.text.vocabulary import Bags, Vocabulary
-from patentstream_models.text.words import Ints
 from patentstream_models.training import Track, optimise
 
-Loss = Callable[[Tensor, Ints], Tensor]
-
-RANK = 128
+_RANK = 144
 _MAX_WORDS, _MAX_PAIRS = 32_000, 30_000
-_DRAWS: dict[Kind, float] = {"stream": 12.0, "text": 5.0, "title": 2.0, "scheme": 4.0}
+_DRAWS: dict[Kind, float] = {"stream": 18.0, "text": 8.0, "title": 6.0, "scheme": 8.0}
 _BATCH_SIZE = 256
 _MIN_STEPS = 200
-_TERM_DROPOUT = 0.3
+_TERM_DROPOUT = 0.25
 _HIDDEN_DROPOUT = 0.1
 
 
-def fit(corpus: Corpus, track: Track, rank: int = RANK) -> FastNetwork:
+def fit(corpus: Corpus, track: Track) -> FastNetwork:
     vocabulary = Vocabulary.fit(corpus.words, STOP_WORDS, _MAX_WORDS, _MAX_PAIRS)
     bags, _ = vocabulary.bag(Emphasis()(corpus.words))
-    network = BagNetwork(vocabulary, [*corpus.labels, CLIMATE], rank)
+    network = BagNetwork(vocabulary, [*corpus.labels, CLIMATE], _RANK)
     nn.init.normal_(network.embedding, std=0.05)
 
     random = np.random.default_rng(0)
@@ -47,7 +42,7 @@ def fit(corpus: Corpus, track: Track, rank: int = RANK) -> FastNetwork:
         return objective(network.head(functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
 
     optimisers = [
-        torch.optim.Adagrad([network.embedding], lr=0.2),
+        torch.optim.Adagrad([network.embedding], lr=0.1),
         torch.optim.AdamW(network.head.parameters(), lr=0.003, weight_decay=0.1),
     ]
     optimise(optimisers, next_loss, steps, track)

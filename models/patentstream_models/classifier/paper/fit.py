@@ -18,10 +18,11 @@ from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Words
 from patentstream_models.training import Track, optimise
 
-_DRAWS: dict[Kind, float] = {"stream": 6.0, "text": 3.0, "title": 1.0, "scheme": 2.0}
+_DRAWS: dict[Kind, float] = {"stream": 12.0, "text": 6.0, "title": 2.5, "scheme": 5.0}
 _WIDTH = 100
 _MAX_VOCABULARY = 30_000
-_TRAINING_WORDS = 120
+# The start of a text says most, and short sequences give more steps in the same time.
+_TRAINING_WORDS = 48
 _WORDS_PER_BATCH = 2_048
 _WORD_DROPOUT = 0.2
 
@@ -46,7 +47,7 @@ def fit(
 
     optimisers = [
         torch.optim.Adagrad(embedding.parameters(), lr=0.1),
-        torch.optim.AdamW(network.layers.parameters(), lr=5e-3, weight_decay=0.05),
+        torch.optim.AdamW(network.layers.parameters(), lr=8e-3, weight_decay=0.02),
     ]
     optimise(optimisers, next_loss, len(batches), track, warm_up=0.02)
     *_, output_bias = network.layers.parameters()

@@ -15,7 +15,7 @@ from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.store import Weights
 from patentstream_models.text.words import Floats, Words
 
-MAX_WORDS = 200
+_MAX_WORDS = 100
 _WORDS_PER_BATCH = 8_192
 _DROPOUT = 0.15
 
@@ -55,7 +55,7 @@ class PaperNetwork(nn.Module):
 
     def sequences(self, words: Words) -> Sequences:
         every = Sequences(words.stem, np.arange(len(words)), words.weight, words.sizes)
-        return every.where(~words.among(self.ignored)).cut_to(MAX_WORDS)
+        return every.where(~words.among(self.ignored)).cut_to(_MAX_WORDS)
 
     def embed(self, words: Words, batch: Sequences) -> Steps:
         """A document without words is read as one word of zeros."""

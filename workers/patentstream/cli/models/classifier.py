@@ -34,7 +34,6 @@ _climate_option = click.option(
 @_climate_option
 @click.option("--scheme", type=_FILE, help="Lines of a CPC symbol, a tab and its title.")
 @click.option("--english", type=_FILE, help="Everyday words, one a line, the commonest first.")
-@click.option("--distil", is_flag=True, help="For fast: learn from accurate's answers too.")
 @click.option(
     "--encoder", help=f"For accurate: a BERT model's name or folder.  [default: {DEFAULT_ENCODER}]"
 )
@@ -47,7 +46,6 @@ def train(
     climate_sample: str | None,
     scheme: Path | None,
     english: Path | None,
-    distil: bool,
     encoder: str | None,
     vectors: Path | None,
 ) -> None:
@@ -62,7 +60,6 @@ def train(
 
     name = settings.classifier or "fast"
     for option, given, applies in (
-        ("--distil", distil, name == "fast"),
         ("--encoder", encoder, name == "accurate"),
         ("--vectors", vectors, name not in ("fast", "accurate")),
     ):
@@ -70,7 +67,7 @@ def train(
             raise click.UsageError(f"{option} does not apply to the classifier {name}")
     if encoder and Path(encoder).is_dir():
         settings.encoder_dir = Path(encoder)
-    fit = _fitter(name, settings, distil, encoder, vectors)
+    fit = _fitter(name, settings, encoder, vectors)
     titles = read_scheme(scheme) if scheme else None
     words = english.read_text("utf-8-sig", "replace").split() if english else None
 
@@ -85,7 +82,6 @@ def train(
 def _fitter(
     name: ClassifierName,
     settings: Settings,
-    distil: bool,
     encoder: str | None,
     vectors: Path | None,
 ) -> "Callable[[Corpus, Track], Network]":
@@ -100,11 +96,6 @@ def _fitter(
         from patentstream_models.classifier.paper import fit as paper
 
         return partial(paper.fit, architecture=name, vectors=vectors)
-    if distil:
-        require_extra("accurate", "--distil")
-        from patentstream_models.classifier.accurate import distilling
-
-        return partial(distilling.fit, teacher=distilling.load_teacher(settings.selection))
     from patentstream_models.classifier.fast import fit as fast
 
     return fast.fit
