@@ -1,6 +1,6 @@
 """Reads filings from files, recognising each format by content. A bad record costs only itself."""
 
 from patentstream.readers.files import read_filings
-from patentstream.readers.items import Found, Note
+from patentstream.readers.items import Found, Hints, Note
 
-__all__ = ["Found", "Note", "read_filings"]
+__all__ = ["Found", "Hints", "Note", "read_filings"]

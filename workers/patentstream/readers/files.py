@@ -1,9 +1,7 @@
-"""Opens paths, unpacks archives and hands each stream to the reader of its format."""
+"""Opens paths, unpacks archives and validates what the reader of each format finds."""
 
 import gzip
 import io
-import json
-import re
 import shutil
 import sys
 import tempfile
@@ -17,40 +15,36 @@ from typing import IO, Any, cast
 
 from patentstream.errors import InvalidInputError
 from patentstream.pipeline import F, Rejection, parse_as
-from patentstream.readers.filing_json import read_json
-from patentstream.readers.items import Found, Note, RawRecord
-from patentstream.readers.xml_documents import read_xml
+from patentstream.readers.formats import read_content
+from patentstream.readers.items import Found, Hints, Note, Records, UnrecognisedError
+from patentstream.readers.unpacking import (
+    MAX_ARCHIVE_DEPTH,
+    MAX_ARCHIVE_MEMBERS,
+    ArchiveLimitError,
+    Budget,
+    CountedFile,
+    buffered,
+)
 
-MAX_ARCHIVE_DEPTH = 4
-_HEAD_BYTES = 2**16
+STANDARD_INPUT = "-"
 # Inside an archive or folder, anything else that is not recognised is a drawing or the like.
-_FILING_SUFFIXES = (".xml", ".json", ".jsonl", ".ndjson", ".gz", ".zip")
-_LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # text, whose first line is bad
+_FILING_SUFFIXES = (
+    *(".xml", ".sgm", ".json", ".jsonl", ".ndjson", ".gz", ".zip"),
+    *(".csv", ".tsv", ".xlsx", ".xls", ".ods"),
+)
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 
 
-class _UnrecognisedError(InvalidInputError):
-    pass
-
-
-class _AsItComes(io.RawIOBase):
-    """Never waits to fill a buffer, so that all before the damage in an archive is delivered."""
-
-    def __init__(self, source: IO[bytes]) -> None:
-        self._source = cast(io.BufferedIOBase, source)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._source.readinto1(buffer)
-
-
-def read_filings(paths: Iterable[str], kind: type[F]) -> Iterator[Found[F] | Note]:
-    """Reads files, folders and "-" for standard input, as a stream."""
+def read_filings(
+    paths: Iterable[str],
+    kind: type[F],
+    hints: Hints | None = None,
+    on_read: Callable[[int], None] = lambda _: None,
+) -> Iterator[Found[F] | Note]:
+    """Reads files, folders and "-" as a stream. `on_read` is told of the bytes taken from them."""
     for path in paths:
         empty = True
-        for item in _read_path(path):
+        for item in _read_path(path, hints or Hints(), on_read):
             empty &= isinstance(item, Note) and item.kind == "passed over"
             if isinstance(item, Note):
                 yield item
@@ -62,73 +56,93 @@ def read_filings(paths: Iterable[str], kind: type[F]) -> Iterator[Found[F] | Not
             yield Note("failed", path, "holds no filings")
 
 
-def _read_path(path: str) -> Iterator[RawRecord | Note]:
-    if path == "-":
-        yield from _read_entry(lambda: sys.stdin.buffer, "standard input", depth=0, named=True)
-    elif Path(path).is_dir():
-        for file in sorted(each for each in Path(path).rglob("*") if each.is_file()):
-            yield from _read_entry(partial(file.open, "rb"), str(file), depth=0, named=False)
-    else:
-        yield from _read_entry(partial(Path(path).open, "rb"), path, depth=0, named=True)
+def files_in(path: Path) -> list[Path]:
+    return sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
 
 
-def _read_entry(
-    open_entry: Callable[[], IO[Any]], name: str, depth: int, named: bool
-) -> Iterator[RawRecord | Note]:
-    """`named` is whether the user named this very file, and so expects filings in it."""
-    if not named and Path(name).name.startswith("."):  # such as macOS's ._ files in a zip
-        yield Note("passed over", name, "a hidden file")
+def is_hidden(name: str) -> bool:
+    """Such as macOS's ._ files in a zip, and the lock file of an open Excel workbook."""
+    return Path(name).name.startswith((".", "~$"))
+
+
+def _read_path(path: str, hints: Hints, on_read: Callable[[int], None]) -> Records:
+    if path == STANDARD_INPUT:
+        yield from _Input(hints, on_read).read(lambda: sys.stdin.buffer, "standard input", True)
         return
-    try:
-        with open_entry() as stream:
-            yield from _read_stream(stream, name, depth)
-    except _UnrecognisedError as error:
-        expected = named or name.lower().endswith(_FILING_SUFFIXES)
-        yield Note("failed" if expected else "passed over", name, str(error))
-    except InvalidInputError as error:
-        yield Note("failed", name, str(error))
-    except _DAMAGE as error:
-        yield Note("failed", name, f"cannot be read: {getattr(error, 'strerror', None) or error}")
-
-
-def _read_stream(raw: IO[bytes], name: str, depth: int) -> Iterator[RawRecord | Note]:
-    if depth > MAX_ARCHIVE_DEPTH:
-        raise InvalidInputError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
-    stream = io.BufferedReader(_AsItComes(raw), _HEAD_BYTES)
-    head = stream.peek(_HEAD_BYTES)
-    if head.startswith(b"\x1f\x8b"):
-        yield from _read_stream(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), name, depth + 1)
-        return
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        # A zip's index is at its end, and only a file on disk can be sought cheaply.
-        yield from _read_zip(raw if raw.seekable() and not depth else stream, name, depth)
-        return
-    encoding = json.detect_encoding(head)
-    opening = head.decode(encoding, errors="replace").lstrip()
-    if opening.startswith("<"):
-        yield from read_xml(stream, name)
-    elif opening.startswith(("{", "[")) or _LATER_JSON_LINE.match(opening):
-        yield from read_json(io.TextIOWrapper(stream, encoding, errors="surrogateescape"), name)
-    elif opening.startswith(("PATN", "HHHHHT")):
-        raise InvalidInputError(
-            "is in USPTO's Green Book text format (before 2002), which is not read"
+    for file in files_in(Path(path)):
+        named = file == Path(path)
+        yield from _Input(hints, on_read).read(
+            partial(file.open, "rb"), path if named else str(file), named
         )
-    elif opening:
-        raise _UnrecognisedError("is not Filing JSON, JSON Lines or USPTO application XML")
 
 
-def _read_zip(stream: IO[bytes], name: str, depth: int) -> Iterator[RawRecord | Note]:
-    with ExitStack() as stack:
-        if not stream.seekable():
-            copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(stream, copy)
-            stream = copy
-        archive = stack.enter_context(zipfile.ZipFile(stream))
-        if "[Content_Types].xml" in archive.namelist():
-            raise _UnrecognisedError("is an Office document, not JSON or USPTO application XML")
-        for member in archive.infolist():
-            place = f"{name}/{member.filename}"
-            if member.flag_bits & 1:
-                yield Note("failed", place, "is protected by a password")
-            elif not member.is_dir():
-                yield from _read_entry(partial(archive.open, member), place, depth + 1, named=False)
+class _Input:
+    """One file, with all that is packed inside it."""
+
+    def __init__(self, hints: Hints, on_read: Callable[[int], None]) -> None:
+        self._hints = hints
+        self._budget = Budget(on_read)
+
+    def read(self, open_file: Callable[[], IO[bytes]], name: str, named: bool) -> Records:
+        """`named` is whether the user named this very file, and so expects filings in it."""
+        yield from self._entry(
+            lambda: io.BufferedReader(CountedFile(open_file(), self._budget.earn)), name, 0, named
+        )
+
+    def _entry(
+        self, open_entry: Callable[[], IO[Any]], name: str, depth: int, named: bool = False
+    ) -> Records:
+        if not named and is_hidden(name):
+            yield Note("passed over", name, "a hidden file")
+            return
+        try:
+            with open_entry() as stream:
+                yield from self._stream(stream, name, depth)
+        except UnrecognisedError as error:
+            expected = named or name.lower().endswith(_FILING_SUFFIXES)
+            yield Note("failed" if expected else "passed over", name, str(error))
+        except InvalidInputError as error:
+            if depth and isinstance(error, ArchiveLimitError):
+                raise  # once, for the whole archive
+            yield Note("failed", name, str(error))
+        except _DAMAGE as error:
+            cause = getattr(error, "strerror", None)
+            yield Note("failed", name, f"cannot be read: {cause or error}", may_pass=bool(cause))
+
+    def _stream(self, raw: IO[bytes], name: str, depth: int) -> Records:
+        if depth > MAX_ARCHIVE_DEPTH:
+            raise ArchiveLimitError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
+        stream = buffered(raw, self._budget.spend if depth else None)
+        head = stream.peek()
+        if head.startswith(b"\x1f\x8b"):
+            yield from self._stream(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), name, depth + 1)
+        elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            # A zip's index is at its end, and only a file on disk can be sought cheaply.
+            yield from self._zip(raw if not depth and raw.seekable() else stream, name, depth)
+        else:
+            yield from read_content(stream, name, self._hints)
+
+    def _zip(self, stream: IO[bytes], name: str, depth: int) -> Records:
+        with ExitStack() as stack:
+            if not stream.seekable():
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(stream, copy)
+                stream = copy
+            archive = stack.enter_context(zipfile.ZipFile(stream))
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            if len(members) > MAX_ARCHIVE_MEMBERS:
+                raise ArchiveLimitError(f"an archive holds over {MAX_ARCHIVE_MEMBERS:,} files")
+            if "xl/workbook.xml" in archive.namelist():
+                from patentstream.readers.tables.workbook import read_workbook  # slow to import
+
+                self._budget.spend(sum(member.file_size for member in members))
+                yield from read_workbook(stream, name, self._hints)
+                return
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                raise UnrecognisedError("is an office document: save it as xlsx, CSV or plain text")
+            for member in members:
+                place = f"{name}/{member.filename}"
+                if member.flag_bits & 1:
+                    yield Note("failed", place, "is protected by a password")
+                else:
+                    yield from self._entry(partial(archive.open, member), place, depth + 1)

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Any, TextIO
 
 from patentstream.errors import InvalidInputError
-from patentstream.readers.items import Note, RawRecord
+from patentstream.readers.items import RawRecord, Records
+from patentstream.readers.text import bounded_lines
 from patentstream_models.limits import MAX_EVENT_BYTES
 
 # JSON Lines is streamed at any size. Other JSON is held in memory whole.
@@ -17,12 +18,12 @@ _NOT_SPACE = re.compile(r"\S")
 _OBJECT_LINE = re.compile(r"^\{.*\}[ \t]*$", re.MULTILINE)
 
 
-def read_json(text: TextIO, name: str) -> Iterator[RawRecord | Note]:
+def read_json(text: TextIO, name: str) -> Records:
     lead = [text.readline(MAX_EVENT_BYTES)]
     while lead[-1].isspace():
         lead.append(text.readline(MAX_EVENT_BYTES))
     if _is_one_object(lead[-1]):
-        yield from _read_lines(chain(lead, _bounded_lines(text)), name)
+        yield from _read_lines(chain(lead, bounded_lines(text)), name)
         return
 
     whole = "".join(lead) + text.read(MAX_WHOLE_CHARS)
@@ -33,7 +34,7 @@ def read_json(text: TextIO, name: str) -> Iterator[RawRecord | Note]:
             raise InvalidInputError(_why_not_json(error, len(whole))) from None
         # JSON Lines after all, whose first line is bad.
         lines = io.StringIO(whole + text.readline(MAX_EVENT_BYTES))
-        yield from _read_lines(chain(lines, _bounded_lines(text)), name)
+        yield from _read_lines(chain(lines, bounded_lines(text)), name)
     else:
         if text.read(1):
             raise InvalidInputError(_why_not_json(None, len(whole)))
@@ -46,14 +47,6 @@ def _is_one_object(line: str) -> bool:
         return line.lstrip().startswith("{") and isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
-
-
-def _bounded_lines(text: TextIO) -> Iterator[str]:
-    """Of a line past the limit, only enough is kept for it to be refused."""
-    while line := text.readline(MAX_EVENT_BYTES + 1):
-        yield line
-        while line and not line.endswith("\n"):
-            line = text.readline(MAX_EVENT_BYTES)
 
 
 def _read_lines(lines: Iterable[str], name: str) -> Iterator[RawRecord]:

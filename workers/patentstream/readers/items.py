@@ -1,10 +1,21 @@
-"""What reading a file yields."""
+"""What reading a file takes and yields."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple
 
+from patentstream.errors import InvalidInputError
 from patentstream.pipeline import F
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a table or a plain text does not always say about itself."""
+
+    date_order: DateOrder | None = None
+    encoding: str | None = None
 
 
 class RawRecord(NamedTuple):
@@ -25,6 +36,15 @@ class Note:
     kind: Literal["failed", "passed over", "warning"]
     place: str
     reason: str
+    may_pass: bool = False
+    """The system failed to deliver the file, so reading it again can help."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}"
+
+
+Records = Iterator[RawRecord | Note]
+
+
+class UnrecognisedError(InvalidInputError):
+    """The file is in none of the formats. In a folder or an archive that is no fault."""

@@ -6,70 +6,106 @@ from io import BufferedIOBase
 
 from lxml import etree
 
-from patentstream.errors import InvalidInputError
-from patentstream.readers.items import Note, RawRecord
-from patentstream.readers.uspto_application import read_application
+from patentstream.readers.european import read_european
+from patentstream.readers.items import Note, Records
+from patentstream.readers.uspto import read_uspto
+from patentstream.readers.xml_text import spell_out_entities
 
-MAX_DOCUMENT_BYTES = 256 * 2**20
-_CHUNK_BYTES = 2**20
-_END_TAG = b"</us-patent-application>"
-# A document starts at its declaration. One without starts where the last application ended.
-_BOUNDARY = re.compile(rb"<(?:\?xml\s|" + _END_TAG[1:] + rb")")
-_ROOT = re.compile(rb"<!--.*?-->|<([A-Za-z][\w.:-]*)", re.DOTALL)
-_PADDING = b" \t\r\n\xef\xbb\xbf"
+MAX_DOCUMENT_BYTES = 32 * 2**20
+"""Without its description, which may have any size."""
 
-_OTHER_FORMATS = {
-    "us-patent-grant": "USPTO grant XML",
-    "ep-patent-document": "European full-text XML",
-    "PATDOC": "USPTO's grant XML v2.5 (2002 to 2004)",
+_READERS = {
+    "us-patent-application": read_uspto,
+    "us-patent-grant": read_uspto,
+    "ep-patent-document": read_european,
+}
+_RETIRED = {
+    "PATDOC": "USPTO's grant SGML v2.4 or grant XML v2.5 (2001 to 2004)",
     "patent-application-publication": "USPTO's application XML v1.5 or v1.6 (2001 to 2004)",
 }
 
+_CHUNK_BYTES = 2**20
+_HEAD_BYTES = 2**16
+_LONGEST_TAG = 32
+# A document starts at its declaration. One without starts where the last one ended.
+_BOUNDARY = re.compile(rb"<(?:\?xml\s|/(?:" + "|".join(_READERS).encode() + rb")>)")
+_ROOT = re.compile(rb"<!--.*?(?:-->|\Z)|<([A-Za-z][\w.:-]*)", re.DOTALL)
+_PADDING = b" \t\r\n\xef\xbb\xbf"
+_OPEN, _CLOSE = b"<description ", b"</description>"
 
-def read_xml(stream: BufferedIOBase, name: str) -> Iterator[RawRecord | Note]:
+
+class _HeadOnly(bytes):
+    """The start of a document that is past the limit."""
+
+
+def read_xml(stream: BufferedIOBase, name: str) -> Records:
     # Nothing is fetched, and no entity is expanded.
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
     for count, document in enumerate(split_documents(stream), 1):
         place = f"{name}, document {count}"
-        root = next((tag[1].decode() for tag in _ROOT.finditer(document) if tag[1]), None)
-        if root == "sequence-cwu":
+        root = next((tag[1].decode() for tag in _ROOT.finditer(document) if tag[1]), "")
+        if root in ("sequence-cwu", "ST26SequenceListing"):
             yield Note("passed over", place, "a sequence listing")
-        elif root != "us-patent-application":
-            what = _OTHER_FORMATS.get(root or "", "not XML that is recognised (is it UTF-8?)")
-            yield Note("failed", place, f"is {what}; only USPTO application XML v4 is read")
+        elif not root and document.startswith(b"<!--") and document.endswith(b"-->"):
+            continue
+        elif root in _RETIRED:
+            yield Note("failed", place, f"is {_RETIRED[root]}; USPTO's XML is read from 2005 on")
+        elif root not in _READERS:
+            yield Note("failed", place, "is not USPTO or European full-text XML in UTF-8")
+        elif isinstance(document, _HeadOnly):
+            limit = MAX_DOCUMENT_BYTES // 2**20
+            yield Note("failed", place, f"has over {limit} MiB beside its description")
         else:
             try:
-                application = etree.fromstring(_without_description(document), parser)
+                tree = _parse(document, parser)
             except etree.XMLSyntaxError as error:
                 yield Note("failed", place, f"is not well-formed XML: {error.msg}")
             else:
-                yield from read_application(application, place)
+                yield from _READERS[root](tree, place)
 
 
 def split_documents(stream: BufferedIOBase) -> Iterator[bytes]:
     pending, searched = bytearray(), 0
+    head: _HeadOnly | None = None
     while chunk := stream.read1(_CHUNK_BYTES):
         pending += chunk
         start = 0
         for boundary in _BOUNDARY.finditer(pending, searched):
-            end = boundary.end() if boundary[0] == _END_TAG else boundary.start()
-            if document := pending[start:end].strip(_PADDING):
-                yield bytes(document)
-            start = end
-        pending = pending[start:] if start else pending
-        searched = max(0, len(pending) - len(_END_TAG))  # a boundary can straddle two chunks
+            end = boundary.end() if boundary[0].startswith(b"</") else boundary.start()
+            if document := head or bytes(pending[start:end]).strip(_PADDING):
+                yield document
+            start, head = end, None
+        del pending[:start]
         if len(pending) > MAX_DOCUMENT_BYTES:
-            raise InvalidInputError(f"has a document of over {MAX_DOCUMENT_BYTES // 2**20} MiB")
-    if document := pending.strip(_PADDING):
-        yield bytes(document)
+            _empty_description(pending)
+        if head or len(pending) > MAX_DOCUMENT_BYTES:
+            head = head or _HeadOnly(pending[:_HEAD_BYTES])
+            del pending[:-_LONGEST_TAG]
+        searched = max(0, len(pending) - _LONGEST_TAG)  # a boundary can straddle two chunks
+    if document := head or bytes(pending).strip(_PADDING):
+        yield document
 
 
-def _without_description(document: bytes) -> bytes:
-    """It is most of a document, and no model reads it. Its line breaks stay, for error messages."""
-    start, end = document.find(b"<description "), document.rfind(b"</description>")
-    if not 0 <= start < end:
-        return document
-    line_breaks = b"\n" * document.count(b"\n", start, end)
-    return document[:start] + line_breaks + document[end + len(b"</description>") :]
+def _empty_description(unfinished: bytearray) -> None:
+    """Its tags stay, and so does the end of what has been read, which may be half a tag."""
+    if (start := unfinished.find(_OPEN)) >= 0:
+        end = unfinished.find(_CLOSE, start)
+        del unfinished[start + len(_OPEN) : end if end >= 0 else -_LONGEST_TAG]
+
+
+def _parse(document: bytes, parser: etree.XMLParser) -> etree._Element:
+    """Without the description. It is most of a document, and no model reads it."""
+    start, end = document.find(_OPEN), document.rfind(_CLOSE)
+    if 0 <= start < end:
+        before, after = document[:start], document[end + len(_CLOSE) :]
+        try:
+            tree = etree.fromstring(before + after, parser)
+        except etree.XMLSyntaxError:
+            # Once more, so that the error has the right line number.
+            tree = etree.fromstring(before + b"\n" * document.count(b"\n", start, end) + after, parser)
+    else:
+        tree = etree.fromstring(document, parser)
+    spell_out_entities(tree)
+    return tree

@@ -1,0 +1,1 @@
+"""Tables with a row for each filing: search exports and users' own, as CSV or xlsx."""

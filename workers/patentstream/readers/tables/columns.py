@@ -1,0 +1,127 @@
+"""The column names that are recognised, and the field that each fills."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from patentstream.readers.tables import cells
+
+Read = Callable[[str], object] | None
+"""None for a date, which cannot be read from its cell alone."""
+
+HEADER_WITHIN_ROWS = 50
+NO_HEADER = (
+    "A table needs a header row with names such as id, title, abstract, claims or filing date"
+)
+
+# A field's own name is recognised too. Where two columns fill one field, the earlier name wins.
+_FIELDS: list[tuple[str, Read, str]] = [
+    ("id", cells.line, ""),
+    (
+        "publication_number",
+        cells.line,
+        "display key, patent number, document number, document id, patent id, patent",
+    ),
+    ("docket", cells.line, "docket number, attorney docket number, reference, ref, case number"),
+    ("application_number", cells.application_number, "application id, serial number"),
+    ("office", cells.line, "jurisdiction, patent office, authority, publication country"),
+    ("kind", cells.line, "kind code"),
+    ("document_type", cells.line, ""),
+    ("title", cells.line, "invention title, patent title, title of invention, application title"),
+    ("abstract", cells.line, "patent abstract, abstract text, summary"),
+    ("claims", str, "claims text, claim text, claim"),
+    ("num_claims", cells.count, "number of claims, claim count, claims count"),
+    (
+        "filing_date",
+        None,
+        "filing/creation date, application date, application filing date, date filed, filed, "
+        "filed on, file date, date of filing",
+    ),
+    ("priority_date", None, "earliest priority date"),
+    ("national_stage_date", None, "371 date"),
+    ("publication_date", None, "date published, published, date of publication"),
+    ("parent_types", cells.parent_types, ""),
+    ("foreign_priority", cells.flag, ""),
+    ("prioritized", cells.flag, "prioritised, track one"),
+    ("num_inventors", cells.count, "number of inventors, inventor count"),
+    ("num_inventors", cells.people, "inventors, inventor, inventor names"),
+    ("num_inventors", cells.people_between_commas, "inventor/author"),
+    ("num_applicants", cells.count, "number of applicants, applicant count"),
+    ("first_inventor_country", cells.line, ""),
+    ("applicants", cells.names, "applicant, applicant name"),
+    ("assignee", cells.owner, "assignees, current assignee, assignee name, owners, owner, company"),
+    ("cpc", cells.symbols, "cpc classifications, cpc classification, cpc codes, cpc code, cpc class"),
+    (
+        "ipc",
+        cells.symbols,
+        "ipcr classifications, ipc classifications, ipc classification, ipc codes, ipc code, "
+        "ipc class, ipcr",
+    ),
+    ("num_cpc_codes", cells.count, ""),
+    ("num_backward_citations", cells.count, "cites patent count, backward citations"),
+    ("num_npl_citations", cells.count, "npl citation count"),
+    ("num_forward_citations", cells.count, "cited by patent count, forward citations"),
+    ("family_size", cells.count, "simple family size"),
+    ("family_countries", cells.countries, "simple family member jurisdictions"),
+    ("metadata", cells.json_object, ""),
+    ("outcome.grant_date", None, "grant date, issue date, date granted, date of grant"),
+    ("outcome.observed_until", None, "observed until"),
+    ("outcome.renewed_8y", cells.flag, "renewed 8y"),
+    ("outcome.status", str.lower, ""),
+]
+_WORD = re.compile(r"[^\W_]+|#")
+_REMARK = re.compile(r"\((?:s|en|english|original|[ymd./ -]+)\)")
+_SHORT_FORMS = {"no": "number", "nr": "number", "num": "number", "#": "number"} | {
+    "pub": "publication",
+    "app": "application",
+    "appl": "application",
+}
+_OWN_FIELD = re.compile(r"(outcome|metadata)\.(\w.*)")
+
+
+class Column(NamedTuple):
+    position: int
+    heading: str
+    field: str
+    read: Read
+
+
+def _key(heading: str) -> str:
+    """The same for "Pub. No.", "publication_number" and "PublicationNumber"."""
+    words = _WORD.findall(_REMARK.sub("", heading.casefold()))
+    return "".join(_SHORT_FORMS.get(word, word) for word in words)
+
+
+def _known_names() -> dict[str, tuple[int, str, Read]]:
+    known: dict[str, tuple[int, str, Read]] = {}
+    for field, read, others in _FIELDS:
+        for name in filter(None, [field, *others.split(", ")]):
+            for spelling in name, name.replace("_", ""):
+                known.setdefault(_key(spelling), (len(known), field, read))
+    return known
+
+
+_KNOWN = _known_names()
+
+
+def columns_of(row: Sequence[str]) -> list[Column]:
+    """Those that are recognised, the preferred ones first."""
+    ranked = []
+    for position, heading in enumerate(row):
+        if len(heading) > 100:
+            continue
+        if known := _KNOWN.get(_key(heading)):
+            ranked.append((known[0], Column(position, heading, *known[1:])))
+        elif _OWN_FIELD.fullmatch(heading.lower()):
+            ranked.append((len(_KNOWN), Column(position, heading, heading.lower(), str)))
+    return [column for _, column in sorted(ranked, key=lambda each: each[0])]
+
+
+def find_header(rows: Iterable[Sequence[str]]) -> tuple[int, list[Column]]:
+    """The row with the most recognised names: its index and its columns, if there is one."""
+    filled = [(index, columns_of(row)) for index, row in enumerate(rows) if any(row)]
+    best = max(filled, key=lambda each: len(each[1]), default=(0, []))
+    if len({column.field for column in best[1]}) > 1:
+        return best
+    is_list_of_texts = best[1] and best[1][0].field in ("title", "abstract") and best is filled[0]
+    return best if is_list_of_texts else (0, [])

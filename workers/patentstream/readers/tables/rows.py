@@ -1,0 +1,170 @@
+"""From a table's rows, whether of CSV or of a workbook, to filings."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from patentstream.errors import InvalidInputError
+from patentstream.readers.items import Hints, Note, RawRecord, Records, UnrecognisedError
+from patentstream.readers.tables import cells
+from patentstream.readers.tables.columns import (
+    HEADER_WITHIN_ROWS,
+    NO_HEADER,
+    Column,
+    find_header,
+)
+from patentstream.readers.tables.dates import TableDates
+from patentstream.readers.text import NOT_UTF_8, has_undecoded_bytes, id_from_content
+from patentstream_models.document_number import parse_document_number
+
+_ID_FIELDS = ("id", "publication_number", "application_number", "docket")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_ENDS_IN_KIND = re.compile(r"\d[\s-]*[A-Za-z]\d?$")
+
+
+class Row(NamedTuple):
+    place: str
+    cells: list[str]
+    """Without spaces around them."""
+    fault: str = ""
+
+
+def read_table(rows: Iterator[Row], hints: Hints, delimited: bool = False) -> Records:
+    """In a `delimited` table, a cell beyond the header shows that the row's cells have shifted."""
+    lead = list(islice(rows, HEADER_WITHIN_ROWS))
+    index, columns = find_header(row.cells for row in lead)
+    if not columns:
+        raise UnrecognisedError(f"has no columns that are recognised. {NO_HEADER}")
+    table = _Table(lead[index].cells, columns, TableDates(hints.date_order))
+    for row in _once_dates_are_settled(chain(lead[index + 1 :], rows), table):
+        if row.fault:
+            yield Note("failed", row.place, row.fault)
+        elif delimited and any(row.cells[len(lead[index].cells) :]):
+            yield Note("failed", row.place, "has more cells than the header: is a text unquoted?")
+        elif any(row.cells):
+            yield from table.read(row)
+
+
+def _once_dates_are_settled(rows: Iterator[Row], table: "_Table") -> Iterator[Row]:
+    """From the first date that can be read in two ways, rows wait on disk for the table's end."""
+    for row in rows:
+        if table.learn_dates(row):
+            yield from _held_back(chain([row], rows), table)
+            return
+        yield row
+
+
+def _held_back(rows: Iterable[Row], table: "_Table") -> Iterator[Row]:
+    damage = None
+    with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
+        try:
+            for row in rows:
+                table.learn_dates(row)
+                print(json.dumps(row), file=waiting)
+        except Exception as error:  # the rows before it are still of use
+            damage = error
+        waiting.seek(0)
+        yield from (Row(*json.loads(line)) for line in waiting)
+    if damage:
+        raise damage
+
+
+class _Table:
+    def __init__(self, header: list[str], columns: list[Column], dates: TableDates) -> None:
+        self._header = header
+        self._columns = columns
+        self._date_columns = [column for column in columns if not column.read]
+        self._has_ids = any(column.field in _ID_FIELDS for column in columns)
+        self._dates = dates
+
+    def learn_dates(self, row: Row) -> bool:
+        """Whether the row has a date that depends on the order of day and month."""
+        days = [cell for _, cell in _filled(row, self._date_columns)]
+        for cell in days:
+            self._dates.learn(cell)
+        return any(map(self._dates.depends_on_order, days))
+
+    def read(self, row: Row) -> Records:
+        if self._is_remark(row):
+            yield Note("passed over", row.place, "a heading or a remark")
+            return
+        fields: dict[str, Any] = {}
+        try:
+            for column, cell in _filled(row, self._columns):
+                if column.field not in fields:
+                    yield from self._read_cell(column, cell, fields, row.place)
+            yield RawRecord(row.place, self._as_filing(fields))
+        except InvalidInputError as error:
+            yield Note("failed", row.place, str(error))
+
+    def _is_remark(self, row: Row) -> bool:
+        """The header once more, or a lone note under the table such as "Total: 12 rows"."""
+        if row.cells == self._header:
+            return True
+        first, *others = filter(None, row.cells)
+        is_prose = first.count(" ") > 1 or not any(map(str.isdigit, first))
+        is_number = parse_document_number(first).office
+        in_text_column = any(
+            column.field in ("title", "abstract", "claims")
+            for column, _ in _filled(row, self._columns)
+        )
+        return not others and is_prose and not is_number and not in_text_column
+
+    def _read_cell(
+        self, column: Column, cell: str, fields: dict[str, Any], place: str
+    ) -> Iterator[Note]:
+        if has_undecoded_bytes(cell):
+            raise InvalidInputError(f"{column.heading} {NOT_UTF_8}")
+        try:
+            if column.field == "claims" and cell[-1].isdigit() and len(cell) < 8:
+                fields.setdefault("num_claims", cells.count(cell))
+            else:
+                fields[column.field] = (column.read or self._dates.read)(cell)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{column.heading} {error}") from None
+        except ValueError as error:
+            wanted = error if column.read else "a whole date"
+            yield Note("warning", place, f"{column.heading} is not {wanted}, and counts as unknown")
+
+    def _as_filing(self, fields: dict[str, Any]) -> dict[str, Any]:
+        filing = {name: value for name, value in fields.items() if "." not in name}
+        for name, value in fields.items():
+            group, _, key = name.partition(".")
+            if key:
+                filing.setdefault(group, {})[key] = value
+        filing["id"] = self._id(fields)
+        number = parse_document_number(fields.get("publication_number", filing["id"]))
+        filing.setdefault("office", number.office)
+        filing.setdefault("kind", number.kind)
+        if "applicants" in filing:
+            filing.setdefault("num_applicants", len(filing["applicants"]))
+        # Lens has no column for the grant date. A US patent is published on that day.
+        is_grant = filing.get("document_type", "").lower() == "granted patent"
+        if is_grant and number.office == "US" and "publication_date" in filing:
+            filing.setdefault("outcome", {}).setdefault("grant_date", filing["publication_date"])
+        if "grant_date" in filing.get("outcome", {}):
+            filing["outcome"].setdefault("status", "granted")
+        return filing
+
+    def _id(self, fields: dict[str, Any]) -> str:
+        if not self._has_ids:
+            return id_from_content("row", json.dumps(fields, default=str, sort_keys=True))
+        stated: str | None = next((fields[name] for name in _ID_FIELDS if name in fields), None)
+        if not stated:
+            raise InvalidInputError("has no id or number")
+        if _ROUNDED.fullmatch(stated):
+            raise InvalidInputError(
+                f"the number {stated} lost its digits in a spreadsheet: format its column as text"
+            )
+        # US-9833479-B2 and US 9833479 B2 get the id that the office's XML gives that patent.
+        is_publication = parse_document_number(stated).office and _ENDS_IN_KIND.search(stated)
+        return re.sub(r"[\W_]", "", stated).upper() if is_publication else stated
+
+
+def _filled(row: Row, columns: list[Column]) -> Iterator[tuple[Column, str]]:
+    for column in columns:
+        if column.position < len(row.cells) and not cells.is_blank(row.cells[column.position]):
+            yield column, row.cells[column.position]
