@@ -1,7 +1,11 @@
-"""A trained model on disk: one safetensors file, and a manifest that vouches for it."""
+"""A trained model on disk: one safetensors file, and a manifest that vouches for it.
+
+A repository has a folder for each model, with the current version in it and all under `versions`.
+"""
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -12,10 +16,13 @@ import torch
 from pydantic import BaseModel, ValidationError
 
 from patentstream_models.errors import ModelFilesError
+from patentstream_models.replacing import replacing
 
 SHIPPED = Path(__file__).parent / "weights"
 FORMAT_VERSION = 2
 _CONFIG_TENSOR = "config.json"
+_MANIFEST, _WEIGHTS, _VERSIONS = "manifest.json", "weights.safetensors", "versions"
+_VERSION_CHARS = 12
 
 
 class DataFile(BaseModel):
@@ -65,41 +72,93 @@ def save(
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         model=model,
-        version=checksum[:12],
+        version=checksum[:_VERSION_CHARS],
         trained_on=date.today(),
         sha256=checksum,
         encoder=weights.encoder,
         data=data,
         metrics={name: round(figure, 4) for name, figure in metrics.items()},
     )
-    folder = root / model
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "weights.safetensors").write_bytes(content)
-    (folder / "manifest.json").write_bytes(manifest.to_json().encode() + b"\n")
+    _make_current(root / model, manifest, content)
     return manifest
+
+
+def use(root: Path, model: str, version: str) -> None:
+    """Makes a version that `save` has kept the current one."""
+    _make_current(root / model, *_read(root / model / _VERSIONS / version))
+
+
+def versions(root: Path, model: str) -> list[Manifest]:
+    """Oldest first."""
+    kept = (root / model / _VERSIONS).glob(f"*/{_MANIFEST}")
+    files = sorted(kept, key=lambda file: file.stat().st_mtime_ns) or [root / model / _MANIFEST]
+    return [_manifest(file.parent) for file in files]
+
+
+def models_in(root: Path) -> list[str]:
+    if not (models := sorted(file.parent.name for file in root.glob(f"*/{_MANIFEST}"))):
+        raise ModelFilesError(f"{root} holds no models. Name the folder given to `train --output`.")
+    return models
 
 
 def find(model: str, root: Path | None = None) -> Path:
     """The model's folder in `root`, or the shipped one where `root` has none of that name."""
-    if root and not any(root.glob("*/manifest.json")):
-        raise ModelFilesError(f"{root} holds no models. Name the folder given to `train --output`.")
-    return root / model if root and (root / model).exists() else SHIPPED / model
+    return root / model if root and models_in(root) and (root / model).exists() else SHIPPED / model
 
 
 def load(model: str, root: Path | None = None) -> Weights:
     folder = find(model, root)
-    try:
-        manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
-        content = (folder / "weights.safetensors").read_bytes()
-    except (OSError, ValidationError) as error:
-        raise ModelFilesError(f"{folder} does not hold a readable model: {error}") from error
+    manifest, content = _read(folder)
     if manifest.model != model or not 1 <= manifest.format_version <= FORMAT_VERSION:
         raise ModelFilesError(
             f"{folder} holds {manifest.model} in format {manifest.format_version}, "
             f"not {model} in format {FORMAT_VERSION} or earlier"
         )
-    if hashlib.sha256(content).hexdigest() != manifest.sha256:
-        raise ModelFilesError(f"the weights in {folder} do not match their manifest's checksum")
     tensors = safetensors.torch.load(content)
     config = json.loads(tensors.pop(_CONFIG_TENSOR).numpy().tobytes())
     return Weights(tensors, config, manifest.version, manifest.encoder)
+
+
+def _make_current(folder: Path, manifest: Manifest, content: bytes) -> None:
+    if folder.parent.resolve() != SHIPPED.resolve():  # whose history is in git
+        kept = [(manifest, content)]
+        with suppress(ModelFilesError):  # there is none yet, or none worth keeping
+            kept.insert(0, _read(folder))
+        for each, weights in kept:
+            if not (folder / _VERSIONS / each.version / _MANIFEST).exists():
+                _write(folder / _VERSIONS / each.version, each, weights)
+    _write(folder, manifest, content)
+
+
+def _write(folder: Path, manifest: Manifest, content: bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in (_WEIGHTS, content), (_MANIFEST, manifest.to_json().encode() + b"\n"):
+        with replacing(folder / name) as file:
+            file.write(data)
+
+
+def _read(folder: Path) -> tuple[Manifest, bytes]:
+    manifest = _manifest(folder)
+    try:
+        content = (folder / _WEIGHTS).read_bytes()
+    except OSError as error:
+        raise _unreadable(folder, error) from error
+    checksum = hashlib.sha256(content).hexdigest()
+    # Two files cannot be replaced at once. In between, the new weights' manifest is the kept one.
+    kept = folder / _VERSIONS / checksum[:_VERSION_CHARS]
+    if checksum != manifest.sha256 and kept.exists():
+        manifest = _manifest(kept)
+    if checksum != manifest.sha256:
+        raise ModelFilesError(f"the weights in {folder} do not match their manifest's checksum")
+    return manifest, content
+
+
+def _manifest(folder: Path) -> Manifest:
+    try:
+        return Manifest.model_validate_json((folder / _MANIFEST).read_bytes())
+    except (OSError, ValidationError) as error:
+        raise _unreadable(folder, error) from error
+
+
+def _unreadable(folder: Path, error: Exception) -> ModelFilesError:
+    return ModelFilesError(f"{folder} does not hold a readable model: {error}")

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from patentstream.inference import Models
 from patentstream.pipeline import Rejection, enrich_filings, parse_filing
@@ -13,6 +13,9 @@ from patentstream_models.classifier.kinds import ClassifierName
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.filing import Filing
 from patentstream_models.selection import Selection
+
+if TYPE_CHECKING:
+    from patentstream.readers.items import DateOrder
 
 
 def enrich(
@@ -41,13 +44,18 @@ def enrich(
     return [result for batch in in_batches(parsed) for result in enrich_filings(batch, models)]
 
 
-def read(*paths: str | Path) -> Iterator[Filing]:
-    """The filings in files or folders. A record that cannot be read is skipped with a warning."""
-    from patentstream.readers import Note, read_filings
+def read(
+    *paths: str | Path, date_order: "DateOrder | None" = None, encoding: str | None = None
+) -> Iterator[Filing]:
+    """The filings in files or folders. A record that cannot be read is skipped with a warning.
+
+    `date_order` and `encoding` are for tables that do not show theirs.
+    """
+    from patentstream.readers import Hints, Note, read_filings
 
     for path in paths:
         Path(path).stat()  # a mistyped path is an error, not an empty result
-    for item in read_filings(map(str, paths), Filing):
+    for item in read_filings(map(str, paths), Filing, Hints(date_order, encoding)):
         if not isinstance(item, Note):
             yield item.filing
         elif item.kind != "passed over":

@@ -8,13 +8,27 @@ from patentstream_models.claim_type.inheritance import Own, trace_types
 from patentstream_models.claim_type.rules import THINGS
 from patentstream_models.claims.tree import parse_claims
 from patentstream_models.enrichment.claims import ClaimType, Confidence
-from patentstream_models.filing import FilingText
+from patentstream_models.filing import FilingText, TrainingRow
+from patentstream_models.sampling import BoundedSample
+
+# Some 12,000 filings of the usual length. A row costs memory besides its text.
+MAX_CHARS, _CHARS_PER_ROW = 120_000_000, 3_000
 
 
 class Example(NamedTuple):
     question: Question
     label: ClaimType
     confidence: Confidence
+
+
+def sample_of(rows: Iterable[TrainingRow]) -> list[TrainingRow]:
+    """The rows with claims, each id once, or a random choice of very many."""
+    sample = BoundedSample[TrainingRow](MAX_CHARS)
+    for row in rows:
+        if row.claims:
+            chars = len(row.abstract or "") + sum(map(len, row.claims))
+            sample.add(row.model_copy(update={"metadata": None}), _CHARS_PER_ROW + chars)
+    return list({row.id: row for row in sample.items()}.values())
 
 
 def rule_labelled(filings: Iterable[FilingText]) -> Iterator[Example]:

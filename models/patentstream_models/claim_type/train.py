@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from patentstream_models.claim_type.estimate import estimate
 from patentstream_models.claim_type.evaluate import score_filings
-from patentstream_models.claim_type.examples import Example, as_served, rule_labelled
+from patentstream_models.claim_type.examples import Example, as_served, rule_labelled, sample_of
 from patentstream_models.claim_type.fitting import calibrate, fit
 from patentstream_models.claim_type.network import ClaimTransformer
 from patentstream_models.claim_type.scoring import accuracies
@@ -34,7 +34,7 @@ def train(
     variants: Sequence[Variant],
     shares: Sequence[Shares],
 ) -> Trained:
-    rows = list({row.id: row for row in chain.from_iterable(sources)}.values())
+    rows = sample_of(chain.from_iterable(sources))
     validation = [row for row in rows if is_held_out(row)]
     labelled = rule_labelled(row for row in rows if not is_held_out(row))
     examples = [example for example in labelled if example.confidence == "high"]

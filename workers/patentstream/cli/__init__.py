@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from patentstream.cli import files, models, servers, streams
+from patentstream.cli import files, models, servers, streams, submitting
+from patentstream.cli.models import repository
 from patentstream.logs import configure_logging
 from patentstream_models.errors import PatentstreamError
 
@@ -40,11 +41,12 @@ for _command in (
     files.schema,
     models.train,
     models.evaluate,
+    repository.versions,
     servers.demo,
     servers.worker,
     servers.broker,
     servers.triton,
-    streams.submit,
+    submitting.submit,
     streams.tail,
     streams.topics,
     streams.rewind,

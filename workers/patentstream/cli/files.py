@@ -1,53 +1,76 @@
 """The commands that need no server."""
 
 import json
+from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
 from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, write_line
+from patentstream.cli.writing import output_options, results
 from patentstream.pipeline import Rejection, enrich_filings
 from patentstream.schemas import EVENTS, json_schema
 from patentstream.settings import Settings
+from patentstream.writers import Format
+from patentstream.writers.sheets import FILING_SHEETS, RESULT_SHEETS
 from patentstream_models.batching import in_batches
-from patentstream_models.filing import Filing, TrainingRow
+from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.filing import Filing
 from patentstream_models.garbage import settle_for_serving
 
 
 @click.command()
 @files_argument
+@output_options
 @json_option
 @with_settings(*MODELS)
-def enrich(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
+def enrich(
+    settings: Settings,
+    files: tuple[str, ...],
+    output: Path | None,
+    as_format: Format | None,
+    as_json: bool,
+) -> None:
     """Enrich filings without any server.
 
     Writes JSON Lines in input order, or a readable form on a terminal.
     """
+    tally = Tally(prints_results=not output)
+    if output or as_format or as_json:
+        with results(output, as_format, RESULT_SHEETS, files, tally) as write:
+            for event in _enriched(files, settings, tally):
+                write(event)
+    else:
+        for event in _enriched(files, settings, tally):
+            print_event(event)
+    tally.finish("enriched")
+
+
+def _enriched(files: tuple[str, ...], settings: Settings, tally: Tally) -> Iterator[EnrichedFiling]:
     from patentstream.inference.in_process import InProcessModels
 
     models = InProcessModels(settings.selection)
     settle_for_serving()
-    tally = Tally()
     for batch in in_batches(tally.filings(files, Filing)):
-        results = enrich_filings([found.filing for found in batch], models)
-        for found, result in zip(batch, results, strict=True):
-            if isinstance(result, Rejection):
-                tally.fail(found.place, result.reason)
-            elif as_json:
-                write_line(result.to_json())
+        events = enrich_filings([found.filing for found in batch], models)
+        for found, event in zip(batch, events, strict=True):
+            if isinstance(event, Rejection):
+                tally.fail(found.place, event.reason)
             else:
-                print_event(result)
-    tally.finish("enriched")
+                yield event
 
 
 @click.command()
 @files_argument
-def convert(files: tuple[str, ...]) -> None:
-    """Convert files to Filing JSON Lines."""
-    tally = Tally()
-    for found in tally.filings(files, TrainingRow):
-        write_line(found.filing.to_json())
+@output_options
+def convert(files: tuple[str, ...], output: Path | None, as_format: Format | None) -> None:
+    """Convert files to Filing JSON Lines, or to a table."""
+    tally = Tally(prints_results=not output)
+    with results(output, as_format, FILING_SHEETS, files, tally) as write:
+        for row in tally.rows(files):
+            write(row)
     tally.finish("converted")
 
 

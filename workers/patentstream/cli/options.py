@@ -4,10 +4,11 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from patentstream.readers.items import DateOrder, Hints
 from patentstream.settings import ENV_PREFIX, Settings, load_settings
 
 Command = Callable[..., None]
@@ -16,13 +17,9 @@ KAFKA = ("kafka_", "input_topic", "enriched_topic", "dead_letter_topic", "startu
 MODELS = ("models_dir", "classifier", "encoder_dir")
 EVERYTHING = ("",)
 
-files_argument = click.argument(
-    "files",
-    metavar="FILE...",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, allow_dash=True),
-)
+_HINTS = "patentstream.hints"
+_PATH = click.Path(exists=True, allow_dash=True)
+
 json_option = click.option(
     "--json",
     "as_json",
@@ -30,6 +27,51 @@ json_option = click.option(
     callback=lambda _context, _option, asked: asked or not sys.stdout.isatty(),
     help="JSON even on a terminal.",
 )
+
+
+def files_argument(command: Command) -> Command:
+    argument = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_PATH)
+    return argument(_hint_options(command))
+
+
+def optional_files_argument(command: Command) -> Command:
+    argument = click.argument("files", metavar="[FILE]...", nargs=-1, type=_PATH)
+    return argument(_hint_options(command))
+
+
+def reading_hints() -> Hints:
+    """The running command's --date-order and --encoding, which hold for every file it reads."""
+    context = click.get_current_context(silent=True)
+    return Hints(**context.meta.get(_HINTS, {})) if context else Hints()
+
+
+def _hint_options(command: Command) -> Command:
+    def keep(context: click.Context, option: click.Parameter, value: str | None) -> None:
+        context.meta.setdefault(_HINTS, {})[option.name] = value
+
+    command = click.option(
+        "--encoding",
+        metavar="NAME",
+        type=_text_encoding,
+        expose_value=False,
+        callback=keep,
+        help="Of CSV and text files that are not in UTF-8 or UTF-16, such as windows-1252.",
+    )(command)
+    return click.option(
+        "--date-order",
+        type=click.Choice(get_args(DateOrder)),
+        expose_value=False,
+        callback=keep,
+        help="How to read a date such as 01/02/2024, where its table does not show it.",
+    )(command)
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{name} is not a known text encoding") from None
+    return name
 
 
 def is_secret(setting: str) -> bool:

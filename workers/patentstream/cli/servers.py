@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from patentstream.cli.options import EVERYTHING, MODELS, with_settings
+from patentstream.cli.options import EVERYTHING, MODELS, optional_files_argument, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event
 from patentstream.logs import configure_logging
@@ -87,9 +87,7 @@ def triton(settings: Settings, port: int, arguments: tuple[str, ...]) -> None:
 
 
 @click.command()
-@click.argument(
-    "files", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, allow_dash=True)
-)
+@optional_files_argument
 @click.option(
     "--broker", type=click.Choice(["builtin", "kafka"]), default="builtin", show_default=True
 )
@@ -112,7 +110,7 @@ def demo(
     from patentstream.local.round_trip import RoundTrip
     from patentstream.local.stack import local_stack
 
-    tally = Tally()
+    tally = Tally(prints_results=True)
     filings = (found.filing for found in tally.filings(files or [str(EXAMPLE_FILINGS)], Filing))
     with local_stack(broker, inference, settings.selection, _say) as stack:
         _say("" if files else "Filings: the examples, all fictional\n")

@@ -8,37 +8,11 @@ from itertools import islice
 import click
 from pydantic import ValidationError
 
-from patentstream.cli.options import KAFKA, files_argument, json_option, with_settings
+from patentstream.cli.options import KAFKA, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, printable, write_line
 from patentstream.settings import Settings
 from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
-
-
-@click.command()
-@files_argument
-@with_settings(*KAFKA)
-def submit(settings: Settings, files: tuple[str, ...]) -> None:
-    """Send filings to the input topic."""
-    from patentstream.stream import connection
-    from patentstream.stream.sending import Sender, filing_message
-    from patentstream.stream.topics import require_topics
-
-    require_topics(settings, [settings.input_topic])
-    tally = Tally()
-    with connection.producer(settings) as producer:
-        sender = Sender(producer, tally.fail)
-        try:
-            for found in tally.filings(files, Filing):
-                sender.send(found.place, filing_message(settings.input_topic, found.filing))
-            sender.flush()
-        except KeyboardInterrupt:
-            click.echo(
-                f"Interrupted with up to {tally.read:,} sent. Sending again is safe.", err=True
-            )
-            raise
-    tally.finish("submitted")
 
 
 @click.command()

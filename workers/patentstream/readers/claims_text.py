@@ -42,4 +42,6 @@ def read_claims(lines: Iterable[str], name: str) -> Records:
         raise InvalidInputError(NOT_UTF_8)
     stem = Path(name.removesuffix(".gz")).stem.replace(" ", "-")
     is_number = parse_document_number(stem).office is not None
-    yield RawRecord(name, {"id": stem if is_number else id_from_content(stem, text), "claims": text})
+    yield RawRecord(
+        name, {"id": stem if is_number else id_from_content(stem, text), "claims": text}
+    )

@@ -85,7 +85,9 @@ def _fields(record: Json, dates: Dates) -> Json:
     filed, granted, effective = day("filingDate"), day("grantDate"), day("effectiveFilingDate")
     inventors, applicants = front.get("inventorBag") or [], front.get("applicantBag") or []
     names = _values(applicants, "applicantNameText") or _values([front], "firstApplicantName")
-    entered_later = front.get("nationalStageIndicator") and filed and effective and effective > filed
+    entered_later = (
+        front.get("nationalStageIndicator") and filed and effective and effective > filed
+    )
     return {
         "id": _publication_number(front) or record.get("applicationNumberText"),
         "office": "US",

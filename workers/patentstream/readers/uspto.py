@@ -19,6 +19,7 @@ _PARENT_TYPES = {
     "reissue": "REI",
     "substitution": "SUB",
 }
+_IPC_IN_COLUMNS = re.compile(r"^([A-H]\d\d[A-Z][ \d]{2}\d)(\d{2,})$")
 _CLAIM_ID = re.compile(r"CLM-(\d{1,6})")
 
 
@@ -44,8 +45,7 @@ def read_uspto(document: Element, place: str) -> Records:
         ),
         "publication_date": published_on,
         "cpc": _symbols(front, "classifications-cpc/*/classification-cpc"),
-        "ipc": _symbols(front, "classifications-ipcr/classification-ipcr")
-        or symbols_in(texts_at(front, "classification-ipc/*")),  # until 2006
+        "ipc": _symbols(front, "classifications-ipcr/classification-ipcr") or _old_ipc(front),
         **_continuity(front, dates),
         **_parties(front),
         **_citations(front),
@@ -55,7 +55,9 @@ def read_uspto(document: Element, place: str) -> Records:
     yield RawRecord(place, fields)
 
 
-def _outcome(claims: list[Element], is_grant: bool, published: date | None) -> dict[str, Any] | None:
+def _outcome(
+    claims: list[Element], is_grant: bool, published: date | None
+) -> dict[str, Any] | None:
     outcome: dict[str, Any] = {"status": "granted", "grant_date": published} if is_grant else {}
     if claims:
         outcome["claim_refs"] = [_marked_references(claim) for claim in claims]
@@ -129,6 +131,12 @@ def _symbols(front: Element, path: str) -> list[str] | None:
         group = part.get("main-group", "").lstrip("0")
         symbols.append(f"{subclass}{group}/{part.get('subgroup', '00')}" if group else subclass)
     return list(dict.fromkeys(filter(None, symbols))) or None
+
+
+def _old_ipc(front: Element) -> list[str] | None:
+    """Until 2006 a code was one padded string: "A41D001/06", or "A41D  106" in early grants."""
+    codes = front.iterfind("classification-ipc/*")
+    return symbols_in(_IPC_IN_COLUMNS.sub(r"\1/\2", (code.text or "").strip()) for code in codes)
 
 
 def _marked_references(claim: Element) -> list[int]:

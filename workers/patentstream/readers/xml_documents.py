@@ -104,7 +104,9 @@ def _parse(document: bytes, parser: etree.XMLParser) -> etree._Element:
             tree = etree.fromstring(before + after, parser)
         except etree.XMLSyntaxError:
             # Once more, so that the error has the right line number.
-            tree = etree.fromstring(before + b"\n" * document.count(b"\n", start, end) + after, parser)
+            tree = etree.fromstring(
+                before + b"\n" * document.count(b"\n", start, end) + after, parser
+            )
     else:
         tree = etree.fromstring(document, parser)
     spell_out_entities(tree)

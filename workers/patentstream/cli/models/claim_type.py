@@ -7,7 +7,8 @@ from typing import get_args
 import click
 
 from patentstream.cli.models.reporting import plots_option, show
-from patentstream.cli.models.training import output_option, train_and_save
+from patentstream.cli.models.training import Output, output_options, train_and_save
+from patentstream.cli.models.trials import claim_type_trial
 from patentstream.cli.options import files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
@@ -16,7 +17,6 @@ from patentstream_models.claim_type.variants import Shares, Variant
 
 @click.command()
 @files_argument
-@output_option
 @click.option(
     "--variant",
     type=click.Choice(get_args(Variant)),
@@ -28,10 +28,11 @@ from patentstream_models.claim_type.variants import Shares, Variant
     help="Draw the types as often as they occur, or equally. If unset, both are tried.",
 )
 @with_settings("models_dir")
+@output_options
 def train(
     settings: Settings,
     files: tuple[str, ...],
-    output: Path,
+    output: Output,
     variant: Variant | None,
     shares: Shares | None,
 ) -> None:
@@ -43,7 +44,7 @@ def train(
         variants=[variant] if variant else get_args(Variant),
         shares=[shares] if shares else get_args(Shares),
     )
-    train_and_save("claim_type", files, output, trainer)
+    train_and_save("claim_type", files, output, trainer, claim_type_trial())
 
 
 @click.command()

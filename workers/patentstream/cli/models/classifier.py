@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from patentstream.cli.models.reporting import plots_option, show
-from patentstream.cli.models.training import output_option, train_and_save, with_progress
+from patentstream.cli.models.training import Output, output_options, train_and_save, with_progress
+from patentstream.cli.models.trials import classifier_trial
 from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
@@ -30,7 +31,6 @@ _climate_option = click.option(
 
 @click.command()
 @files_argument
-@output_option
 @_climate_option
 @click.option("--scheme", type=_FILE, help="Lines of a CPC symbol, a tab and its title.")
 @click.option("--english", type=_FILE, help="Everyday words, one a line, the commonest first.")
@@ -39,10 +39,11 @@ _climate_option = click.option(
 )
 @click.option("--vectors", type=_FILE, help="For bi-lstm, cnn, cnn-bilstm: fastText .bin or .vec.")
 @with_settings(*MODELS)
+@output_options
 def train(
     settings: Settings,
     files: tuple[str, ...],
-    output: Path,
+    output: Output,
     climate_sample: str | None,
     scheme: Path | None,
     english: Path | None,
@@ -76,7 +77,9 @@ def train(
         load = partial(network_from, name, encoder_dir=settings.encoder_dir)
         return train(corpus, track, fit, load, words)
 
-    train_and_save(folder_of(name), files, output, trainer)
+    train_and_save(
+        folder_of(name), files, output, trainer, classifier_trial(name, settings.encoder_dir)
+    )
 
 
 def _fitter(

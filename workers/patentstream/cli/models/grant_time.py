@@ -12,18 +12,22 @@ from patentstream.cli.models.studies import (
     study_progress,
     with_study,
 )
-from patentstream.cli.models.training import output_option, train_and_save, with_progress
-from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
+from patentstream.cli.models.training import Output, output_options, train_and_save, with_progress
+from patentstream.cli.models.trials import grant_time_trial
+from patentstream.cli.options import (
+    MODELS,
+    files_argument,
+    json_option,
+    optional_files_argument,
+    with_settings,
+)
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.report import Report
 
 
 @click.command()
-@click.argument(
-    "files", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, allow_dash=True)
-)
-@output_option
+@optional_files_argument
 @click.option(
     "--population",
     "tables",
@@ -33,7 +37,8 @@ from patentstream_models.report import Report
     "If unset, the current model's table is kept.",
 )
 @with_settings(*MODELS)
-def train(settings: Settings, files: tuple[str, ...], output: Path, tables: list[Path]) -> None:
+@output_options
+def train(settings: Settings, files: tuple[str, ...], output: Output, tables: list[Path]) -> None:
     """Train the grant-time model. Without a FILE, only update the current model's level."""
     from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
@@ -46,8 +51,9 @@ def train(settings: Settings, files: tuple[str, ...], output: Path, tables: list
     current = store.load("grant_time", settings.models_dir)
     levels = updated_levels(current.config["levels"], tables)
     if files:
-        trainer = partial(train, classifier=load_classifier(settings.selection), levels=levels)
-        train_and_save("grant_time", files, output, trainer)
+        classifier = load_classifier(settings.selection)
+        trainer = partial(train, classifier=classifier, levels=levels)
+        train_and_save("grant_time", files, output, trainer, grant_time_trial(classifier))
     else:
         updated = store.Weights(current.tensors, current.config | {"levels": levels})
         train_and_save("grant_time", [], output, lambda *_: Trained(updated, {}))

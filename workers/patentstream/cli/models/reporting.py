@@ -37,7 +37,7 @@ def show(report: Report, as_json: bool, plots: Path | None) -> None:
         figures: list[Row] = [{"figure": name, "": each} for name, each in report.figures.items()]
         for name, rows in {"figures": figures, **report.tables}.items():
             click.secho(name.replace("_", " ").capitalize(), bold=True)
-            click.echo("\n".join(_lines(rows)) + "\n")
+            click.echo("\n".join(table_lines(rows)) + "\n")
     if plots:
         _draw(report, plots)
     elif report.plots:
@@ -48,7 +48,7 @@ def _rounded(row: Row) -> Row:
     return {name: each if isinstance(each, str) else round(each, 4) for name, each in row.items()}
 
 
-def _lines(rows: list[Row]) -> Iterator[str]:
+def table_lines(rows: list[Row]) -> Iterator[str]:
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [names, *([_cell(row.get(name, "")) for name in names] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -1,36 +1,85 @@
-"""What every `train` command does: read the files, show progress, save the result."""
+"""What every `train` command does: read the files, show progress, save and compare the result."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from patentstream.cli.models.comparison import Comparison, Trial
+from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
+from patentstream.settings import Settings
+from patentstream_models.errors import ModelFilesError, TrainingDataError
 from patentstream_models.filing import TrainingRow
 
 if TYPE_CHECKING:
+    from patentstream_models.store import Weights
     from patentstream_models.training import Sources, Track, Trained
 
-output_option = click.option(
-    "--output",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The model is written to a folder of its name in here.",
-)
+
+@dataclass(frozen=True)
+class Output:
+    """Where a new version goes, and what it is compared with."""
+
+    repository: Path
+    models_dir: Path | None
+    test_files: tuple[str, ...]
+    compare: bool
+
+
+def output_options(command: Command) -> Command:
+    """Goes below `with_settings`, and passes the options on as `output`."""
+
+    @click.option(
+        "-o",
+        "--output",
+        required=True,
+        type=click.Path(file_okay=False, path_type=Path),
+        help="The model repository: a folder, as --models-dir takes it. Earlier versions are kept.",
+    )
+    @click.option(
+        "--test",
+        metavar="FILE",
+        multiple=True,
+        type=click.Path(exists=True),
+        help="Compare the versions on these rows, and not on held-out ones. Repeatable.",
+    )
+    @click.option(
+        "--compare/--no-compare",
+        default=True,
+        help="Score the new version beside the current one.  [default: compare]",
+    )
+    @wraps(command)
+    def run(
+        settings: Settings, output: Path, test: tuple[str, ...], compare: bool, **others: Any
+    ) -> None:
+        if test and not compare:
+            raise click.UsageError("--test belongs to the comparison, which would not run.")
+        target = Output(output, settings.models_dir, test, compare)
+        command(settings=settings, output=target, **others)
+
+    return run
 
 
 def train_and_save(
     name: str,
     files: Sequence[str],
-    output: Path,
+    output: Output,
     trainer: "Callable[[Sources, Track], Trained]",
+    trial: Trial | None = None,
 ) -> None:
     from patentstream_models import store
 
-    output.mkdir(parents=True, exist_ok=True)
+    output.repository.mkdir(parents=True, exist_ok=True)
     tally, counts = Tally(), Counter[str]()
+    is_replacing = (output.repository / name).exists()
+    current = _current(name, output.repository if is_replacing else output.models_dir)
+    comparison = _comparison(trial, output.test_files, tally) if trial and output.compare else None
 
     def rows_of(file: str) -> Iterator[TrainingRow]:
         click.echo(f"Reading {file}", err=True)
@@ -38,11 +87,40 @@ def train_and_save(
             counts[file] += 1
             yield row
 
-    weights, metrics = trainer([rows_of(file) for file in files], with_progress)
+    sources = [rows_of(file) for file in files]
+    if comparison:
+        sources = [comparison.training_rows(rows, file) for file, rows in enumerate(sources)]
+    weights, metrics = trainer(sources, with_progress)
     # The folder is part of the name, since many files are called train.jsonl.
     data = [store.DataFile(name="/".join(Path(f).parts[-2:]), rows=n) for f, n in counts.items()]
-    click.echo(store.save(output, name, weights, data, metrics).to_json())
+    manifest = store.save(output.repository, name, weights, data, metrics)
+    click.echo(manifest.to_json())
+    if comparison:
+        comparison.show(current, replace(weights, version=manifest.version), metrics)
+    click.echo(f"Version {manifest.version} is now current in {output.repository}.", err=True)
+    kept = [each.version for each in store.versions(output.repository, name)]
+    if current and current.version != manifest.version and current.version in kept:
+        folder = shlex.quote(str(output.repository))
+        click.echo(f"To go back: patentstream versions {folder} --use {current.version}", err=True)
     tally.finish("read")
+
+
+def _current(name: str, root: Path | None) -> "Weights | None":
+    """None for a classifier that ships without weights, and for a damaged model."""
+    from patentstream_models import store
+
+    try:
+        return store.load(name, root)
+    except ModelFilesError:
+        return None
+
+
+def _comparison(trial: Trial, test_files: Sequence[str], tally: Tally) -> Comparison:
+    if not test_files:
+        return Comparison(trial, None)
+    if not (rows := list(filter(trial.suits, tally.rows(test_files)))):
+        raise TrainingDataError("--test has no rows on which this model can be scored")
+    return Comparison(trial, rows)
 
 
 def with_progress(steps: range, label: str = "Training") -> Iterable[int]:

@@ -12,7 +12,8 @@ from patentstream.cli.models.studies import (
     study_progress,
     with_study,
 )
-from patentstream.cli.models.training import output_option, train_and_save
+from patentstream.cli.models.training import Output, output_options, train_and_save
+from patentstream.cli.models.trials import value_trial
 from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
@@ -23,7 +24,6 @@ from patentstream_models.value.factors import FACTORS, PRESETS
 
 @click.command()
 @files_argument
-@output_option
 @click.option(
     "--label",
     default=RENEWAL_LABEL,
@@ -42,10 +42,11 @@ from patentstream_models.value.factors import FACTORS, PRESETS
     "--without", multiple=True, type=click.Choice(FACTORS), help="Leave a factor out. Repeatable."
 )
 @with_settings(*MODELS)
+@output_options
 def train(
     settings: Settings,
     files: tuple[str, ...],
-    output: Path,
+    output: Output,
     label: str,
     meaning: str | None,
     preset: str,
@@ -56,13 +57,11 @@ def train(
     from patentstream_models.value.labels import Label
     from patentstream_models.value.train import train
 
+    classifier, learned = load_classifier(settings.selection), Label.named(label, meaning)
     trainer = partial(
-        train,
-        classifier=load_classifier(settings.selection),
-        label=Label.named(label, meaning),
-        preset=PRESETS[preset].without(without),
+        train, classifier=classifier, label=learned, preset=PRESETS[preset].without(without)
     )
-    train_and_save("value", files, output, trainer)
+    train_and_save("value", files, output, trainer, value_trial(learned, classifier))
 
 
 @click.command()

@@ -50,7 +50,11 @@ _FIELDS: list[tuple[str, Read, str]] = [
     ("first_inventor_country", cells.line, ""),
     ("applicants", cells.names, "applicant, applicant name"),
     ("assignee", cells.owner, "assignees, current assignee, assignee name, owners, owner, company"),
-    ("cpc", cells.symbols, "cpc classifications, cpc classification, cpc codes, cpc code, cpc class"),
+    (
+        "cpc",
+        cells.symbols,
+        "cpc classifications, cpc classification, cpc codes, cpc code, cpc class",
+    ),
     (
         "ipc",
         cells.symbols,

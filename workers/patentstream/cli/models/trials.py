@@ -1,0 +1,62 @@
+"""The test on which `train` compares two versions of each model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from patentstream.cli.models.comparison import Figures, Trial
+from patentstream_models.classifier.kinds import ClassifierName
+from patentstream_models.filing import TrainingRow
+
+if TYPE_CHECKING:
+    from patentstream_models.classifier.serve import Classifier
+    from patentstream_models.store import Weights
+    from patentstream_models.value.labels import Label
+
+
+def classifier_trial(name: ClassifierName, encoder_dir: Path | None) -> Trial:
+    from patentstream_models.classifier.evaluate import results_of
+    from patentstream_models.classifier.loading import classifier_from
+    from patentstream_models.classifier.scores import summary
+    from patentstream_models.cpc import subclasses_of
+
+    def score(weights: "Weights", rows: list[TrainingRow]) -> Figures:
+        return summary(results_of(classifier_from(name, weights, encoder_dir), rows, rows))
+
+    def suits(row: TrainingRow) -> object:
+        return subclasses_of(row) and (row.title or row.abstract or row.claims)
+
+    return Trial(score, suits, "held out of the first file")
+
+
+def claim_type_trial() -> Trial:
+    from patentstream_models.claim_type.evaluate import score_filings
+    from patentstream_models.claim_type.serve import ClaimTyper
+
+    return Trial(
+        lambda weights, rows: score_filings(ClaimTyper(weights), rows).figures,
+        lambda row: row.claims,
+    )
+
+
+def value_trial(label: "Label", classifier: "Classifier") -> Trial:
+    """Against the new version's label, whichever the current one learned."""
+    from patentstream_models.value.evaluate import figures
+    from patentstream_models.value.serve import Valuer
+
+    return Trial(
+        lambda weights, rows: figures(Valuer(weights), label.examples([rows], classifier)),
+        lambda row: label.is_high(row) is not None and not row.why_not_us_utility(),
+        "own figures",
+    )
+
+
+def grant_time_trial(classifier: "Classifier") -> Trial:
+    """The trainer's own figures rest on how each whole file was selected, which no sample shows."""
+    from patentstream_models.grant_time.evaluate import evaluate
+    from patentstream_models.grant_time.serve import GrantTimer
+
+    return Trial(
+        lambda weights, rows: evaluate(GrantTimer(weights), rows, classifier),
+        lambda row: row.filing_date and row.outcome and not row.why_not_us_utility(),
+        "withheld",
+    )
