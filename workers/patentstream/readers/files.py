@@ -15,7 +15,6 @@ from typing import IO, Any, cast
 
 from patentstream.errors import InvalidInputError
 from patentstream.pipeline import F, Rejection, parse_as
-from patentstream.readers.formats import read_content
 from patentstream.readers.items import Found, Hints, Note, Records, UnrecognisedError
 from patentstream.readers.unpacking import (
     MAX_ARCHIVE_DEPTH,
@@ -120,6 +119,8 @@ class _Input:
             # A zip's index is at its end, and only a file on disk can be sought cheaply.
             yield from self._zip(raw if not depth and raw.seekable() else stream, name, depth)
         else:
+            from patentstream.readers.formats import read_content  # `--help` needs no parser
+
             yield from read_content(stream, name, self._hints)
 
     def _zip(self, stream: IO[bytes], name: str, depth: int) -> Records:

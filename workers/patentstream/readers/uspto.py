@@ -4,6 +4,7 @@ import re
 from datetime import date
 from typing import Any
 
+from lxml.etree import XPath
 from lxml.etree import _Element as Element
 
 from patentstream.readers.fields import Dates, symbols_in, us_number
@@ -20,6 +21,7 @@ _PARENT_TYPES = {
     "substitution": "SUB",
 }
 _IPC_IN_COLUMNS = re.compile(r"^([A-H]\d\d[A-Z][ \d]{2}\d)(\d{2,})$")
+_LINKS = XPath("descendant::claim-ref/@idref", smart_strings=False)
 _CLAIM_ID = re.compile(r"CLM-(\d{1,6})")
 
 
@@ -140,5 +142,4 @@ def _old_ipc(front: Element) -> list[str] | None:
 
 
 def _marked_references(claim: Element) -> list[int]:
-    targets = " ".join([reference.get("idref", "") for reference in claim.iter("claim-ref")])
-    return sorted(set(map(int, _CLAIM_ID.findall(targets))))
+    return sorted(set(map(int, _CLAIM_ID.findall(" ".join(_LINKS(claim))))))

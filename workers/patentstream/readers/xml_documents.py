@@ -9,7 +9,7 @@ from lxml import etree
 from patentstream.readers.european import read_european
 from patentstream.readers.items import Note, Records
 from patentstream.readers.uspto import read_uspto
-from patentstream.readers.xml_text import spell_out_entities
+from patentstream.readers.xml_text import DocumentParser
 
 MAX_DOCUMENT_BYTES = 32 * 2**20
 """Without its description, which may have any size."""
@@ -39,10 +39,7 @@ class _HeadOnly(bytes):
 
 
 def read_xml(stream: BufferedIOBase, name: str) -> Records:
-    # Nothing is fetched, and no entity is expanded.
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-    )
+    parser = DocumentParser()
     for count, document in enumerate(split_documents(stream), 1):
         place = f"{name}, document {count}"
         root = next((tag[1].decode() for tag in _ROOT.finditer(document) if tag[1]), "")
@@ -59,7 +56,7 @@ def read_xml(stream: BufferedIOBase, name: str) -> Records:
             yield Note("failed", place, f"has over {limit} MiB beside its description")
         else:
             try:
-                tree = _parse(document, parser)
+                tree = parser.parse(document)
             except etree.XMLSyntaxError as error:
                 yield Note("failed", place, f"is not well-formed XML: {error.msg}")
             else:
@@ -93,21 +90,3 @@ def _empty_description(unfinished: bytearray) -> None:
     if (start := unfinished.find(_OPEN)) >= 0:
         end = unfinished.find(_CLOSE, start)
         del unfinished[start + len(_OPEN) : end if end >= 0 else -_LONGEST_TAG]
-
-
-def _parse(document: bytes, parser: etree.XMLParser) -> etree._Element:
-    """Without the description. It is most of a document, and no model reads it."""
-    start, end = document.find(_OPEN), document.rfind(_CLOSE)
-    if 0 <= start < end:
-        before, after = document[:start], document[end + len(_CLOSE) :]
-        try:
-            tree = etree.fromstring(before + after, parser)
-        except etree.XMLSyntaxError:
-            # Once more, so that the error has the right line number.
-            tree = etree.fromstring(
-                before + b"\n" * document.count(b"\n", start, end) + after, parser
-            )
-    else:
-        tree = etree.fromstring(document, parser)
-    spell_out_entities(tree)
-    return tree

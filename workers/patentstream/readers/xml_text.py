@@ -1,32 +1,75 @@
-"""The text of XML elements, as a reader of the printed document sees it."""
+"""Parses one XML document, and gives its text as a reader of the printed page sees it."""
 
 import html
+import re
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
+# No model reads these, and they are most of a document. Of citations, only the number counts.
+_UNREAD = [
+    (b"<description ", b"</description>"),
+    (b"<drawings ", b"</drawings>"),
+    (b"<us-field-of-classification-search>", b"</us-field-of-classification-search>"),
+]
+_CITATION_LISTS = [
+    (b"<us-references-cited>", b"</us-references-cited>"),
+    (b"<references-cited>", b"</references-cited>"),
+]
 # Every other element inside a text, such as <b> or <sub>, is part of its word.
-_BLOCKS = ("p", "heading", "claim-text", "br", "li", "entry", "row", "chemistry", "maths", "tables")
+_BLOCK_TAG = re.compile(rb"<(?=/?(?:p|heading|claim-text|br|li|entry|row|chemistry|maths|tables)[\s/>])")
+_TEXT = etree.XPath("normalize-space()", smart_strings=False)
 
 
-def spell_out_entities(document: Element) -> None:
-    """The offices' DTDs name characters as HTML does. Any other entity stays as it is written."""
-    for entity in document.iter(etree.Entity):
-        entity.tail = html.unescape(entity.text or "") + (entity.tail or "")
-    etree.strip_elements(document, etree.Entity, with_tail=False)
+class DocumentParser:
+    """Nothing is fetched, and no entity is expanded. Raises lxml's XMLSyntaxError."""
+
+    def __init__(self) -> None:
+        self._parser = etree.XMLParser(
+            resolve_entities=False,
+            no_network=True,
+            remove_comments=True,
+            remove_pis=True,
+            collect_ids=False,
+        )
+
+    def parse(self, document: bytes) -> Element:
+        try:
+            tree = etree.fromstring(_BLOCK_TAG.sub(b" <", _what_is_read(document)), self._parser)
+        except etree.XMLSyntaxError:
+            etree.fromstring(document, self._parser)  # for an error with the right line number
+            raise
+        # The offices' DTDs name characters as HTML does. Any other entity stays as it is written.
+        for entity in tree.iter(etree.Entity):
+            entity.tail = html.unescape(entity.text or "") + (entity.tail or "")
+        etree.strip_elements(tree, etree.Entity, with_tail=False)
+        return tree
 
 
 def text_of(element: Element | None) -> str:
-    """All the text inside, in order, with words kept apart. Call `spell_out_entities` first."""
+    """All the text inside, in order, with words kept apart."""
     if element is None:
         return ""
     if not len(element):
         return " ".join((element.text or "").split())
-    for block in element.iterdescendants(_BLOCKS):
-        block.text = " " + (block.text or "")
-        block.tail = " " + (block.tail or "")
-    return " ".join(etree.tostring(element, encoding=str, method="text", with_tail=False).split())
+    text = str(_TEXT(element))
+    return text if text.isascii() else " ".join(text.split())  # XPath knows only ASCII's spaces
 
 
 def texts_at(parent: Element, *paths: str) -> list[str]:
     return [text for path in paths for each in parent.iterfind(path) if (text := text_of(each))]
+
+
+def _what_is_read(document: bytes) -> bytes:
+    """Cutting bytes is several times faster than parsing them."""
+    for opening, closing in _UNREAD:
+        if 0 <= (start := document.find(opening)) < (end := document.rfind(closing)):
+            document = document[:start] + document[end + len(closing) :]
+    for opening, closing in _CITATION_LISTS:
+        if 0 <= (start := document.find(opening)) < (end := document.find(closing, start)):
+            stubs = b"".join(
+                b"<%s/>" % tag * document.count(b"</%s>" % tag, start, end)
+                for tag in (b"patcit", b"nplcit")
+            )
+            document = document[:start] + opening + stubs + document[end:]
+    return document
