@@ -1,61 +1,20 @@
 import gzip
 import io
 import json
-import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import patentstream
-from patentstream.readers import Found, Note, read_filings
+from patentstream.readers import files, unpacking, xml_documents
 from patentstream.readers.xml_documents import split_documents
-from patentstream_models.filing import TrainingRow
 from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.support import WEEKLY_EXCERPT, encoded, real_rows, shared
+from tests.workers.samples import application, read_path, zipped
 
 ROWS = [{"id": "a", "title": "Café kettle\u2028"}, {"id": "b", "title": "Pot"}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
-
-
-def application(number=1, title="Kettle", filed="20210701", doctype="[ ]"):
-    return f"""<?xml version="1.0" encoding="UTF-8"?>
-<!DOCTYPE us-patent-application SYSTEM "us-patent-application-v46.dtd" {doctype}>
-<us-patent-application><us-bibliographic-data-application>
-<publication-reference><document-id><country>US</country><doc-number>2099{number:07}</doc-number>
-<kind>A1</kind></document-id></publication-reference>
-<application-reference><document-id><date>{filed}</date></document-id></application-reference>
-<invention-title>{title}</invention-title></us-bibliographic-data-application>
-<description id="description"><p>Not read.</p></description>
-<claims><claim num="01-18"><claim-text><b>1</b>-<b>18</b>. (canceled)</claim-text></claim>
-<claim num="19"><claim-text><b>19</b>. A kettle comprising:<claim-text>H<sub>2</sub>O;</claim-text
-><claim-text>a lid<claim-text>with a knob.</claim-text></claim-text></claim-text></claim></claims>
-</us-patent-application>
-""".encode()
-
-
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def read_path(path):
-    items = list(read_filings([str(path)], TrainingRow))
-    rows = [json.loads(item.filing.to_json()) for item in items if isinstance(item, Found)]
-    return rows, [item for item in items if isinstance(item, Note)]
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("readers") / "input"
-
-    def read_bytes(content):
-        path.write_bytes(content)
-        return read_path(path)
-
-    return read_bytes
 
 
 @pytest.mark.parametrize(
@@ -192,7 +151,7 @@ def test_drawings_and_hidden_files_in_an_archive_are_passed_over(read):
     [
         (b"", "holds no filings"),
         (zipped({"a.tif": b"II*\0"}), "holds no filings"),
-        (b"id,title\n1,Pot\n", "is not Filing JSON"),
+        (b"size,colour\n1,red\n", "needs a header row"),
         (b'{\n  "id": "a",\n  "title": "Pot",\n}', "line 4"),
         (
             gzip.compress(zipped({"a": zipped({"b": zipped({"c": zipped({"d": b"{}"})})})})),
@@ -206,6 +165,57 @@ def test_a_file_without_filings_fails_with_the_cause(read, content, reason):
 
     assert rows == []
     assert any(note.kind == "failed" and reason in note.reason for note in notes)
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        gzip.compress,
+        lambda content: zipped({"a.zip": zipped({"a.xml": content, "b.xml": content})}),
+    ],
+)
+def test_an_archive_that_unpacks_too_far_is_refused_once(read, monkeypatch, pack):
+    monkeypatch.setattr(unpacking, "FREE_BYTES", 2**16)
+
+    rows, [note] = read(pack(application() + b" " * 2**23 + application(2)))
+
+    assert [row["id"] for row in rows] == ["US20990000001A1"]
+    assert "over 500 times its size" in note.reason
+
+
+def test_an_archive_of_too_many_files_is_refused(read, monkeypatch):
+    monkeypatch.setattr(files, "MAX_ARCHIVE_MEMBERS", 2)
+
+    assert "over 2 files" in read(zipped(dict.fromkeys("abc", application())))[1][0].reason
+
+
+def test_a_huge_document_costs_only_itself_and_a_huge_description_nothing(read, monkeypatch):
+    monkeypatch.setattr(xml_documents, "MAX_DOCUMENT_BYTES", 2**16)
+    filler = b"<p>acgt</p>" * 2**16
+    week = [
+        application(1).replace(b"<p>Not", filler + b"<p>Not"),
+        application(2, title=filler.decode()),
+        b'<?xml version="1.0"?><sequence-cwu>' + filler + b"</sequence-cwu>",
+        application(4),
+    ]
+
+    rows, notes = read(b"".join(week))
+
+    assert rows == read(application(1) + application(4))[0]
+    assert [(note.kind, note.place[-1]) for note in notes] == [
+        ("failed", "2"),
+        ("passed over", "3"),
+    ]
+
+
+def test_nested_entities_are_not_expanded(read):
+    levels = "".join(f'<!ENTITY e{at + 1} "{f"&e{at};" * 10}">' for at in range(10))
+
+    rows, notes = read(application(title="&e10;", doctype=f'[<!ENTITY e0 "ha">{levels}]'))
+
+    assert [row["title"] for row in rows] == ["&e10;"] or [each.kind for each in notes] == [
+        "failed"
+    ]
 
 
 def test_the_api_warns_of_what_it_skips(tmp_path):
@@ -250,11 +260,9 @@ def test_older_weekly_files(name, count):
         ("retired-formats/US06336130.xml", "grant XML v2.5"),
         ("retired-formats/pa20010031492.xml", "application XML v1.5"),
         ("retired-formats/US03937375.greenbook", "Green Book"),
-        ("uspto-grant/US08930553.xml", "USPTO grant XML"),
-        ("ep-fulltext/v1-0-A1.xml", "European full-text XML"),
     ],
 )
-def test_other_formats_are_refused_by_name(name, words):
+def test_retired_formats_are_refused_by_name(name, words):
     rows, [note] = read_path(shared(f"files/{name}"))
 
     assert rows == []

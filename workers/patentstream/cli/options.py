@@ -70,7 +70,7 @@ def _text_encoding(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
-        raise ValueError(f"{name} is not a known text encoding") from None
+        raise click.BadParameter(f"{name} is not a known text encoding") from None
     return name
 
 

@@ -70,9 +70,7 @@ def _read_path(path: str, hints: Hints, on_read: Callable[[int], None]) -> Recor
         return
     for file in files_in(Path(path)):
         named = file == Path(path)
-        yield from _Input(hints, on_read).read(
-            partial(file.open, "rb"), path if named else str(file), named
-        )
+        yield from _Input(hints, on_read).read(partial(file.open, "rb"), str(file), named)
 
 
 class _Input:
@@ -82,7 +80,7 @@ class _Input:
         self._hints = hints
         self._budget = Budget(on_read)
 
-    def read(self, open_file: Callable[[], IO[bytes]], name: str, named: bool) -> Records:
+    def read(self, open_file: Callable[[], IO[Any]], name: str, named: bool) -> Records:
         """`named` is whether the user named this very file, and so expects filings in it."""
         yield from self._entry(
             lambda: io.BufferedReader(CountedFile(open_file(), self._budget.earn)), name, 0, named

@@ -17,13 +17,14 @@ from patentstream.readers.xml_documents import read_xml
 
 _LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # text, whose first line is bad
 _BRACKETED_CLAIM = re.compile(r"\[\s*(?:claims?\b|c?\d+\]\.?[ \t]*[a-z(])", re.IGNORECASE)
+_STRAY_NULS = 10  # with more, it is a drawing or the like
 _OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _FORMATS = "USPTO or European XML, Open Data Portal JSON, Filing JSON, a table or a claim set"
 
 
 def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
     head = stream.peek()
-    encoding = json.detect_encoding(head)
+    encoding: str = json.detect_encoding(head)
     opening = head.decode(encoding, errors="replace").lstrip()
     if head.startswith(_OLD_OFFICE_FILE):
         raise UnrecognisedError("is an old or locked Office file: save it as xlsx, CSV or text")
@@ -37,7 +38,7 @@ def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
         text = io.TextIOWrapper(stream, encoding, "surrogateescape")
         path = records_path(opening)
         yield from read_json(text, name) if path is None else read_portal(text, name, path)
-    elif "\0" in opening:
+    elif opening.count("\0") > _STRAY_NULS:
         raise UnrecognisedError(f"is not {_FORMATS}")
     elif head:
         # A byte-order mark says more than a hint, which may be meant for another file.

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -25,5 +26,5 @@ def has_undecoded_bytes(text: str) -> bool:
 
 def id_from_content(prefix: str, content: str) -> str:
     """For a record without a number. A later event supersedes one of its id, so no two share it."""
-    words = " ".join(content.split()).encode(errors="replace")
+    words = " ".join(unicodedata.normalize("NFC", content).split()).encode(errors="replace")
     return f"{prefix}-{hashlib.sha256(words).hexdigest()[:12]}"

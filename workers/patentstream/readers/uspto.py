@@ -21,6 +21,7 @@ _PARENT_TYPES = {
     "substitution": "SUB",
 }
 _IPC_IN_COLUMNS = re.compile(r"^([A-H]\d\d[A-Z][ \d]{2}\d)(\d{2,})$")
+_SYMBOL = XPath("concat(section, class, subclass, main-group, '/', subgroup)", smart_strings=False)
 _LINKS = XPath("descendant::claim-ref/@idref", smart_strings=False)
 _CLAIM_ID = re.compile(r"CLM-(\d{1,6})")
 
@@ -125,14 +126,7 @@ def _country(party: Element) -> str | None:
 
 def _symbols(front: Element, path: str) -> list[str] | None:
     """The main code first, as in the document."""
-    symbols = []
-    for code in front.iterfind(path):
-        parts = code.iterchildren("section", "class", "subclass", "main-group", "subgroup")
-        part = {child.tag: (child.text or "").strip() for child in parts}
-        subclass = part.get("section", "") + part.get("class", "") + part.get("subclass", "")
-        group = part.get("main-group", "").lstrip("0")
-        symbols.append(f"{subclass}{group}/{part.get('subgroup', '00')}" if group else subclass)
-    return list(dict.fromkeys(filter(None, symbols))) or None
+    return symbols_in("".join(_SYMBOL(code).split()) for code in front.iterfind(path))
 
 
 def _old_ipc(front: Element) -> list[str] | None:

@@ -24,7 +24,7 @@ _RETIRED = {
     "patent-application-publication": "USPTO's application XML v1.5 or v1.6 (2001 to 2004)",
 }
 
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2**18
 _HEAD_BYTES = 2**16
 _LONGEST_TAG = 32
 # A document starts at its declaration. One without starts where the last one ended.

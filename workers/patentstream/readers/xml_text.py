@@ -17,7 +17,9 @@ _CITATION_LISTS = [
     (b"<references-cited>", b"</references-cited>"),
 ]
 # Every other element inside a text, such as <b> or <sub>, is part of its word.
-_BLOCK_TAG = re.compile(rb"<(?=/?(?:p|heading|claim-text|br|li|entry|row|chemistry|maths|tables)[\s/>])")
+_BLOCK_TAG = re.compile(
+    rb"<(?=/?(?:p|heading|claim-text|br|li|entry|row|chemistry|maths|tables)[\s/>])"
+)
 _TEXT = etree.XPath("normalize-space()", smart_strings=False)
 
 

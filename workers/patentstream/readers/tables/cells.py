@@ -11,7 +11,7 @@ _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "x", "1", "1.0", "wahr", "ja", "vrai", "oui"), True),
     **dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non"), False),
 }
-_WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
+_WHOLE = re.compile(r"\d{1,9}(?:[.,]0{1,2})?|\d(?:[.,]\d+)?E\+?0?\d", re.IGNORECASE)
 # 3.000 may be three or three thousand.
 _GROUPED = re.compile(r"(?!\d+[.,]000$)\d{1,3}(?:[.,'\s]\d{3}){1,2}")
 _BETWEEN_NAMES = re.compile(r"[;|\n]+")
@@ -37,8 +37,8 @@ def line(cell: str) -> str:
 
 
 def count(cell: str) -> int:
-    if whole := _WHOLE.fullmatch(cell):
-        return int(whole[1])
+    if _WHOLE.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
+        return int(number)
     if _GROUPED.fullmatch(cell):
         return int(re.sub(r"\D", "", cell))
     raise ValueError("a whole number")

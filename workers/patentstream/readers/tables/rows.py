@@ -22,6 +22,8 @@ from patentstream_models.document_number import parse_document_number
 
 _ID_FIELDS = ("id", "publication_number", "application_number", "docket")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
 _ENDS_IN_KIND = re.compile(r"\d[\s-]*[A-Za-z]\d?$")
 
 
@@ -77,7 +79,7 @@ class _Table:
         self._header = header
         self._columns = columns
         self._date_columns = [column for column in columns if not column.read]
-        self._has_ids = any(column.field in _ID_FIELDS for column in columns)
+        self._fields = {column.field for column in columns}
         self._dates = dates
 
     def learn_dates(self, row: Row) -> bool:
@@ -101,11 +103,13 @@ class _Table:
             yield Note("failed", row.place, str(error))
 
     def _is_remark(self, row: Row) -> bool:
-        """The header once more, or a lone note under the table such as "Total: 12 rows"."""
+        """The header once more, a row of totals, or a lone note under the table."""
         if row.cells == self._header:
             return True
         first, *others = filter(None, row.cells)
-        is_prose = first.count(" ") > 1 or not any(map(str.isdigit, first))
+        if _TOTAL.fullmatch(first) and not any(char.isalpha() for char in "".join(others)):
+            return True
+        is_prose = len(_WORD.findall(first)) > 1 or ": " in first
         is_number = parse_document_number(first).office
         in_text_column = any(
             column.field in ("title", "abstract", "claims")
@@ -137,10 +141,10 @@ class _Table:
                 filing.setdefault(group, {})[key] = value
         filing["id"] = self._id(fields)
         number = parse_document_number(fields.get("publication_number", filing["id"]))
-        filing.setdefault("office", number.office)
-        filing.setdefault("kind", number.kind)
-        if "applicants" in filing:
-            filing.setdefault("num_applicants", len(filing["applicants"]))
+        filing["office"] = number.office or filing.get("office")
+        filing["kind"] = filing.get("kind") or number.kind
+        if "applicants" in filing and "num_applicants" not in self._fields:
+            filing["num_applicants"] = len(filing["applicants"])
         # Lens has no column for the grant date. A US patent is published on that day.
         is_grant = filing.get("document_type", "").lower() == "granted patent"
         if is_grant and number.office == "US" and "publication_date" in filing:
@@ -150,7 +154,7 @@ class _Table:
         return filing
 
     def _id(self, fields: dict[str, Any]) -> str:
-        if not self._has_ids:
+        if self._fields.isdisjoint(_ID_FIELDS):
             return id_from_content("row", json.dumps(fields, default=str, sort_keys=True))
         stated: str | None = next((fields[name] for name in _ID_FIELDS if name in fields), None)
         if not stated:
