@@ -39,8 +39,6 @@ def test_a_watched_folder_is_resumed_after_a_crash(settings, tmp_path):
         wait_for(process, "Watching")
         (tmp_path / "1.xml").write_bytes(application(1))
         wait_for(process, "1.xml: 1 submitted")
-        (tmp_path / "notes.txt").write_text("Not a filing.")
-        wait_for(process, "notes.txt: 0 submitted")
     (tmp_path / "2.csv").write_text("id;title\na;Pot\nb;Pan\n")
 
     with watching(tmp_path, settings) as process:

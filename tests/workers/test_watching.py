@@ -26,7 +26,7 @@ class Watcher:
 
     def run(self, seconds, send=None):
         for _ in range(seconds):
-            self.watched.send_new_files(send or self.send)
+            list(self.watched.send_new_files(send or self.send))
             self.now += 1
 
 

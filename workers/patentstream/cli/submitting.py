@@ -88,7 +88,7 @@ def _watch(
     except OSError as error:
         raise SetupError(f"Cannot write {journal}: {error.strerror}. Give --journal.") from error
 
-    def send_file(file: Path) -> bool:
+    def send_file(file: Path) -> Tally | None:
         tally = Tally()
         try:
             # A producer for each file, so that nothing of a failed attempt stays queued.
@@ -96,17 +96,17 @@ def _watch(
                 _send(producer, settings.input_topic, (str(file),), tally)
         except (SetupError, UnavailableError) as error:
             _say(f"{file} will be tried again. {error}")
-            return False
+            return None
         if tally.worth_retrying:
             _say(f"{file} will be tried again.")
-            return False
-        _say(f"{file}: {tally.summary('submitted')}")
-        total.add(tally)
-        return True
+            return None
+        return tally
 
     _say(f"Watching {folder}")
     while True:
-        watched.send_new_files(send_file)
+        for file, tally in watched.send_new_files(send_file):
+            total.add(tally)
+            _say(f"{file}: {tally.summary('submitted')}")
         time.sleep(_POLL_SECONDS)
 
 

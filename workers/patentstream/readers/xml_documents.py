@@ -71,7 +71,7 @@ def split_documents(stream: BufferedIOBase) -> Iterator[bytes]:
         start = 0
         for boundary in _BOUNDARY.finditer(pending, searched):
             end = boundary.end() if boundary[0].startswith(b"</") else boundary.start()
-            if document := head or bytes(pending[start:end]).strip(_PADDING):
+            if document := head or bytes(memoryview(pending)[start:end]).strip(_PADDING):
                 yield document
             start, head = end, None
         del pending[:start]

@@ -42,9 +42,10 @@ class DocumentParser:
             etree.fromstring(document, self._parser)  # for an error with the right line number
             raise
         # The offices' DTDs name characters as HTML does. Any other entity stays as it is written.
-        for entity in tree.iter(etree.Entity):
-            entity.tail = html.unescape(entity.text or "") + (entity.tail or "")
-        etree.strip_elements(tree, etree.Entity, with_tail=False)
+        if entities := list(tree.iter(etree.Entity)):
+            for entity in entities:
+                entity.tail = html.unescape(entity.text or "") + (entity.tail or "")
+            etree.strip_elements(tree, etree.Entity, with_tail=False)
         return tree
 
 

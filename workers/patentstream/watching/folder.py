@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 from patentstream.readers.files import files_in, is_hidden
 from patentstream.watching.journal import FileState, Journal
+
+T = TypeVar("T")
 
 RETRY_SECONDS = 30.0
 # What browsers, FTP clients and editors call a file until they have finished it.
@@ -29,15 +32,16 @@ class WatchedFolder:
         self._clock = clock
         self._due: dict[FileState, float] = {}
 
-    def send_new_files(self, send: Callable[[Path], bool]) -> None:
-        """`send` returns True once the broker has confirmed all of a file, or else it is retried.
+    def send_new_files(self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
+        """`send` returns its result once the broker has confirmed a file, or None for a retry.
 
         Only then is the file written down, and as it was before it was read. A crash, or a file
         that grows meanwhile, thus causes duplicates and never a loss.
         """
         for state in self._complete():
-            if send(self._folder / state.name):
+            if result := send(self._folder / state.name):
                 self._journal.add(state)
+                yield self._folder / state.name, result
             else:
                 self._due[state] = self._clock() + RETRY_SECONDS
 
