@@ -1,5 +1,6 @@
 """Trains each variant of the transformer on the rules' surest labels, and keeps the best."""
 
+import logging
 from collections.abc import Sequence
 from itertools import chain, product
 from typing import NamedTuple
@@ -13,13 +14,17 @@ from patentstream_models.claim_type.scoring import accuracies
 from patentstream_models.claim_type.serve import ClaimTyper
 from patentstream_models.claim_type.variants import Shares, Variant
 from patentstream_models.training import (
+    MIN_TRAINING_ROWS,
     MIN_VALIDATION_ROWS,
     Sources,
     Track,
     Trained,
     is_held_out,
-    require_split,
+    require_rows,
 )
+
+# About what 25 filings give, so that an excerpt of a weekly file is enough to try training.
+_FEWEST_CLAIMS, _FEWEST_HELD_OUT = 40, 5
 
 
 class _Candidate(NamedTuple):
@@ -36,10 +41,9 @@ def train(
 ) -> Trained:
     rows = sample_of(chain.from_iterable(sources))
     validation = [row for row in rows if is_held_out(row)]
-    labelled = rule_labelled(row for row in rows if not is_held_out(row))
-    examples = [example for example in labelled if example.confidence == "high"]
+    examples = _surest(list(rule_labelled(row for row in rows if not is_held_out(row))))
     held_out = _most_like_service(list(rule_labelled(validation)))
-    require_split(examples, held_out, "claims that plainly name their type")
+    _require_enough(examples, held_out)
 
     candidates = [
         _calibrated(fit(examples, variant, share, track), share, held_out)
@@ -62,6 +66,23 @@ def train(
         for name, score in candidate.scores.items()
     }
     return Trained(weights, score_filings(ClaimTyper(weights), validation).figures | metrics)
+
+
+def _require_enough(examples: list[Example], held_out: list[Example]) -> None:
+    what = "claims that plainly name their type"
+    require_rows(examples, what, _FEWEST_CLAIMS)
+    require_rows(held_out, f"held-out {what}", _FEWEST_HELD_OUT)
+    if len(examples) < MIN_TRAINING_ROWS or len(held_out) < MIN_VALIDATION_ROWS:
+        logging.getLogger(__name__).warning(
+            "Only %d %s: enough to try training, and too few for a model to use",
+            len(examples),
+            what,
+        )
+
+
+def _surest(examples: list[Example]) -> list[Example]:
+    sure = [example for example in examples if example.confidence == "high"]
+    return sure if len(sure) >= MIN_TRAINING_ROWS else examples
 
 
 def _most_like_service(examples: list[Example]) -> list[Example]:
