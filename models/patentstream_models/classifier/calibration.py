@@ -70,10 +70,6 @@ def likeliest(loss: Callable[[Tensor], Tensor], start: list[float]) -> list[floa
     return [round(each, 4) for each in parameters.tolist()]
 
 
-def main_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    return functional.cross_entropy(logits, truth, ignore_index=-1, reduction="sum")
-
-
 def conformal_threshold(true_probability: Tensor) -> float:
     """Split conformal prediction: a new row's true class reaches this nine times in ten."""
     misses_allowed = int((len(true_probability) + 1) * (1 - SET_COVERAGE) + 1e-9) - 1
@@ -82,7 +78,16 @@ def conformal_threshold(true_probability: Tensor) -> float:
 
 def _confidence(logits: Tensor, truth: Tensor) -> Confidence:
     require_rows(truth[truth >= 0], "held-out rows of a subclass that was trained")
-    [log_scale] = likeliest(lambda it: main_loss(logits * it.exp(), truth), [0.0])
+    best = logits.argmax(1, keepdim=True)
+    is_right = (best[:, 0] == truth).float()
+
+    # Fitted to all classes, the temperature serves the rare far miss and overstates the best.
+    def loss(log_scale: Tensor) -> Tensor:
+        scaled = logits * log_scale.exp()
+        log_odds = scaled.amax(1) - scaled.scatter(1, best, -1e4).logsumexp(1)
+        return functional.binary_cross_entropy_with_logits(log_odds, is_right, reduction="sum")
+
+    [log_scale] = likeliest(loss, [0.0])
     scale = float(torch.tensor(log_scale).exp())
     true_probability = (logits * scale).softmax(1)[torch.arange(len(truth)), truth]
     # A subclass never trained is a miss at any threshold. Too many, and no set could reach 90%.

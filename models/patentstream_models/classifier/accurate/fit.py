@@ -1,12 +1,13 @@
 """Trains `accurate`: the encoder and the model of terms apart, then the weight of each."""
 
 import torch
+from torch import nn
 
 from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.network import AccurateNetwork, best_device
 from patentstream_models.classifier.accurate.pretrained import Pretrained
 from patentstream_models.classifier.accurate.tuning import tune
-from patentstream_models.classifier.calibration import likeliest, main_columns, main_loss
+from patentstream_models.classifier.calibration import likeliest, main_columns
 from patentstream_models.classifier.corpus import Corpus
 from patentstream_models.classifier.fast import fit as fast
 from patentstream_models.classifier.features import STOP_WORDS, read
@@ -22,7 +23,8 @@ def fit(corpus: Corpus, track: Track, pretrained: Pretrained) -> AccurateNetwork
 
     words, truth = read(corpus.validation), main_columns(corpus.labels, corpus.validation)
     logits = torch.stack([encoder.outputs(words), terms.outputs(words)], -1)[:, :-1]
-    shares = likeliest(lambda shares: main_loss(logits @ shares, truth), [0.5, 0.5])
+    loss = nn.CrossEntropyLoss(ignore_index=-1, reduction="sum")
+    shares = likeliest(lambda shares: loss(logits @ shares, truth), [0.5, 0.5])
     for head, share in zip((encoder.head, terms.linear.head), shares, strict=True):
         for parameter in head.parameters():
             parameter.data *= share
