@@ -4,11 +4,12 @@ Nothing here says whether a field is present. That would only tell a model which
 row came from.
 """
 
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -18,10 +19,16 @@ from patentstream_models.cpc import subclasses
 from patentstream_models.enrichment.classification import Classification
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts, FilingText
+from patentstream_models.sampling import BoundedSample
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Document, Passage
 
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
 TEXT = "text"
+MAX_SAMPLE_ROWS = 50_000
 Terms = Mapping[str, float]
 """Names with weights, whose squares add up to at most 1."""
 Shares = list[tuple[str, float]]
@@ -38,6 +45,17 @@ class Description(NamedTuple):
     text: Document
     names: Mapping[str, Terms]
     """By factor."""
+
+
+def bounded_sample(rows: Iterable[T], what: str) -> list[T]:
+    """All the rows, or a random sample of too many to hold with their text. In their order."""
+    sample, total = BoundedSample[T](MAX_SAMPLE_ROWS), 0
+    for row in rows:
+        sample.add(row)
+        total += 1
+    if total > MAX_SAMPLE_ROWS:
+        log.warning("Using a random %d of the %d %s", MAX_SAMPLE_ROWS, total, what)
+    return sample.items()
 
 
 def passages(text: FilingText) -> list[Passage]:

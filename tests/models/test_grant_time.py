@@ -92,5 +92,33 @@ def test_a_driver_is_what_its_field_adds(models, driver, fields):
     assert abs(drivers(known)[driver] - (known.median_days - unknown.median_days)) <= 1
 
 
+@pytest.mark.parametrize(
+    ("fields", "same_as", "warning"),
+    [
+        ({"publication_date": "2020-01-01"}, {}, "publication_date is before"),
+        (
+            {"national_stage_date": "2020-01-01"},
+            {"national_stage_date": ORDINARY["filing_date"]},
+            "national_stage_date is before",
+        ),
+        (
+            {"parent_types": ["NST"]},
+            {"national_stage_date": ORDINARY["filing_date"]},
+            "there is no national_stage_date",
+        ),
+        ({"parent_types": ["continuation"]}, {"parent_types": None}, "parent_types has none of"),
+    ],
+)
+def test_what_cannot_be_used_as_given_has_a_warning(models, fields, same_as, warning):
+    odd, plain = (
+        models.predict([Filing(id="a", **ORDINARY | each)])[0].grant_time
+        for each in (fields, same_as)
+    )
+
+    assert odd.part == plain.part
+    assert [each.startswith(warning) for each in odd.warnings] == [True]
+    assert not plain.warnings
+
+
 def drivers(found):
     return {driver.name: driver.effect_days for driver in found.drivers}

@@ -9,8 +9,8 @@ from tests.support import evaluate, shared
 def test_grant_time_beats_the_best_constant():
     figures = evaluate("grant-time", "grants-2007/test", "--no-study")
 
-    assert figures["mean_absolute_error_days"] < 0.76 * figures["best_constant_error_days"]
-    assert 0.76 <= figures["interval_coverage"] <= 0.86
+    assert figures["mean_absolute_error_days"] < 0.75 * figures["best_constant_error_days"]
+    assert 0.76 <= figures["interval_coverage"] <= 0.84
 
 
 def test_recent_applications_get_the_populations_level():

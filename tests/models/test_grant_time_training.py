@@ -1,11 +1,17 @@
 """Training recovers a known pendency, however the rows were selected."""
 
-from datetime import date
+import random
+from datetime import date, timedelta
 
 import pytest
+import torch
 
+from patentstream_models import terms
 from patentstream_models.grant_time.backtest import as_known_on, backtest
 from patentstream_models.grant_time.cases import read_cases
+from patentstream_models.grant_time.distribution import BINS, PERCENTILES, Pendency
+from patentstream_models.grant_time.likelihood import quantile_loss
+from patentstream_models.grant_time.observations import observe
 from tests.models.outcomes import FLAT_LEVELS, NoClassifier, ask, granted, lives, row, timer
 
 END = date(2012, 1, 1)
@@ -62,6 +68,59 @@ def test_one_weeks_grants_teach_technology_and_no_calendar():
         model, ipc=["H04L9/00"]
     )
     assert median(model, prioritized=True) == median(model)
+
+
+def test_a_backlog_narrows_the_slow_side_of_the_interval_alone():
+    chance = random.Random(0)
+    days = {
+        symbol: sorted(round(chance.lognormvariate(0, 0.3) * usual) for _ in range(rows))
+        for symbol, usual, rows in (("H01L21/02", 800, 800), ("H04L9/00", 2_400, 200))
+    }
+    rows = [
+        granted(END - timedelta(each), END, ipc=[symbol], **PLAIN)
+        for symbol in days
+        for each in days[symbol]
+    ]
+
+    found = ask(timer(rows), filing_date="2009-01-01", ipc=["H01L21/02"], **PLAIN)
+
+    usual = days["H01L21/02"]
+    assert found.p10_days / found.median_days == pytest.approx(usual[80] / usual[400], rel=0.07)
+    assert found.p90_days / found.median_days == pytest.approx(usual[720] / usual[400], rel=0.07)
+
+
+def test_the_quantile_loss_is_level_at_the_truth_although_many_are_pending():
+    evenly = torch.linspace(0, 1, BINS + 1, dtype=torch.float64).repeat(100, 1)
+    truth = Pendency.of(evenly, torch.full((100,), 7.0, dtype=torch.float64))
+    always = torch.tensor([[0, torch.inf]], dtype=torch.float64).expand(100, -1)
+    all_days = truth.quantiles(tuple((at + 0.5) / 100 for at in range(100)), always)[0]
+    seen_until = END + timedelta(round(truth.quantiles((0.7,), always)[0, 0].item()))
+    pending = {"status": "pending", "observed_until": seen_until.isoformat()}
+    rows = [
+        granted(END, grant) if grant < seen_until else row(filing_date=END, outcome=pending)
+        for grant in (END + timedelta(round(days)) for days in all_days.tolist())
+    ]
+    seen = observe(read_cases([rows], NoClassifier()), FLAT_LEVELS)
+    narrowing = torch.ones(2, dtype=torch.float64, requires_grad=True)
+
+    estimate = Pendency.around(evenly, truth.location[:, 0], narrowing.expand(100, -1))
+    quantile_loss(estimate, seen).mean().backward()
+
+    assert seen.granted.double().mean() < max(PERCENTILES)
+    assert narrowing.grad.tolist() == pytest.approx([0, 0], abs=0.01)
+
+
+def test_of_too_many_rows_all_keep_their_dates_and_a_sample_their_text(monkeypatch):
+    monkeypatch.setattr(terms, "MAX_SAMPLE_ROWS", 40)
+    titled = [granted(*life, title="Pump", prioritized=False) for life in lives(200, 900)]
+    bare = [granted(*life) for life in lives(100, 900)]
+
+    cases = read_cases([titled, bare], NoClassifier())
+
+    assert [case.granted for case in cases] == [each.outcome.grant_date for each in titled + bare]
+    assert sum(bool(case.features.technology.text) for case in cases) == 40
+    assert sum(case.is_whole for case in cases) == 40 + 100
+    assert {case.features.flags[-1] for case in cases[:200]} == {False}
 
 
 def test_a_backtest_cannot_learn_a_later_slowdown():

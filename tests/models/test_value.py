@@ -70,6 +70,10 @@ def test_unknown_is_not_zero(models):
     assert value(models, num_claims=9, num_npl_citations=0) != value(models, num_claims=9)
 
 
+def test_a_repeated_code_counts_once(models):
+    assert value(models, cpc=["H01M10/05"] * 4) == value(models, cpc=["H01M10/05"])
+
+
 def test_a_factor_that_training_lacked_has_no_effect(models):
     assert value(models, num_claims=9, family_size=50) == value(models, num_claims=9)
 

@@ -3,10 +3,10 @@ import random
 import pytest
 
 import patentstream
-from patentstream_models import store
+from patentstream_models import store, terms
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.value.labels import Label
-from tests.models.outcomes import ask, command, row, valuer
+from tests.models.outcomes import NoClassifier, ask, command, row, valuer
 
 
 def licensed(rows):
@@ -46,6 +46,20 @@ def test_a_label_may_be_spelled_in_the_usual_ways(spelled, high):
 def test_a_label_that_is_neither_high_nor_low_is_refused():
     with pytest.raises(TrainingDataError, match=r"`outcome\.sold` of 'row-\d+' .* not '3'"):
         Label.named("sold").is_high(row(outcome={"sold": 3}))
+
+
+def test_of_too_many_rows_a_sample_of_all_files_is_kept(monkeypatch):
+    monkeypatch.setattr(terms, "MAX_SAMPLE_ROWS", 100)
+    high, low = (
+        [row(claims=["1. A pump."], outcome={"renewed_8y": label}) for _ in range(rows)]
+        for rows, label in ((750, True), (250, False))
+    )
+
+    examples = Label().examples([high, high, low], NoClassifier())
+
+    assert len({each.row.id for each in examples}) == len(examples) == 100
+    assert sum(each.high for each in examples) == pytest.approx(75, abs=10)
+    assert {(each.row.claims, each.row.num_claims) for each in examples} == {(None, 1)}
 
 
 def test_the_high_and_the_low_rows_may_come_in_files_of_their_own():

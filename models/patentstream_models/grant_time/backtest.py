@@ -31,6 +31,7 @@ def backtest(
     entered = torch.tensor([case.entered.year for case in cases])
     # Where the filing date gives the answer away, a later filing year is no test.
     scored = seen.granted & ~seen.by_peers & (entered >= year) & (entered < year + _YEARS_SCORED)
+    scored &= torch.tensor([case.is_whole for case in cases])
     groups = {
         (file, filed): chosen
         for file in range(len(file_names))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import cache
 from typing import Literal, NamedTuple
 
 from patentstream_models.batching import in_batches
@@ -10,15 +11,14 @@ from patentstream_models.enrichment.classification import Classification
 from patentstream_models.ensemble import Answer
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import TrainingRow, read_day
-from patentstream_models.grant_time.features import Features, entry_date, features_of
-from patentstream_models.terms import own_symbols
+from patentstream_models.grant_time.features import Features, entry_date, features_of, flags_of
+from patentstream_models.terms import Description, bounded_sample, own_symbols
 from patentstream_models.training import is_held_out, title_key
 
 GRANTED_ROWS = "US utility rows with `filing_date` and a later `outcome.grant_date`"
 Status = Literal["granted", "pending", "abandoned"]
 
 _TRACK_ONE_BEGAN = date(2011, 9, 26)
-_UNCLASSIFIED = Answer[Classification](version="")
 
 
 class Case(NamedTuple):
@@ -28,25 +28,30 @@ class Case(NamedTuple):
     status: Status
     granted: date | None
     observed_until: date | None
-    family: str
-    """Empty where there is no technology to learn. A family stays on one side of a split."""
     held_out: bool
-    is_detailed: bool
+    is_whole: bool
+    """False where its class and text were left out of the sample, so that it cannot be scored."""
+    family: str = ""
+    """Empty where there is no technology to learn. A family stays on one side of a split."""
+    is_detailed: bool = False
     """Its technology is known from more than a title."""
 
 
 def read_cases(files: Iterable[Iterable[TrainingRow]], classifier: Classifier) -> list[Case]:
-    """Of rows with the same `id`, the first."""
+    """Of rows with the same `id`, the first. Of very many, only a sample keep their technology."""
     cases: dict[str, Case] = {}
-    # Most rows of a large table have no text and equal flags, so they can share their features.
-    shared: dict[tuple[float, ...], Features] = {}
-    for file, rows in enumerate(files):
-        for row, classified in _classified(rows, classifier):
-            if row.id in cases or not (case := _case(row, classified, file)):
-                continue
-            if not case.family:
-                case = case._replace(features=shared.setdefault(case.features.flags, case.features))
-            cases[row.id] = case
+
+    def with_technology() -> Iterator[TrainingRow]:
+        for file, rows in enumerate(files):
+            for row in rows:
+                if row.id not in cases and (case := _bare_case(row, file)):
+                    cases[row.id] = case
+                    if not case.is_whole:
+                        yield row
+
+    for batch in in_batches(bounded_sample(with_technology(), "rows with a class or a text")):
+        for row, classified in zip(batch, classifier.predict(batch), strict=True):
+            cases[row.id] = _with_technology(cases[row.id], row, classified)
     return list(cases.values())
 
 
@@ -54,16 +59,7 @@ def grant_date(row: TrainingRow) -> date | None:
     return row.outcome.grant_date if row.outcome else None
 
 
-def _classified(
-    rows: Iterable[TrainingRow], classifier: Classifier
-) -> Iterator[tuple[TrainingRow, Answer[Classification]]]:
-    for batch in in_batches(rows):
-        has_text = any(row.title or row.abstract or row.claims for row in batch)
-        answers = classifier.predict(batch) if has_text else [_UNCLASSIFIED] * len(batch)
-        yield from zip(batch, answers, strict=True)
-
-
-def _case(row: TrainingRow, classified: Answer[Classification], file: int) -> Case | None:
+def _bare_case(row: TrainingRow, file: int) -> Case | None:
     if not (row.filing_date and row.outcome) or row.why_not_us_utility():
         return None
     entered, granted = entry_date(row, row.filing_date), row.outcome.grant_date
@@ -82,16 +78,29 @@ def _case(row: TrainingRow, classified: Answer[Classification], file: int) -> Ca
 
     if row.prioritized and entered < _TRACK_ONE_BEGAN:  # it was requested years after filing
         row = row.model_copy(update={"prioritized": False})
-    features = features_of(row, row, classified)
     return Case(
-        features=features,
+        features=_bare_features(flags_of(row)),
         file=file,
         entered=entered,
         status=status,
         granted=granted,
         observed_until=observed_until,
-        family=title_key(row) if features.technology.text or features.likely_classes else "",
         held_out=is_held_out(row, one_in=20),
+        is_whole=not (row.title or row.abstract or row.claims or row.cpc or row.ipc),
+    )
+
+
+@cache  # a million rows have a few hundred different flags
+def _bare_features(flags: tuple[float, ...]) -> Features:
+    return Features(flags, [], [], Description([], {}))
+
+
+def _with_technology(case: Case, row: TrainingRow, classified: Answer[Classification]) -> Case:
+    features = features_of(row, row, classified)._replace(flags=case.features.flags)
+    return case._replace(
+        features=features,
+        is_whole=True,
+        family=title_key(row) if features.technology.text or features.likely_classes else "",
         is_detailed=bool(row.abstract) or any("/" in symbol for symbol in own_symbols(row)),
     )
 

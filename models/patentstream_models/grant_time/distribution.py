@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+PERCENTILES = (0.1, 0.5, 0.9)
+
 # Bins of the logarithm of a case's pendency over its peers' median: from a twentieth to nine times.
 _LOWEST, _BIN_WIDTH = -3.0, 0.08
 BINS = 65
@@ -13,22 +15,32 @@ BIN_CENTRES = _LOWEST + HALF_BIN + _BIN_WIDTH * torch.arange(BINS)
 
 
 class Pendency(NamedTuple):
-    """log(days) = location + scale * log(ratio). A row is a case, a column a point asked about."""
+    """log(days) = location + scale * (log(ratio) - pivot).
+
+    A row is a case, a column a point asked about.
+    """
 
     cumulative: Tensor
     """The share of ratios below each edge of the bins."""
     location: Tensor
-    scale: Tensor
+    pivot: Tensor
+    scales: Tensor
+    """Two columns: below the pivot, and above it."""
+
+    @classmethod
+    def of(cls, cumulative: Tensor, location: Tensor) -> "Pendency":
+        column = location[:, None]
+        return cls(cumulative, column, torch.zeros_like(column), column.new_ones(len(column), 2))
 
     @classmethod
     def around(cls, cumulative: Tensor, location: Tensor, narrowing: Tensor) -> "Pendency":
-        """Narrowing multiplies the spread, and leaves the median where it was."""
+        """Narrowing multiplies the spread on each side of the median, which stays where it was."""
         median = _log_ratio_at(cumulative, cumulative.new_full((len(cumulative), 1), 0.5))
-        scale = narrowing[:, None]
-        return cls(cumulative, location[:, None] + median * (1 - scale), scale)
+        return cls(cumulative, location[:, None] + median, median, narrowing)
 
     def share_by(self, days: Tensor) -> Tensor:
-        log_ratio = (days.clamp(1, 1e9).log() - self.location) / self.scale
+        away = days.clamp(1, 1e9).log() - self.location
+        log_ratio = self.pivot + away / self._scale(away)
         place = ((log_ratio - _LOWEST) / _BIN_WIDTH).clamp(0, BINS)
         edge = place.long().clamp(max=BINS - 1)
         below, above = self.cumulative.gather(1, edge), self.cumulative.gather(1, edge + 1)
@@ -38,7 +50,11 @@ class Pendency(NamedTuple):
         """Given that the grant comes between each row's two numbers of days."""
         start, end = self.share_by(between).split(1, dim=1)
         wanted = start + (end - start) * start.new_tensor(shares)
-        return (self.location + self.scale * _log_ratio_at(self.cumulative, wanted)).exp()
+        away = _log_ratio_at(self.cumulative, wanted) - self.pivot
+        return (self.location + self._scale(away) * away).exp()
+
+    def _scale(self, away: Tensor) -> Tensor:
+        return self.scales.gather(1, (away > 0).long())
 
 
 def _log_ratio_at(cumulative: Tensor, shares: Tensor) -> Tensor:

@@ -33,10 +33,9 @@ def fit_network(seen: Observations, track: Track) -> GrantTimeNetwork:
         batch = seen[torch.randint(len(seen), (size,))]
         shown = torch.rand(size, len(FLAG_GROUPS))[:, GROUP_OF_FLAG] > _HIDDEN_SHARE
         logits, pattern_of = network.logits(batch.flags.where(shown, torch.nan))
-        location = (batch.log_level + pace[batch.file] - pace @ share_of_rows)[:, None]
+        location = batch.log_level + pace[batch.file] - pace @ share_of_rows
         cumulative = accumulate(logits @ _SMOOTHING.T + _LOG_NORMAL)[pattern_of]
-        pendency = Pendency(cumulative, location, torch.ones_like(location))
-        return -log_likelihood(pendency, batch).mean()
+        return -log_likelihood(Pendency.of(cumulative, location), batch).mean()
 
     steps = min(max(_MIN_STEPS, len(seen) // 100), _MAX_STEPS)
     optimise([torch.optim.Adam([*network.parameters(), pace], lr=0.01)], loss, steps, track)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from patentstream_models.grant_time.cases import Case
 from patentstream_models.grant_time.distribution import Pendency
 from patentstream_models.grant_time.features import CLASS
-from patentstream_models.grant_time.likelihood import log_likelihood
+from patentstream_models.grant_time.likelihood import log_likelihood, quantile_loss
 from patentstream_models.grant_time.network import GrantTimeNetwork
 from patentstream_models.grant_time.observations import Observations
 from patentstream_models.grant_time.technology import Technology, era_shares
@@ -27,7 +27,7 @@ _PRIOR_SCALES = {TEXT: 0.2, CLASS: 0.3}
 _LASTING_SHARE = 0.4
 _TITLE_ONLY_WEIGHT = 0.2
 _NARROWING_WHILE_FITTING = 0.85
-_NARROWING_PRIOR_SCALE = 0.15
+_NARROWING_PRIOR_SCALE = 0.3
 
 
 class TechnologyFitter:
@@ -66,7 +66,7 @@ class TechnologyFitter:
         lasting = nn.Parameter(torch.zeros(len(index), 1))
         passing = nn.Parameter(torch.zeros(len(index), len(eras)))
         pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
-        nothing_usual, no_narrowing = torch.zeros(len(index.factors), 1), torch.zeros_like(eras)
+        nothing_usual, no_narrowing = torch.zeros(len(index.factors), 1), torch.zeros(len(eras), 2)
         next_batch = cycle(self._batches).__next__
 
         def current() -> Technology:
@@ -76,8 +76,8 @@ class TechnologyFitter:
         def loss() -> Tensor:
             rows, entries = next_batch()
             shifts = current().shifts(entries, self._shares[rows]).sum(1)
-            narrowing = torch.full_like(shifts, _NARROWING_WHILE_FITTING)
-            fit = self._log_likelihood(rows, shifts, pace, narrowing)
+            narrowing = shifts.new_full((len(rows), 2), _NARROWING_WHILE_FITTING)
+            fit = log_likelihood(*self._estimates(rows, shifts, pace, narrowing))
             prior = (lasting.square().sum() + passing.square().sum()) / 2
             return prior - (fit * self._trust[rows] * included[rows]).sum() * len(self._batches)
 
@@ -102,26 +102,29 @@ class TechnologyFitter:
         return shifts
 
     def _fit_narrowing(self, shifts_out_of_fold: Tensor) -> Tensor:
-        """An era without rows like the stream's keeps the network's whole spread."""
-        rows = self._like_stream.nonzero()[:, 0]
-        log_narrowing = nn.Parameter(torch.zeros_like(self._eras))
+        """Aims at the percentiles: by likelihood, a few extreme cases would keep them too wide.
+
+        An era without rows like the stream's keeps the network's whole spread.
+        """
+        rows, shifts = self._like_stream.nonzero()[:, 0], shifts_out_of_fold[self._like_stream]
+        log_narrowing = nn.Parameter(torch.zeros(len(self._eras), 2))
         pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
 
         def loss() -> Tensor:
             narrowing = (self._shares[rows] @ log_narrowing).double().exp()
-            fit = self._log_likelihood(rows, shifts_out_of_fold[rows], pace, narrowing)
-            return (log_narrowing / _NARROWING_PRIOR_SCALE).square().sum() / 2 - fit.sum()
+            misfit = quantile_loss(*self._estimates(rows, shifts, pace, narrowing))
+            return (log_narrowing / _NARROWING_PRIOR_SCALE).square().sum() / 2 + misfit.sum()
 
-        optimise([torch.optim.Adam([log_narrowing, pace], lr=0.02)], loss, 100, iter)
+        optimise([torch.optim.Adam([log_narrowing, pace], lr=0.05)], loss, 100, iter)
         return log_narrowing.detach()
 
-    def _log_likelihood(
+    def _estimates(
         self, rows: Tensor, shifts: Tensor, pace: Tensor, narrowing: Tensor
-    ) -> Tensor:
+    ) -> tuple[Pendency, Observations]:
         """`pace` takes up how fast each file runs, which is not the effect of what it is about."""
         seen = self._seen[rows]
         location = seen.log_level + shifts + pace[seen.file]
-        return log_likelihood(Pendency.around(self._cumulative[rows], location, narrowing), seen)
+        return Pendency.around(self._cumulative[rows], location, narrowing), seen
 
 
 def _eras(years: Tensor) -> Tensor:

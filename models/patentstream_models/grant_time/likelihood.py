@@ -5,12 +5,14 @@ import math
 import torch
 from torch import Tensor
 
-from patentstream_models.grant_time.distribution import HALF_BIN, Pendency
+from patentstream_models.grant_time.distribution import HALF_BIN, PERCENTILES, Pendency
 from patentstream_models.grant_time.observations import Observations
 
 # Just short of all: days that no window shows would otherwise be free to take any probability.
 _TRUNCATION_SHARE = 0.95
 _FLOOR = 1e-6
+# Puts the quantile loss on a log-likelihood's scale: the density at the 90th percentile over 0.09.
+_QUANTILE_LOSS_SCALE = 5
 
 
 def log_likelihood(pendency: Pendency, seen: Observations) -> Tensor:
@@ -27,3 +29,17 @@ def log_likelihood(pendency: Pendency, seen: Observations) -> Tensor:
         (pendency.share_by(days).diff()[:, 0] + _FLOOR).log() for days in (interval, window)
     )
     return (observed - _TRUNCATION_SHARE * selected) * seen.weight
+
+
+def quantile_loss(pendency: Pendency, seen: Observations) -> Tensor:
+    """For each case, times its weight. Least where each percentile has its share of cases below it.
+
+    A pending case lies below a percentile by the chance that its grant will.
+    """
+    shares, days = seen.days.new_tensor(PERCENTILES), seen.days[:, None]
+    estimates = pendency.quantiles(PERCENTILES, seen.window)
+    passed = pendency.share_by(days).detach()
+    will_be_below = (shares - passed).clamp(min=0) / (1 - passed + _FLOOR)
+    below = (days < estimates).double().where(seen.granted[:, None], will_be_below)
+    misses = (below - shares) * (estimates / days.clamp(min=1)).log()
+    return misses.sum(1) * seen.weight * _QUANTILE_LOSS_SCALE

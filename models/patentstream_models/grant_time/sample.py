@@ -1,29 +1,26 @@
 """Keeps a random sample of the granted rows that pass by, however large their file."""
 
-import random
 from collections.abc import Iterable, Iterator
 
 from patentstream_models.filing import TrainingRow
 from patentstream_models.grant_time.cases import grant_date
 from patentstream_models.grant_time.features import entry_date
+from patentstream_models.sampling import BoundedSample
 
 SAMPLE_ROWS = 3_000
 
 
 class Sample:
     def __init__(self) -> None:
-        self.rows: list[TrainingRow] = []
-        self._met = 0
-        self._random = random.Random(0)
+        self._sample = BoundedSample[TrainingRow](SAMPLE_ROWS)
+
+    @property
+    def rows(self) -> list[TrainingRow]:
+        return self._sample.items()
 
     def add(self, row: TrainingRow) -> None:
-        if days_to_grant(row) <= 0 or row.why_not_us_utility():
-            return
-        self._met += 1
-        if len(self.rows) < SAMPLE_ROWS:
-            self.rows.append(row)
-        elif (place := self._random.randrange(self._met)) < SAMPLE_ROWS:
-            self.rows[place] = row
+        if days_to_grant(row) > 0 and not row.why_not_us_utility():
+            self._sample.add(row)
 
     def watching(self, rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
         for row in rows:

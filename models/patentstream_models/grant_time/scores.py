@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from patentstream_models.grant_time.cases import Case
+from patentstream_models.grant_time.distribution import PERCENTILES
 from patentstream_models.grant_time.model import GrantTimeModel
 from patentstream_models.grant_time.observations import Observations
 from patentstream_models.grant_time.population import Floats
-from patentstream_models.grant_time.serve import PERCENTILES
 
 _CLOSE_DAYS = 180
 

@@ -1,6 +1,6 @@
 """Estimates the grant time of a batch of filings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 import torch
@@ -10,19 +10,21 @@ from patentstream_models.enrichment.classification import Classification
 from patentstream_models.enrichment.grant_time import Chance, Driver, GrantTime
 from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts, FilingText
+from patentstream_models.grant_time.distribution import PERCENTILES
 from patentstream_models.grant_time.features import (
     CLASS,
     FLAG_GROUPS,
     GROUP_OF_FLAG,
+    PARENT_TYPES,
     entry_date,
     features_of,
+    has_only_strange_parents,
 )
 from patentstream_models.grant_time.model import GrantTimeModel, Parts
 from patentstream_models.grant_time.population import YEAR_DAYS, year_of
 from patentstream_models.store import Weights
 from patentstream_models.terms import TEXT
 
-PERCENTILES = (0.1, 0.5, 0.9)
 _HORIZON_YEARS = (1, 2, 3, 4, 5)
 _MIN_SHARE_STILL_PENDING = 0.001
 _MIN_DRIVER_DAYS = 7
@@ -84,6 +86,7 @@ class GrantTimer:
         if 1 - passed < _MIN_SHARE_STILL_PENDING:
             return self._nothing("it has been pending for longer than the model has seen")
         p10, median, p90 = days
+        published = facts.publication_date
         strongest = sorted(effects.items(), key=lambda effect: -abs(effect[1]))
         part = GrantTime(
             p10_days=p10,
@@ -99,9 +102,10 @@ class GrantTimer:
                 for name, effect in strongest
                 if abs(effect) >= _MIN_DRIVER_DAYS
             ],
-            pending_on=facts.publication_date,
+            pending_on=published if published and published >= facts.filing_date else None,
         )
-        return Answer[GrantTime](version=self.version, part=part)
+        doubts = list(_doubts(facts, facts.filing_date))
+        return Answer[GrantTime](version=self.version, part=part, warnings=doubts)
 
     def _nothing(self, reason: str) -> Answer[GrantTime]:
         return Answer[GrantTime](version=self.version, warnings=[reason])
@@ -131,6 +135,18 @@ def _each_hidden(parts: Parts) -> list[tuple[str, Parts]]:
         (CLASS, parts._replace(sector=nothing, fine_class=nothing)),
         (TEXT, parts._replace(text=nothing)),
     ]
+
+
+def _doubts(facts: FilingFacts, filed: date) -> Iterator[str]:
+    """Where the estimate passes over what the filing says, or rests on an assumption."""
+    if facts.publication_date and facts.publication_date < filed:
+        yield "publication_date is before filing_date, and was passed over"
+    if facts.national_stage_date and facts.national_stage_date < filed:
+        yield "national_stage_date is before filing_date, which was taken as the day of entry"
+    if not facts.national_stage_date and "NST" in (facts.parent_types or ()):
+        yield "there is no national_stage_date, so filing_date was taken as the day of entry"
+    if has_only_strange_parents(facts):
+        yield f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
 
 
 def _why_not_pending(facts: FilingFacts) -> str | None:

@@ -25,13 +25,16 @@ class Technology:
     usual: Tensor
     """Factors by eras: what an average filing's terms add up to."""
     log_narrowing: Tensor
-    """By era: how much less spread is left once the technology is known."""
+    """Eras by sides of the median: how much less spread is left once the technology is known.
+
+    A backlog explains why a case is slow, and little of why another is fast, so the sides differ.
+    """
 
     @classmethod
     def without_effect(cls) -> Self:
         index = TermIndex.fit([], [CLASS])
         usual = torch.zeros(len(index.factors), 1)
-        return cls(index, torch.zeros(1), torch.zeros(0, 1), usual, torch.zeros(1))
+        return cls(index, torch.zeros(1), torch.zeros(0, 1), usual, torch.zeros(1, 2))
 
     def shifts(self, entries: Entries, era_shares: Tensor) -> Tensor:
         """Filings by factors. Centred, so that merely having a text or a class says nothing."""
@@ -39,7 +42,7 @@ class Technology:
         return (by_era * era_shares[:, None]).sum(2).double()
 
     def narrowing(self, entries: Entries, era_shares: Tensor) -> Tensor:
-        has_class = entries.present()[:, self.index.factors.index(CLASS)]
+        has_class = entries.present()[:, self.index.factors.index(CLASS), None]
         return (era_shares @ self.log_narrowing * has_class).double().exp()
 
 

@@ -28,12 +28,13 @@ def train(sources: Sources, track: Track, classifier: Classifier, levels: Levels
     """The figures are those of a fit without the held-out rows. The model then learns from all."""
     cases = read_cases(sources, classifier)
     granted = [case for case in cases if case.status == "granted"]
-    validation = [case for case in granted if case.held_out]
+    validation = [case for case in granted if case.held_out and case.is_whole]
     require_split(range(len(granted) - len(validation)), validation, GRANTED_ROWS)
     seen = observe(cases, levels)
     held_out = torch.tensor([case.held_out for case in cases])
     model = fit(*subset(cases, seen, ~held_out), levels, track)
-    metrics = scores_as_selected(model, *subset(cases, seen, held_out & seen.granted))
+    scored = held_out & seen.granted & torch.tensor([case.is_whole for case in cases])
+    metrics = scores_as_selected(model, *subset(cases, seen, scored))
     return Trained(fit(cases, seen, levels, track).to_weights(), metrics)
 
 

@@ -70,7 +70,7 @@ def counts_of(facts: FilingFacts) -> list[int | None]:
 
 def _count_of_full_symbols(symbols: list[str] | None) -> int | None:
     """A list of bare sections or subclasses does not show how many codes there were."""
-    return len(symbols) if symbols and all("/" in symbol for symbol in symbols) else None
+    return len(set(symbols)) if symbols and all("/" in symbol for symbol in symbols) else None
 
 
 def _priority_age(facts: FilingFacts) -> Terms:

@@ -1,17 +1,18 @@
 """Which field of `outcome` tells high value from low."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from patentstream_models.batching import in_batches
 from patentstream_models.classifier.serve import Classifier
-from patentstream_models.enrichment.classification import Classification
+from patentstream_models.enrichment.classification import Classification, Explanation
 from patentstream_models.enrichment.value import RENEWAL_LABEL, RENEWAL_MEANING
 from patentstream_models.ensemble import Answer
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import TrainingRow
 from patentstream_models.store import Weights
+from patentstream_models.terms import bounded_sample
 from patentstream_models.training import require_rows
 from patentstream_models.value.features import Features, features_of
 
@@ -20,6 +21,8 @@ _SPELLINGS = {
     **dict.fromkeys(("false", "low", "no", "0", "0.0"), False),
     **dict.fromkeys(("none", "nan", ""), None),
 }
+_UNREAD = dict.fromkeys(("claims", "metadata"))
+_NO_EXPLANATION = Explanation(target="", words=[])
 
 
 class Example(NamedTuple):
@@ -59,16 +62,12 @@ class Label:
     def examples(
         self, files: Iterable[Iterable[TrainingRow]], classifier: Classifier
     ) -> list[Example]:
-        """The labelled US utility patents. Of rows with the same `id`, the first."""
-        found: dict[str, tuple[TrainingRow, bool, int]] = {}
-        for file, rows in enumerate(files):
-            for row in rows:
-                if (high := self.is_high(row)) is not None and not row.why_not_us_utility():
-                    found.setdefault(row.id, (row, high, file))
+        """The labelled US utility patents, or a sample of very many."""
+        found = bounded_sample(self._labelled(files), "labelled rows")
         require_rows(found, f"rows with `outcome.{self.name}` among US utility filings")
         examples = [
-            Example(row, classified, high, file)
-            for batch in in_batches(found.values())
+            Example(row.model_copy(update=_UNREAD), _without_words(classified), high, file)
+            for batch in in_batches(found)
             for (row, high, file), classified in zip(
                 batch, classifier.predict([row for row, _, _ in batch]), strict=True
             )
@@ -80,3 +79,23 @@ class Label:
         for high, word in ((True, "true"), (False, "false")):
             rows = [each for each in examples if each.high is high]
             require_rows(rows, f"{which}rows where `outcome.{self.name}` is {word}")
+
+    def _labelled(
+        self, files: Iterable[Iterable[TrainingRow]]
+    ) -> Iterator[tuple[TrainingRow, bool, int]]:
+        """Of rows with the same `id`, the first."""
+        met: set[str] = set()
+        for file, rows in enumerate(files):
+            for row in rows:
+                high = self.is_high(row)
+                if high is not None and not row.why_not_us_utility() and row.id not in met:
+                    met.add(row.id)
+                    yield row, high, file
+
+
+def _without_words(classified: Answer[Classification]) -> Answer[Classification]:
+    """The explanation takes more memory than the row."""
+    if not classified.part:
+        return classified
+    part = classified.part.model_copy(update={"explanation": _NO_EXPLANATION})
+    return classified.model_copy(update={"part": part})
