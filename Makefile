@@ -36,15 +36,26 @@ install: .venv/installed
 	$(PYTHON) scripts/install.py
 	touch $@
 
-# The value model fills in missing classes with the classifier, so that comes first.
+TRAIN := $(BIN)/patentstream train
+SHIP := --output $(WEIGHTS) --no-compare
+CLASSIFIED := --scheme $(DATA)/cpc-titles.tsv \
+	--climate-sample $(DATA)/classified/random-grants.jsonl.gz \
+	$(DATA)/applications-2023/train.jsonl.gz $(DATA)/grants-2007/train.jsonl.gz \
+	$(DATA)/classified/*.jsonl.gz
+# BERT's vocabulary lists the words of books and Wikipedia by frequency.
+FETCH_ENGLISH := from huggingface_hub import hf_hub_download as fetch; \
+	print(fetch("sentence-transformers/all-MiniLM-L6-v2", "vocab.txt"))
+
+# In this order: `accurate` copies the screen of `fast`, and the last two ask `fast` for classes.
 weights: install
-	$(BIN)/patentstream train classifier --output $(WEIGHTS) \
-		$(DATA)/applications-2023/train.jsonl.gz $(DATA)/grants-2007/train.jsonl.gz \
-		$(DATA)/classified/*.jsonl.gz
-	$(BIN)/patentstream train claim-type --output $(WEIGHTS) \
+	$(TRAIN) classifier $(SHIP) --classifier fast $(CLASSIFIED) \
+		--english "$$($(BIN)/python -c '$(FETCH_ENGLISH)')"
+	$(TRAIN) classifier $(SHIP) --classifier accurate $(CLASSIFIED)
+	$(TRAIN) claim-type $(SHIP) \
 		$(DATA)/applications-2023/train.jsonl.gz $(DATA)/grants-2007/train.jsonl.gz \
 		$(DATA)/claims/unlabelled.jsonl.gz
-	$(BIN)/patentstream train value --output $(WEIGHTS) $(DATA)/renewals/train.jsonl.gz
-	$(BIN)/patentstream train grant-time --output $(WEIGHTS) \
+	$(TRAIN) value $(SHIP) --classifier fast $(DATA)/renewals/train.jsonl.gz
+	$(TRAIN) grant-time $(SHIP) --classifier fast \
 		--population $(DATA)/pendency/population-by-sector.csv \
-		$(DATA)/pendency/all-fields-2004-2016.jsonl.gz
+		--population $(DATA)/pendency/population-by-grant-year.csv \
+		$(DATA)/grants-2007/train.jsonl.gz $(DATA)/pendency/*.jsonl.gz

@@ -1,10 +1,11 @@
-"""Times each interface on real filings. Prints the tables of docs/performance.md."""
+"""Times each interface on real filings. Prints the tables of docs/measurements.md."""
 
 import json
 import subprocess
 import tempfile
 import time
 import zipfile
+from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -44,6 +45,15 @@ def without_servers(folder, rows, many):
     report("`enrich`, one filing", seconds(command("enrich", one)))
     report(f"`enrich`, {len(rows):,} filings", seconds(command("enrich", many)), len(rows))
     report("`convert`, 3,000 XML documents", seconds(command("convert", week)), 3_000)
+    grants, table, workbook = (folder / name for name in ("grants.xml", "rows.csv", "rows.xlsx"))
+    grants.write_bytes(shared("files/uspto-weekly/ipg050104.small.xml").read_bytes() * 120)
+    report("`convert`, 3,000 XML grants", seconds(command("convert", grants)), 3_000)
+    report("`convert`, to CSV", seconds(command("convert", many, "-o", table)), len(rows))
+    report("`convert`, from CSV", seconds(command("convert", table)), len(rows))
+    report("`enrich`, to xlsx", seconds(command("enrich", many, "-o", workbook), 1), len(rows))
+    accurate = partial(patentstream.enrich, classifier="accurate")
+    accurate(rows[:1])
+    report("Python API, `accurate`, 128 filings", seconds(lambda: accurate(rows[:128])), 128)
     patentstream.enrich(rows[:1])
     report("Python API, one filing", seconds(lambda: patentstream.enrich(rows[:1]), 51))
     report(

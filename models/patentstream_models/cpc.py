@@ -19,6 +19,7 @@ SECTION_LABELS = {
     "H": "Electricity",
 }
 
+_SECTION_OR_FINER = re.compile(r"[A-H]($|\d\d)")
 _SUBCLASS = re.compile(r"[A-H]\d\d[A-Z]")
 # These only add detail to a class given elsewhere, so they too are never a main class.
 _INDEXING_SCHEME = re.compile(
@@ -46,6 +47,6 @@ def has_climate_tag(facts: FilingFacts) -> bool | None:
 def main_class(facts: FilingFacts, classified: Answer[Classification]) -> str | None:
     """The office's first code where the filing has one, else the classifier's best subclass."""
     for symbol in facts.cpc or ():
-        if symbol[:1] in SECTION_LABELS:
+        if _SECTION_OR_FINER.match(symbol) and not _INDEXING_SCHEME.match(symbol):
             return symbol
     return classified.part.subclasses[0].code if classified.part else None

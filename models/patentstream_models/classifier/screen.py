@@ -64,21 +64,25 @@ class Screen:
         ratio = np.array([self._ratios.get(each, np.nan) for each in words.stems])[words.stem]
         is_known, first = ~np.isnan(ratio), words.distinct.first
         known = np.bincount(words.document, is_known, words.documents)
-        different, subject, foreign, evidence = (
+        is_grammar = words.among(self._ignored)
+        different, grammar, subject, foreign, evidence = (
             np.bincount(words.document[first], each[first], words.documents)
             for each in (
                 is_known,
-                ~words.among(self._ignored),
+                is_grammar,
+                ~is_grammar,
                 words.among(_FOREIGN_STEMS),
                 np.nan_to_num(ratio),
             )
         )
+        # English grammar around unknown words is a list of genes or compounds.
+        is_unknown = (known < np.maximum(1, words.sizes // 2)) & (grammar < 4)
+        is_foreign = (foreign >= 3) & (known < 0.7 * words.sizes)
         # A patent's words have a mean ratio near 1.4, and everyday prose near -1. The constants
         # ask more of a short text, where a name or two could tip the mean.
         tests = {
             Verdict.EMPTY: words.sizes == 0,
-            Verdict.FOREIGN: (known < np.maximum(1, words.sizes // 2))
-            | ((foreign >= 3) & (known < 0.7 * words.sizes)),
+            Verdict.FOREIGN: is_unknown | is_foreign,
             Verdict.NOT_A_PATENT: evidence < -0.5 * different - 12,
             Verdict.DOUBTFUL: evidence < 0.15 * different - 6,
             Verdict.TOO_SHORT: subject < _MIN_SUBJECT_WORDS,

@@ -75,6 +75,14 @@ def test_a_bare_title_gets_a_class_and_a_warning(classify, title, code):
     assert answer.warnings == [Verdict.SHORT.value]
 
 
+def test_a_list_of_unknown_names_in_english_is_english(classify):
+    genes = ", ".join(f"ZQX{first}{second}" for first in "ABCDEF" for second in "KLMNP")
+
+    answer = classify(f"An antibody that binds to a protein chosen from the group of {genes}.")
+
+    assert answer.part.subclasses[0].code == "C07K"
+
+
 @pytest.mark.parametrize("name", ["applications-2023/test", "grants-2007/test"])
 def test_real_filings_pass(shipped, name):
     filings = [Filing(**row) for row in real_rows(name) if row.get("abstract")]
