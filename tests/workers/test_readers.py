@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import tarfile
 
 import pytest
 from hypothesis import given
@@ -267,3 +268,26 @@ def test_retired_formats_are_refused_by_name(name, words):
 
     assert rows == []
     assert words in note.reason
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"%PDF-1.4\n", "is a PDF"),
+        (b"{\\rtf1 1. A pot.}", "is an RTF"),
+        (gzip.compress(tarfile.TarInfo("a.xml").tobuf()), "is a tar archive"),
+        (zipped({"a.xml": application()})[:-30], "cut off"),
+    ],
+    ids=["pdf", "rtf", "tar", "zip"],
+)
+def test_a_file_that_cannot_be_used_says_what_it_is(read, content, cause):
+    rows, [note] = read(content)
+
+    assert (rows, note.kind) == ([], "failed")
+    assert cause in note.reason
+
+
+def test_a_claim_set_named_by_its_patent_has_that_patents_id(tmp_path):
+    (path := tmp_path / "US 9,000,001 B2.txt").write_text("1. A pot comprising a lid.")
+
+    assert read_path(path)[0][0]["id"] == "US9000001B2"

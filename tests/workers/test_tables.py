@@ -118,7 +118,9 @@ def test_a_table_that_mixes_orders_settles_nothing(read):
     assert "mixes the orders" in note.reason
 
 
-@pytest.mark.parametrize("cell", ["20121000", "March 2021", "2021", "31/31/2021", "soon"])
+@pytest.mark.parametrize(
+    "cell", ["20121000", "12/30/1899", "March 2021", "2021", "31/31/2021", "soon"]
+)
 def test_what_is_no_whole_date_is_a_warning(read, cell):
     rows, [note] = read(f"id,filed\na,{cell}\n")
 
@@ -151,6 +153,18 @@ def test_an_encoding_can_be_named(read):
     ("heading", "cell", "fields"),
     [
         ("Claims", "20", {"num_claims": 20}),
+        ("Claims", "20 claims", {"num_claims": 20}),
+        ("Title", "'=Pot", {"title": "=Pot"}),
+        ("Title", "'Pot'", {"title": "'Pot'"}),
+        ("Title", "#1!", {"title": "#1!"}),
+        ("Inventors", "3", {"num_inventors": 3}),
+        ("Inventors", "Al Roe, Bo Li and Cy Wu", {"num_inventors": 3}),
+        ("Inventors", "Roe, Al & Li, Bo", {"num_inventors": 2}),
+        ("Inventors", "Van Roe, Al B.", {"num_inventors": 1}),
+        ("Inventors", "Roe A., Li B.", {"num_inventors": 2}),
+        ("Inventors", "Al Roe et al.", {}),
+        ("Inventor\tInventor", "Al Roe\tBo Li", {"num_inventors": 2}),
+        ("CPC\tCPC", "H04L1/00\tA47J27/21", {"cpc": ["H04L1/00", "A47J27/21"]}),
         ("Forward citations", "1,200", {"num_forward_citations": 1200}),
         ("Family size", "3.0", {"family_size": 3}),
         ("Family size", "N/A", {}),
@@ -177,3 +191,67 @@ def test_rows_without_an_id_column_get_ids_from_their_content(read):
 
     assert len({row["id"] for row in rows}) == 2
     assert read("title\nA pan\n")[0] == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [("title", "#REF!"), ("abstract", "#WERT!"), ("claims", "yes"), ("claims", "1-20")],
+)
+def test_a_cell_without_a_value_is_a_warning(read, heading, cell):
+    rows, [note] = read(f"id,{heading}\na,{cell}\n")
+
+    assert (rows, note.kind) == ([{"id": "a"}], "warning")
+
+
+def test_a_formula_that_was_never_calculated_is_named(read):
+    rows, [note] = read(workbook(A=[["id", "title"], ["a", "=A2"]]))
+
+    assert (rows, note.kind) == ([{"id": "a"}], "warning")
+    assert "formulas without results, first in B2" in note.reason
+
+
+@pytest.mark.parametrize(
+    "below",
+    ["ID,TITLE\nb,Lid", "\ufeffid,title\nb,Lid", "\nTitle,Id\nLid,b", "Id,Filed,Title\nb,,Lid"],
+)
+def test_a_further_header_starts_another_table(read, below):
+    rows, notes = read(f"id,title\na,Pot\n{below}\n")
+
+    assert rows == [{"id": "a", "title": "Pot"}, {"id": "b", "title": "Lid"}]
+    assert [note.kind for note in notes] == ["passed over"]
+
+
+@pytest.mark.parametrize("above", ["[Draft] Our pots\nid", "PATNO,id"])
+def test_a_table_is_not_taken_for_another_format(read, above):
+    assert read(f"{above},title\n{'7,' * above.count(',')}a,Pot\n")[0] == [
+        {"id": "a", "title": "Pot"}
+    ]
+
+
+@pytest.mark.parametrize("cell", ["21/02/03", "21.2.3", "21-02-03", "21-Feb-03", "21/02/03 9:00"])
+def test_the_year_can_be_stated_to_come_first(read, cell):
+    assert read(f"id,filed\na,{cell}\n", date_order="ymd")[0][0]["filing_date"] == "2021-02-03"
+
+
+@pytest.mark.parametrize(
+    ("table", "kind", "cause"),
+    [
+        ("id,title,filed\na,Pot,\nb,Li", "warning", "cut off"),
+        ("id,claim\na,A pot.\na,The pot of claim 1.\n", "warning", "id of the row above"),
+        ("title,notes\nPot,\n,x\n", "failed", "has nothing"),
+    ],
+)
+def test_a_row_that_is_not_a_whole_filing_is_named(read, table, kind, cause):
+    [note] = read(table)[1]
+
+    assert (note.kind, note.place[-6:]) == (kind, "line 3")
+    assert cause in note.reason
+
+
+@pytest.mark.parametrize("cell", ["US09000001B2", "US 9,000,001 B2", "US9000001B2\nEP9000001A1"])
+def test_a_patent_has_one_id_however_it_is_spelled(read, cell):
+    assert read(f'patent number,title\n"{cell}",Pot\n')[0][0]["id"] == "US9000001B2"
+
+
+def test_a_filing_with_cells_like_column_names_is_no_header(read):
+    assert read("id,title,type,status\na,Pot,Patent,Filed\n") == ([{"id": "a", "title": "Pot"}], [])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from patentstream.errors import InvalidInputError
+from patentstream.readers.fields import publication_id
 from patentstream.readers.items import RawRecord, Records
 from patentstream.readers.text import NOT_UTF_8, has_undecoded_bytes, id_from_content
 from patentstream_models.claims.numbering import CANCELLED, HEADING, LABEL, STATUS
@@ -42,6 +43,5 @@ def read_claims(lines: Iterable[str], name: str) -> Records:
         raise InvalidInputError(NOT_UTF_8)
     stem = Path(name.removesuffix(".gz")).stem.replace(" ", "-")
     is_number = parse_document_number(stem).office is not None
-    yield RawRecord(
-        name, {"id": stem if is_number else id_from_content(stem, text), "claims": text}
-    )
+    filing_id = publication_id(stem) if is_number else id_from_content(stem, text)
+    yield RawRecord(name, {"id": filing_id, "claims": text})

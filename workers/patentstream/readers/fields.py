@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from patentstream.readers.items import Note
+from patentstream_models.document_number import parse_document_number
 from patentstream_models.filing import read_day
 
 _SYMBOL = re.compile(r"([A-HY])\s?(\d\d)\s?([A-Z])(?:\s*0*(\d+)\s*/\s*(\d+))?(?![A-Za-z])")
+_ENDS_IN_KIND = re.compile(r"\d[\s_-]*[A-Za-z]\d?$")
 _PADDING_ZEROS = re.compile(r"^(\D*)0+")
 
 
@@ -39,6 +41,15 @@ def symbols_in(texts: Iterable[str]) -> list[str] | None:
         for section, number, letter, group, subgroup in _SYMBOL.findall(text)
     )
     return list(dict.fromkeys(symbols)) or None
+
+
+def publication_id(stated: str) -> str:
+    """US-9833479-B2 and US 09833479 B2 get the id that the office's XML gives that patent."""
+    office = parse_document_number(stated).office
+    if not office or not _ENDS_IN_KIND.search(stated):
+        return stated
+    number = re.sub(r"[\W_]", "", stated).upper()
+    return us_number(number) if office == "US" else number
 
 
 def us_number(padded: str) -> str:

@@ -127,7 +127,12 @@ class _Input:
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(stream, copy)
                 stream = copy
-            archive = stack.enter_context(zipfile.ZipFile(stream))
+            try:
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+            except zipfile.BadZipFile:
+                raise InvalidInputError(
+                    "is a zip or xlsx file that is cut off or damaged: get it again"
+                ) from None
             members = [member for member in archive.infolist() if not member.is_dir()]
             if len(members) > MAX_ARCHIVE_MEMBERS:
                 raise ArchiveLimitError(f"an archive holds over {MAX_ARCHIVE_MEMBERS:,} files")

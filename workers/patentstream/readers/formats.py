@@ -19,6 +19,9 @@ _LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # text, whose first line is ba
 _BRACKETED_CLAIM = re.compile(r"\[\s*(?:claims?\b|c?\d+\]\.?[ \t]*[a-z(])", re.IGNORECASE)
 _STRAY_NULS = 10  # with more, it is a drawing or the like
 _OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
+_DOCUMENTS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document"}
+_GREEN_BOOK = re.compile(r"PATN\s*\n|HHHHHT")
+_BRACKETED_TITLE = re.compile(r"\[(?!null|true|false)[^\W\d]")
 _FORMATS = "USPTO or European XML, Open Data Portal JSON, Filing JSON, a table or a claim set"
 
 
@@ -28,7 +31,11 @@ def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
     opening = head.decode(encoding, errors="replace").lstrip()
     if head.startswith(_OLD_OFFICE_FILE):
         raise UnrecognisedError("is an old or locked Office file: save it as xlsx, CSV or text")
-    if opening.startswith(("PATN", "HHHHHT")):
+    if document := _DOCUMENTS.get(head[:5]):
+        raise UnrecognisedError(f"is {document}: save its claims as plain text")
+    if head[257:262] == b"ustar":
+        raise InvalidInputError("is a tar archive: unpack it, and give the folder")
+    if _GREEN_BOOK.match(opening):
         raise InvalidInputError(
             "is in USPTO's Green Book text format (before 2002), which is not read"
         )
@@ -49,6 +56,8 @@ def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
 def _is_json(opening: str) -> bool:
     if _BRACKETED_CLAIM.match(opening):
         return False
+    if _BRACKETED_TITLE.match(opening):
+        return bool(_LATER_JSON_LINE.match(opening))
     return opening.startswith(("{", "[")) or bool(_LATER_JSON_LINE.match(opening))
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from patentstream.readers.fields import symbols_in
 
 _BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "null", "nan", "nat"}
+# Such as #REF!, #NAME? and #DIV/0!, in any language.
+_FORMULA_ERROR = re.compile(r"#(?:[^\W\d_]+(?:/0)?[!?]|N[VB]|N/[DB])|Err:5\d\d")
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "x", "1", "1.0", "wahr", "ja", "vrai", "oui"), True),
     **dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non"), False),
@@ -15,6 +17,10 @@ _WHOLE = re.compile(r"\d{1,9}(?:[.,]0{1,2})?|\d(?:[.,]\d+)?E\+?0?\d", re.IGNOREC
 # 3.000 may be three or three thousand.
 _GROUPED = re.compile(r"(?!\d+[.,]000$)\d{1,3}(?:[.,'\s]\d{3}){1,2}")
 _BETWEEN_NAMES = re.compile(r"[;|\n]+")
+_AND = re.compile(r",?\s+(?:and|&)\s+", re.IGNORECASE)
+_AND_OTHERS = re.compile(r"\b(?:et\.? al|and others)\.?$", re.IGNORECASE)
+_ENDS_IN_INITIAL = re.compile(r"\s[A-Z]\.?$")
+_CLAIM_COUNT = re.compile(r"([\d.,]{1,7})(?: claims?)?", re.IGNORECASE)
 _NAME_SUFFIX = re.compile(r",\s*(?:Jr|Sr|II|III|IV)\b\.?", re.IGNORECASE)
 _RECORDED_ON = re.compile(r"\s*\(\d{4}-\d\d-\d\d\)$")
 _DOCDB_APPLICATION = re.compile(r"US \d{4}(\d{8}) A")
@@ -32,8 +38,26 @@ def is_blank(cell: str) -> bool:
     return len(cell) < 5 and cell.lower() in _BLANKS
 
 
+def is_formula_error(cell: str) -> bool:
+    return bool(_FORMULA_ERROR.fullmatch(cell))
+
+
 def line(cell: str) -> str:
     return " ".join(cell.split())
+
+
+def first_line(cell: str) -> str:
+    """A row for a whole family can list each of its publications."""
+    return line(cell.partition("\n")[0])
+
+
+def claims(cell: str) -> int | str:
+    """Their number or their text. A column of this name can also hold "1-20" or "yes"."""
+    if number := _CLAIM_COUNT.fullmatch(cell):
+        return count(number[1])
+    if cell.isascii() and len(cell.split(maxsplit=1)) == 1:
+        raise ValueError("a text of claims or their number")
+    return cell
 
 
 def count(cell: str) -> int:
@@ -62,9 +86,20 @@ def owner(cell: str) -> str:
 
 def people(cell: str) -> int | None:
     """How many are named. "Smith, Ann" is one, and "Ann Smith, Bo Li" is two."""
+    if cell[0].isdigit() and not any(map(str.isalpha, cell)):
+        return count(cell)
+    if _AND_OTHERS.search(cell):
+        return None
     if len(listed := names(cell)) > 1:
         return len(listed)
-    parts = _NAME_SUFFIX.sub("", cell).split(",")
+    counts = [_people_in_a_run(run) for run in _AND.split(cell)]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _people_in_a_run(run: str) -> int | None:
+    parts = _NAME_SUFFIX.sub("", run).split(",")
+    if len(parts) == 2 and _ENDS_IN_INITIAL.search(parts[1]):  # "Van Roe, Al B." or "Roe A., Li B."
+        return 2 if _ENDS_IN_INITIAL.search(parts[0]) else 1
     if all(len(part.split()) > 1 for part in parts):
         return len(parts)
     return 1 if len(parts) <= 2 else None

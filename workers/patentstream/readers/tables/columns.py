@@ -19,7 +19,7 @@ _FIELDS: list[tuple[str, Read, str]] = [
     ("id", cells.line, ""),
     (
         "publication_number",
-        cells.line,
+        cells.first_line,
         "display key, patent number, document number, document id, patent id, patent",
     ),
     ("docket", cells.line, "docket number, attorney docket number, reference, ref, case number"),
@@ -29,7 +29,7 @@ _FIELDS: list[tuple[str, Read, str]] = [
     ("document_type", cells.line, ""),
     ("title", cells.line, "invention title, patent title, title of invention, application title"),
     ("abstract", cells.line, "patent abstract, abstract text, summary"),
-    ("claims", str, "claims text, claim text, claim"),
+    ("claims", cells.claims, "claims text, claim text, claim"),
     ("num_claims", cells.count, "number of claims, claim count, claims count"),
     (
         "filing_date",
@@ -37,7 +37,7 @@ _FIELDS: list[tuple[str, Read, str]] = [
         "filing/creation date, application date, application filing date, date filed, filed, "
         "filed on, file date, date of filing",
     ),
-    ("priority_date", None, "earliest priority date"),
+    ("priority_date", None, "earliest priority date, earliest priority"),
     ("national_stage_date", None, "371 date"),
     ("publication_date", None, "date published, published, date of publication"),
     ("parent_types", cells.parent_types, ""),
@@ -80,6 +80,7 @@ _SHORT_FORMS = {"no": "number", "nr": "number", "num": "number", "#": "number"} 
     "app": "application",
     "appl": "application",
 }
+_DIGITS = re.compile(r"\d{4}")
 _OWN_FIELD = re.compile(r"(outcome|metadata)\.(\w.*)")
 
 
@@ -119,6 +120,16 @@ def columns_of(row: Sequence[str]) -> list[Column]:
         elif _OWN_FIELD.fullmatch(heading.lower()):
             ranked.append((len(_KNOWN), Column(position, heading, heading.lower(), str)))
     return [column for _, column in sorted(ranked, key=lambda each: each[0])]
+
+
+def columns_if_header(row: Sequence[str]) -> list[Column]:
+    """Stricter than `find_header`, since a filing can have cells such as "Patent" and "Filed"."""
+    if any(map(_DIGITS.search, row)):
+        return []
+    columns = columns_of(row)
+    fields = {column.field for column in columns}
+    is_header = len(fields) > 1 and not fields.isdisjoint(("id", "title", "abstract", "claims"))
+    return columns if is_header and 3 * len(columns) > sum(map(bool, row)) else []
 
 
 def find_header(rows: Iterable[Sequence[str]]) -> tuple[int, list[Column]]:

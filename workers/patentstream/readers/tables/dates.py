@@ -17,6 +17,7 @@ _NUMERIC = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?[-/. ] ?(\d{1,4})\.?")
 _SERIAL = re.compile(r"(\d{5})(?:[.,]\d+)?")
 _SERIAL_ZERO = date(1899, 12, 30)
 _MAX_CHARS = 60
+_YEAR_FIRST = re.compile(r"(\d\d)(?=[-/. ]+(?:\d\d?|[A-Za-z]+)[-/. ]+\d\d?\.?$)")
 
 
 class TableDates:
@@ -35,6 +36,15 @@ class TableDates:
 
     def read(self, cell: str) -> date:
         """Raises ValueError for what is no date, and InvalidInputError for what is two."""
+        day = self._read(cell)
+        # How a spreadsheet shows a formula that points at an empty cell.
+        if 0 <= (day - _SERIAL_ZERO).days <= 1:
+            raise ValueError
+        return day
+
+    def _read(self, cell: str) -> date:
+        if self._stated == "ymd" and (year := _YEAR_FIRST.match(_TIME.sub("", cell[:_MAX_CHARS]))):
+            cell = f"{_full_year(year[1])}{cell[2:]}"
         if not (readings := _by_order(cell)):
             return read_day(_in_any_order(cell))
         orders = {self._stated} if self._stated else self._possible

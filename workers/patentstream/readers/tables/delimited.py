@@ -1,6 +1,7 @@
 """CSV, with commas, semicolons, tabs or bars between its cells."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,6 +11,8 @@ from patentstream.readers.tables.rows import Row, read_table
 from patentstream_models.limits import MAX_EVENT_BYTES
 
 _DELIMITERS = ",;\t|"
+# The apostrophe that keeps a text from being a formula, and a joined file's byte-order mark.
+_NOT_TEXT = re.compile(r"'\s*[-=+@]|\ufeff")
 
 
 def find_delimiter(lead: Sequence[str]) -> tuple[str, int]:
@@ -45,6 +48,10 @@ class _Lines:
         del self.taken[1:]
 
 
+def _text(cell: str) -> str:
+    return (cell[1:] if _NOT_TEXT.match(cell) else cell).strip()
+
+
 def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))  # claims outgrow the default
     source, number = _Lines(lines), 1
@@ -52,7 +59,8 @@ def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
     while True:
         place = f"{name}, line {number}"
         try:
-            yield Row(place, [cell.strip() for cell in next(reader)])
+            cells = [_text(cell) for cell in next(reader)]
+            yield Row(place, cells, unended=not source.taken[-1].endswith("\n"))
         except StopIteration:
             return
         except csv.Error as error:

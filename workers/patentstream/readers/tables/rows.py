@@ -4,16 +4,19 @@ import json
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from patentstream.errors import InvalidInputError
+from patentstream.readers.fields import publication_id
 from patentstream.readers.items import Hints, Note, RawRecord, Records, UnrecognisedError
 from patentstream.readers.tables import cells
 from patentstream.readers.tables.columns import (
     HEADER_WITHIN_ROWS,
     NO_HEADER,
     Column,
+    columns_if_header,
+    columns_of,
     find_header,
 )
 from patentstream.readers.tables.dates import TableDates
@@ -24,7 +27,7 @@ _ID_FIELDS = ("id", "publication_number", "application_number", "docket")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
-_ENDS_IN_KIND = re.compile(r"\d[\s-]*[A-Za-z]\d?$")
+_LISTS = (cells.people, cells.names, cells.symbols)
 
 
 class Row(NamedTuple):
@@ -32,6 +35,8 @@ class Row(NamedTuple):
     cells: list[str]
     """Without spaces around them."""
     fault: str = ""
+    unended: bool = False
+    """The file ends without a line break after it."""
 
 
 def read_table(rows: Iterator[Row], hints: Hints, delimited: bool = False) -> Records:
@@ -40,11 +45,31 @@ def read_table(rows: Iterator[Row], hints: Hints, delimited: bool = False) -> Re
     index, columns = find_header(row.cells for row in lead)
     if not columns:
         raise UnrecognisedError(f"has no columns that are recognised. {NO_HEADER}")
-    table = _Table(lead[index].cells, columns, TableDates(hints.date_order))
-    for row in _once_dates_are_settled(chain(lead[index + 1 :], rows), table):
+    fields = {column.field for column in columns}
+    for above, row in enumerate(lead[:index]):  # a narrower table can come first
+        if len(fields & {column.field for column in columns_if_header(row.cells)}) > 1:
+            index = above
+            break
+    header, dates = lead[index].cells, TableDates(hints.date_order)
+
+    def header_of(row: Row) -> list[str]:
+        nonlocal header
+        if columns_if_header(row.cells):
+            header = row.cells
+        return header
+
+    for names, body in groupby(chain(lead[index + 1 :], rows), header_of):
+        yield from _read_body(body, names, dates, delimited)
+
+
+def _read_body(
+    rows: Iterator[Row], header: list[str], dates: TableDates, delimited: bool
+) -> Records:
+    table = _Table(header, columns_of(header), dates)
+    for row in _once_dates_are_settled(rows, table):
         if row.fault:
             yield Note("failed", row.place, row.fault)
-        elif delimited and any(row.cells[len(lead[index].cells) :]):
+        elif delimited and any(row.cells[len(header) :]):
             yield Note("failed", row.place, "has more cells than the header: is a text unquoted?")
         elif any(row.cells):
             yield from table.read(row)
@@ -81,6 +106,7 @@ class _Table:
         self._date_columns = [column for column in columns if not column.read]
         self._fields = {column.field for column in columns}
         self._dates = dates
+        self._last_id = ""
 
     def learn_dates(self, row: Row) -> bool:
         """Whether the row has a date that depends on the order of day and month."""
@@ -95,12 +121,29 @@ class _Table:
             return
         fields: dict[str, Any] = {}
         try:
-            for column, cell in _filled(row, self._columns):
+            for column, cell in self._joined(row):
                 if column.field not in fields:
                     yield from self._read_cell(column, cell, fields, row.place)
-            yield RawRecord(row.place, self._as_filing(fields))
+            filing = self._as_filing(fields)
         except InvalidInputError as error:
             yield Note("failed", row.place, str(error))
+            return
+        if row.unended and len(row.cells) < len(self._header):
+            yield Note("warning", row.place, "ends before its last cells: is the file cut off?")
+        if filing["id"] == self._last_id:
+            why = "has the id of the row above. Rows are not joined: give each filing one row"
+            yield Note("warning", row.place, why)
+        self._last_id = filing["id"]
+        yield RawRecord(row.place, filing)
+
+    def _joined(self, row: Row) -> Iterator[tuple[Column, str]]:
+        """A list can be spread over columns of one name: Inventor, Inventor."""
+        for _, group in groupby(_filled(row, self._columns), lambda each: each[0].heading):
+            alike = list(group)
+            if alike[0][0].read in _LISTS:
+                yield alike[0][0], ";".join(cell for _, cell in alike)
+            else:
+                yield from alike
 
     def _is_remark(self, row: Row) -> bool:
         """The header once more, a row of totals, or a lone note under the table."""
@@ -122,11 +165,13 @@ class _Table:
     ) -> Iterator[Note]:
         if has_undecoded_bytes(cell):
             raise InvalidInputError(f"{column.heading} {NOT_UTF_8}")
+        if cells.is_formula_error(cell):
+            yield Note("warning", place, f"{column.heading} is {cell}, and counts as unknown")
+            return
         try:
-            if column.field == "claims" and cell[-1].isdigit() and len(cell) < 8:
-                fields.setdefault("num_claims", cells.count(cell))
-            else:
-                fields[column.field] = (column.read or self._dates.read)(cell)
+            value = (column.read or self._dates.read)(cell)
+            is_count = column.field == "claims" and isinstance(value, int)
+            fields.setdefault("num_claims" if is_count else column.field, value)
         except InvalidInputError as error:
             raise InvalidInputError(f"{column.heading} {error}") from None
         except ValueError as error:
@@ -155,6 +200,8 @@ class _Table:
 
     def _id(self, fields: dict[str, Any]) -> str:
         if self._fields.isdisjoint(_ID_FIELDS):
+            if not fields:
+                raise InvalidInputError("has nothing in the columns that are recognised")
             return id_from_content("row", json.dumps(fields, default=str, sort_keys=True))
         stated: str | None = next((fields[name] for name in _ID_FIELDS if name in fields), None)
         if not stated:
@@ -163,9 +210,7 @@ class _Table:
             raise InvalidInputError(
                 f"the number {stated} lost its digits in a spreadsheet: format its column as text"
             )
-        # US-9833479-B2 and US 9833479 B2 get the id that the office's XML gives that patent.
-        is_publication = parse_document_number(stated).office and _ENDS_IN_KIND.search(stated)
-        return re.sub(r"[\W_]", "", stated).upper() if is_publication else stated
+        return publication_id(stated)
 
 
 def _filled(row: Row, columns: list[Column]) -> Iterator[tuple[Column, str]]:

@@ -1,5 +1,6 @@
 """An Excel workbook. Every sheet that has a header is read."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,6 +17,12 @@ from patentstream.readers.tables.rows import Row, read_table
 
 _MAX_COLUMNS = 500
 _MAX_ROWS = 2**20  # Excel's own limit
+# A formula whose result is an empty text has the type "str".
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+_CHUNK_BYTES = 2**20
+_LONGEST_CELL_BYTES = 2**15
 
 
 def read_workbook(stream: IO[bytes], name: str, hints: Hints) -> Records:
@@ -31,6 +38,13 @@ def read_workbook(stream: IO[bytes], name: str, hints: Hints) -> Records:
             try:
                 yield from read_table(_rows(sheet, place), hints)
                 has_table = True
+                if cell := _first_uncalculated(sheet):
+                    yield Note(
+                        "warning",
+                        place,
+                        f"has formulas without results, first in {cell}, which count as empty: "
+                        "open and save it in a spreadsheet program",
+                    )
             except UnrecognisedError as error:
                 yield Note("passed over", place, str(error))
     if not has_table:
@@ -46,6 +60,17 @@ def _rows(sheet: Any, place: str) -> Iterator[Row]:
         if values is None:
             return
         yield Row(f"{place}, row {number}", [_as_text(value) for value in values[:_MAX_COLUMNS]])
+
+
+def _first_uncalculated(sheet: Any) -> str | None:
+    """Scripts write such formulas. openpyxl cannot tell them from empty cells in one pass."""
+    with _reporting_damage(), sheet._get_source() as source:
+        window = b""
+        while chunk := source.read(_CHUNK_BYTES):
+            window = window[-_LONGEST_CELL_BYTES:] + chunk
+            if b"<f" in window and (found := _UNCALCULATED.search(window)):
+                return found[1].decode()
+    return None
 
 
 def _as_text(value: object) -> str:
