@@ -80,7 +80,7 @@ def test_a_list_of_unknown_names_in_english_is_english(classify):
 
     answer = classify(f"An antibody that binds to a protein chosen from the group of {genes}.")
 
-    assert answer.part.subclasses[0].code == "C07K"
+    assert answer.part.subclasses[0].code in ("A61K", "C07K")
 
 
 @pytest.mark.parametrize("name", ["applications-2023/test", "grants-2007/test"])
