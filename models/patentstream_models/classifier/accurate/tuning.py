@@ -27,7 +27,7 @@ def tune(encoder: Encoder, corpus: Corpus, track: Track) -> None:
     pieces = encoder.pieces(corpus.words)
     sample = drawn_batches(pieces.sizes, draws * _PROBE_SHARE, _PIECES_PER_BATCH, random)
     _probe(
-        encoder, embed_roughly(encoder, pieces, sample, track), np.concatenate(sample), objective
+        encoder, _embed_roughly(encoder, pieces, sample, track), np.concatenate(sample), objective
     )
 
     batches = drawn_batches(pieces.sizes, draws, _PIECES_PER_BATCH, random)
@@ -52,7 +52,9 @@ def tune(encoder: Encoder, corpus: Corpus, track: Track) -> None:
 
 
 @torch.no_grad()
-def embed_roughly(encoder: Encoder, pieces: Sequences, batches: list[Ints], track: Track) -> Tensor:
+def _embed_roughly(
+    encoder: Encoder, pieces: Sequences, batches: list[Ints], track: Track
+) -> Tensor:
     """A vector for each row of each batch in turn, in half precision where that is faster."""
     with _half_precision(encoder):
         embedded = (encoder.embed(pieces.rows(batches[at])) for at in track(range(len(batches))))
