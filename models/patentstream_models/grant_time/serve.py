@@ -51,11 +51,8 @@ class GrantTimer:
         horizons = days.new_tensor(_HORIZON_YEARS) * YEAR_DAYS - before_entry[:, None]
         chances = ((pendency.share_by(horizons) - passed) / (1 - passed)).clamp(0, 1)
 
-        median = days[:, 1]
-        effects = {
-            name: median - self._median(hidden, waited) for name, hidden in _each_hidden(parts)
-        }
-        effects["publication_date"] = median - self._median(parts, waited * 0)
+        without = self._medians_without(parts, waited)
+        effects = {name: days[:, 1] - median for name, median in without.items()}
         effects["national_stage_date"] = before_entry
         effect_rows = torch.stack(list(effects.values()), dim=1).round().long().tolist()
         return list(
@@ -69,8 +66,13 @@ class GrantTimer:
             )
         )
 
-    def _median(self, parts: Parts, waited: Tensor) -> Tensor:
-        return self.model.pendency(parts).quantiles((0.5,), _after(waited))[:, 0]
+    def _medians_without(self, parts: Parts, waited: Tensor) -> dict[str, Tensor]:
+        """By driver. In one pass, since a small batch costs by the pass and not by the row."""
+        names, cases = zip(*_each_hidden(parts), ("publication_date", parts), strict=True)
+        stacked = Parts(*(torch.cat(column) for column in zip(*cases, strict=True)))
+        waits = torch.cat([waited.repeat(len(names) - 1), torch.zeros_like(waited)])
+        medians = self.model.pendency(stacked).quantiles((0.5,), _after(waits))
+        return dict(zip(names, medians.view(len(names), -1), strict=True))
 
     def _answer(
         self,
