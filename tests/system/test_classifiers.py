@@ -43,6 +43,6 @@ def test_triton_serves_the_chosen_classifier(tmp_path, name):
         served[0].classifier.version
         == store.load(f"classifier-{name}", settings.models_dir).version
     )
-    assert [each.classifier.model_dump() for each in served] == to_rounding(
-        [each.classifier.model_dump() for each in in_process]
+    assert [each.classifier.model_dump(mode="json") for each in served] == to_rounding(
+        [each.classifier.model_dump(mode="json") for each in in_process]
     )
