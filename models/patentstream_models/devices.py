@@ -1,42 +1,58 @@
-"""Where the networks run, and the way there and back.
+"""Where the networks run. On a CPU they use numpy, and torch is imported only for a GPU."""
 
-Text is read and answers are shaped on the host. What lies between crosses a batch at a time.
-"""
-
+import ctypes
 import re
-from typing import Any
+import sys
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from patentstream_models.errors import DeviceError
+from patentstream_models.extras import require_extra
 
-CPU = torch.device("cpu")
+if TYPE_CHECKING:
+    import torch
+
+CPU = "cpu"
+_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _GPU_LIBRARY = re.compile(r"\b(cuda|cublas|cudnn)", re.IGNORECASE)
 
 
-def find_device(name: str | None) -> torch.device:
-    """Without a name, a GPU if torch has one."""
-    if name == "cpu" or not (name or torch.cuda.is_available()):
+def has_gpu() -> bool:
+    """Whether the NVIDIA driver shows a GPU, and torch is installed. Importing it takes seconds."""
+    return _gpus_of_driver() > 0 and bool(find_spec("torch"))
+
+
+def find_device(name: str | None) -> str:
+    """`cpu` or `cuda:N`. Without a name, a GPU if torch can use one."""
+    if name == CPU or not (name or has_gpu()):
+        return CPU
+    require_extra("gpu", "A GPU")
+    import torch
+
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if not (name or gpus):
         return CPU
     index = torch.device(name or "cuda").index or 0
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if index >= gpus:
         raise DeviceError(
             f"the models are to run on {name}, but torch {torch.__version__} can use {gpus} GPUs. "
             "Install a torch that suits the NVIDIA driver, or set PATENTSTREAM_DEVICE=cpu."
         )
-    return torch.device("cuda", index)
+    return f"cuda:{index}"
 
 
-def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+def to_device(array: NDArray[Any], device: "str | torch.device") -> "torch.Tensor":
     """Does not wait for the work that the device has queued."""
-    tensor = torch.from_numpy(array)
-    return tensor if device == CPU else tensor.to(device, non_blocking=True)
+    import torch
+
+    # torch warns of a read-only array, such as one that lies in a received message.
+    tensor = torch.from_numpy(array if array.flags.writeable else array.copy())
+    return tensor if str(device) == CPU else tensor.to(device, non_blocking=True)
 
 
-def to_host(tensor: Tensor) -> NDArray[Any]:
+def to_host(tensor: "torch.Tensor") -> NDArray[Any]:
     """Waits for the device."""
     return (tensor if tensor.is_cpu else tensor.cpu()).numpy()
 
@@ -44,3 +60,12 @@ def to_host(tensor: Tensor) -> NDArray[Any]:
 def is_gpu_fault(error: Exception) -> bool:
     """Out of memory included. torch raises many of these as a plain RuntimeError."""
     return isinstance(error, RuntimeError) and bool(_GPU_LIBRARY.search(str(error)))
+
+
+def _gpus_of_driver() -> int:
+    try:
+        driver, count = ctypes.CDLL(_DRIVER), ctypes.c_int(0)
+    except OSError:
+        return 0
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    return 0 if failed else count.value

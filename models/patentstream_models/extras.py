@@ -5,11 +5,12 @@ from typing import Literal
 
 from patentstream_models.errors import MissingExtraError
 
-Extra = Literal["accurate", "train"]
+Extra = Literal["accurate", "gpu", "train"]
 
 _MODULES: dict[Extra, tuple[str, ...]] = {
-    "accurate": ("huggingface_hub", "tokenizers"),
-    "train": ("gensim", "matplotlib", "scipy", "sklearn"),
+    "accurate": ("huggingface_hub", "tokenizers", "torch"),
+    "gpu": ("torch",),
+    "train": ("gensim", "matplotlib", "scipy", "sklearn", "torch"),
 }
 
 
@@ -19,6 +20,16 @@ def has_extra(extra: Extra) -> bool:
 
 def require_extra(extra: Extra, what: str) -> None:
     if not has_extra(extra):
-        raise MissingExtraError(
-            f"{what} needs the `{extra}` extra. In a clone: pip install '.[{extra}]'"
-        )
+        raise _missing(extra, what)
+
+
+def require_torch(extra: Extra, what: str) -> None:
+    """For what needs torch alone. The message names the extra that suits the task."""
+    if not find_spec("torch"):
+        raise _missing(extra, what)
+
+
+def _missing(extra: Extra, what: str) -> MissingExtraError:
+    return MissingExtraError(
+        f"{what} needs the `{extra}` extra. In a clone: pip install '.[{extra}]'"
+    )

@@ -13,8 +13,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-import torch
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from patentstream_models.errors import ModelFilesError
@@ -38,7 +39,7 @@ _VERSION_CHARS = 12
 
 @dataclass
 class Weights:
-    tensors: dict[str, torch.Tensor]
+    tensors: dict[str, NDArray[Any]]
     config: dict[str, Any] = field(default_factory=dict)
     """Vocabulary, labels and the like. In the weights file, so that one checksum covers both."""
     version: str = "unsaved"
@@ -48,8 +49,9 @@ class Weights:
 def save(
     root: Path, model: str, weights: Weights, data: list[DataFile], metrics: dict[str, float]
 ) -> Manifest:
-    config = torch.frombuffer(bytearray(json.dumps(weights.config).encode()), dtype=torch.uint8)
-    content = safetensors.torch.save({**weights.tensors, _CONFIG_TENSOR: config})
+    config = np.frombuffer(json.dumps(weights.config).encode(), np.uint8)
+    tensors = {name: np.asarray(each, order="C") for name, each in weights.tensors.items()}
+    content = safetensors.numpy.save({**tensors, _CONFIG_TENSOR: config})
     checksum = hashlib.sha256(content).hexdigest()
     manifest = Manifest(
         format_version=FORMAT_VERSION,
@@ -115,13 +117,15 @@ def find(model: str, root: Path | None = None, lineup: Lineup | None = None) -> 
 def load(model: str, root: Path | None = None, lineup: Lineup | None = None) -> Weights:
     folder = find(model, root, lineup)
     manifest, content = _read(folder)
-    if manifest.model != model or not 1 <= manifest.format_version <= FORMAT_VERSION:
+    # The shipped claim model is marked as format 1, and is laid out as format 2 is.
+    oldest = 1 if model == "claim_type" else FORMAT_VERSION
+    if manifest.model != model or not oldest <= manifest.format_version <= FORMAT_VERSION:
         raise ModelFilesError(
             f"{folder} holds {manifest.model} in format {manifest.format_version}, "
-            f"not {model} in format {FORMAT_VERSION} or earlier"
+            f"and this release reads {model} in format {FORMAT_VERSION}"
         )
-    tensors = safetensors.torch.load(content)
-    config = json.loads(tensors.pop(_CONFIG_TENSOR).numpy().tobytes())
+    tensors = safetensors.numpy.load(content)
+    config = json.loads(tensors.pop(_CONFIG_TENSOR).tobytes())
     return Weights(tensors, config, manifest.version, manifest.encoder)
 
 

@@ -1,13 +1,15 @@
 """What the four training scripts share."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import NamedTuple
 
 import torch
 
+from patentstream_models.devices import to_host
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import Filing, TrainingRow
+from patentstream_models.networks import Tensors
 from patentstream_models.store import Weights
 
 Sources = Sequence[Iterable[TrainingRow]]
@@ -23,6 +25,11 @@ MIN_VALIDATION_ROWS = 10
 class Trained(NamedTuple):
     weights: Weights
     metrics: dict[str, float]
+
+
+def arrays_of(tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    """A module's `state_dict` as it is stored and served."""
+    return {name: to_host(each.detach()).copy() for name, each in tensors.items()}
 
 
 def title_key(filing: Filing) -> str:

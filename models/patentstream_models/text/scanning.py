@@ -1,39 +1,44 @@
-"""Finds the words of a long text with array operations.
+"""Finds the words of a batch of texts in one pass over their UTF-8, and makes no string of them.
 
-Making a string of each occurrence, as a regular expression does, takes far longer.
+A word is known by its key, a 64-bit hash of its stem. Two stems of one vocabulary and one filing
+share a key about once in a trillion filings.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from patentstream_models.text.ragged import Ints, places_within
+from patentstream_models.columns.kernels import kernel, kernel_helper
+from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.types import Bytes, Ints, Keys
 
 MAX_LETTERS = 40
 """A longer run of letters is cut into several words."""
 
 # A soft hyphen or a word joiner between two letters, as Word leaves them, does not part a word.
 LETTER = re.compile(r"[^\W\d_]|(?<=[^\W\d_])[\u00ad\u2060](?=[^\W\d_])")
+_JOINERS = 0x00AD, 0x2060
 _TYPESETTING = str.maketrans(
     {"\u00ad": "", "\u2060": ""}
     | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
 )
-_KEY_BYTES = 16
-_LOW_MASK, _HIGH_MASK = np.array(
-    [divmod(256**letters - 1, 2**64)[::-1] for letters in range(_KEY_BYTES + 1)], np.uint64
-).T.copy()
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
-_SLOT_BITS = 16
+# The constants of the FNV-1a hash.
+_EMPTY_KEY, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+_LOWER_CASE = 0x20  # the bit that an ASCII capital lacks
+_A, _E, _I, _S, _Y, _Z = b"aeisyz"
 
 
 class Scan(NamedTuple):
-    spellings: list[str]
-    spelling: Ints
-    """For each occurrence, its place in `spellings`."""
+    """Each array but `sizes` has an entry for each occurrence of a word."""
+
+    key: Keys
     start: Ints
-    """In code points."""
+    end: Ints
+    """With `start`, its place in the buffer."""
+    sizes: Ints
+    """How many words each text has."""
 
 
 def is_word(text: str) -> bool:
@@ -45,54 +50,125 @@ def as_typed(spelling: str) -> str:
     return (spelling if spelling.isascii() else spelling.translate(_TYPESETTING)).lower()
 
 
-def scan(text: str) -> Scan:
+def stem(spelling: str) -> str:
+    """Lower case and singular."""
+    word = as_typed(spelling)
+    third_last, second_last, last = map(ord, word[-3:].rjust(3))
+    cut, adds_y = _singular(len(word), third_last, second_last, last)
+    return word[: len(word) - cut] + "y" * adds_y
+
+
+def keys_of(stems: Iterable[str]) -> Keys:
+    texts = Texts.of(stems)
+    return _keys(texts.data, texts.edges)
+
+
+def scan(texts: Texts) -> Scan:
     """A word is two letters or more."""
-    # One byte for each code point. The spaces give every run of letters both its edges.
-    padded = f" {text}{' ' * _KEY_BYTES}".encode("ascii", "replace")
-    codes = np.frombuffer(padded, np.uint8)
-    replaced = [] if text.isascii() else np.flatnonzero(codes[1:] == ord("?")).tolist()
-    lost_letters = [at for at in replaced if LETTER.match(text, at)]
-    start, length = _spans(codes, lost_letters)
-
-    is_whole = length < _KEY_BYTES
-    if lost_letters and len(start):
-        is_whole[start.searchsorted(lost_letters, "right") - 1] = False
-    own = np.arange(len(start))
-    twin, is_same = _twins(padded, start, length)
-    twin = np.where(is_same & is_whole, twin, own)
-
-    read = np.flatnonzero(twin == own)
-    numbers: dict[str, int] = {}
-    spelling = np.empty_like(twin)
-    spelling[read] = [
-        numbers.setdefault(text[at : at + letters], len(numbers))
-        for at, letters in zip(start[read].tolist(), length[read].tolist(), strict=True)
-    ]
-    return Scan(list(numbers), spelling[twin], start)
+    key, start, end, sizes, not_ascii = _scan(texts.data, texts.edges)
+    if len(not_ascii):  # lower case in other alphabets depends on context, which Python knows
+        key[not_ascii] = keys_of(map(stem, texts.decoded(start[not_ascii], end[not_ascii])))
+    return Scan(key, start, end, sizes)
 
 
-def _spans(codes: NDArray[np.uint8], lost_letters: list[int]) -> tuple[Ints, Ints]:
-    is_letter = (codes | 32) - ord("a") < 26
-    is_letter[1:][lost_letters] = True
-    is_letter[1:-1] &= is_letter[:-2] | is_letter[2:]
-    edges = np.flatnonzero(is_letter[1:] != is_letter[:-1])
-    start, length = edges[::2].copy(), edges[1::2] - edges[::2]
-    if length.max(initial=0) > MAX_LETTERS:
-        pieces = (length + MAX_LETTERS - 2) // MAX_LETTERS
-        before = places_within(pieces) * MAX_LETTERS
-        return start.repeat(pieces) + before, (length.repeat(pieces) - before).clip(max=MAX_LETTERS)
-    return start, length
+@kernel_helper
+def _singular(letters: int, third_last: int, second_last: int, last: int) -> tuple[int, bool]:
+    """How many letters to take off a word in lower case, and whether "y" takes their place."""
+    if last != _S:
+        return 0, False
+    if letters > 4 and third_last == _I and second_last == _E:
+        return 3, True
+    return int(letters > 3 and second_last != _S), False
 
 
-def _twins(padded: bytes, start: Ints, length: Ints) -> tuple[Ints, NDArray[np.bool_]]:
-    """For each occurrence: the last with the same hash, and whether their first bytes agree."""
-    shape, kind = len(padded) - _KEY_BYTES, np.dtype((np.void, _KEY_BYTES))
-    windows: NDArray[np.void] = np.ndarray(shape, kind, padded, offset=1, strides=1)
-    low, high = windows[start].view("<u8").reshape(-1, 2).T
-    low = low & _LOW_MASK.take(length, mode="clip")
-    high = high & _HIGH_MASK.take(length, mode="clip")
-    slot = ((high * _MIXER + low) * _MIXER >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
-    table = np.empty(2**_SLOT_BITS, np.int64)
-    table[slot] = np.arange(len(start))
-    twin = table[slot]
-    return twin, (low[twin] == low) & (high[twin] == high)
+@kernel_helper
+def _with_byte(key: np.uint64, byte: int) -> np.uint64:
+    return (key ^ np.uint64(byte)) * _PRIME
+
+
+@kernel_helper
+def _character(data: Bytes, at: int) -> tuple[int, int]:
+    """The code point that starts at this byte of valid UTF-8, and how many bytes it has."""
+    first = int(data[at])
+    if first < 0x80:
+        return first, 1
+    width = 2 if first < 0xE0 else 3 if first < 0xF0 else 4
+    code = first & (0x7F >> width)
+    for following in range(at + 1, at + width):
+        code = code << 6 | data[following] & 0x3F
+    return code, width
+
+
+@kernel_helper
+def _is_letter(code: int) -> bool:
+    """As `LETTER` has it."""
+    return chr(code).isalnum() and not chr(code).isdecimal()
+
+
+@kernel_helper
+def _other_letter(data: Bytes, at: int, stop: int, follows_letter: bool) -> tuple[bool, int]:
+    """Whether the character outside ASCII at this byte belongs to a word, and its bytes."""
+    code, width = _character(data, at)
+    if code in _JOINERS:
+        is_inside = follows_letter and at + width < stop
+        return is_inside and _is_letter(_character(data, at + width)[0]), width
+    return _is_letter(code), width
+
+
+@kernel
+def _scan(data: Bytes, edges: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
+    """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
+    most = len(data) // 2
+    keys, starts, ends = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(most, np.int64)
+    sizes, not_ascii = np.zeros(len(edges) - 1, np.int64), np.empty(most, np.int64)
+    words = others = 0
+    for text in range(len(sizes)):
+        at, stop, before = edges[text], edges[text + 1], words
+        while at < stop:
+            # 1. Take the letters from here on. `gap` is the size of the character that ends them.
+            start, letters, key, gap = at, 0, _EMPTY_KEY, 0
+            while at < stop and letters < MAX_LETTERS:
+                byte = data[np.uint64(at)]
+                if _A <= byte | _LOWER_CASE <= _Z:
+                    key, at = _with_byte(key, byte | _LOWER_CASE), at + 1
+                elif byte < 0x80:
+                    gap = 1
+                    break
+                else:
+                    belongs, width = _other_letter(data, at, stop, letters > 0)
+                    if not belongs:
+                        gap = width
+                        break
+                    at += width
+                letters += 1
+            # 2. Record them, under the key of their singular.
+            if letters >= 2:
+                if at - start > letters:
+                    not_ascii[others], others = words, others + 1
+                elif data[np.uint64(at - 1)] | _LOWER_CASE == _S:
+                    key = _key_of_singular(data, start, at)
+                keys[words], starts[words], ends[words], words = key, start, at, words + 1
+            at += gap
+        sizes[text] = words - before
+    return keys[:words], starts[:words], ends[:words], sizes, not_ascii[:others]
+
+
+@kernel_helper
+def _key_of_singular(data: Bytes, start: int, end: int) -> np.uint64:
+    third_last, second_last = data[max(start, end - 3)], data[end - 2]
+    cut, adds_y = _singular(end - start, third_last | _LOWER_CASE, second_last | _LOWER_CASE, _S)
+    key = _EMPTY_KEY
+    for at in range(start, end - cut):
+        key = _with_byte(key, data[at] | _LOWER_CASE)
+    return _with_byte(key, _Y) if adds_y else key
+
+
+@kernel
+def _keys(data: Bytes, edges: Ints) -> Keys:
+    keys = np.empty(len(edges) - 1, np.uint64)
+    for text in range(len(keys)):
+        key = _EMPTY_KEY
+        for at in range(edges[text], edges[text + 1]):
+            key = _with_byte(key, data[at])
+        keys[text] = key
+    return keys

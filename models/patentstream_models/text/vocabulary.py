@@ -1,35 +1,27 @@
-"""Turns texts into weighted bags of words and word pairs, a batch at a time."""
+"""Turns words into weighted bags of words and word pairs, a batch at a time."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from patentstream_models.text.ragged import entries_of
-from patentstream_models.text.words import Document, Floats, Ints, Words, numbered_stems
+from patentstream_models.columns.kernels import kernel
+from patentstream_models.columns.lookup import Lookup, Slots, slot_of
+from patentstream_models.columns.ragged import edges_of, entries_of, rows_of
+from patentstream_models.columns.types import Floats, Ints, Keys
+from patentstream_models.text.scanning import keys_of
+from patentstream_models.text.words import Words
 
 _PAIR_WEIGHT = 0.5
 _MIN_DOCUMENTS = 3
-_SIEVE_MASK = 2**19 - 1
 
 
-@dataclass(frozen=True)
-class Bags:
+class Bags(NamedTuple):
     """A sparse matrix of documents by terms, in row order. Each row has unit length."""
 
     term: Ints
     weight: Floats
     sizes: Ints
-
-    @property
-    def document(self) -> Ints:
-        return np.arange(len(self.sizes)).repeat(self.sizes)
-
-    @property
-    def starts(self) -> Ints:
-        ends: Ints = self.sizes.cumsum()
-        return ends - self.sizes
 
     def rows(self, chosen: Ints) -> "Bags":
         entries = entries_of(self.sizes, chosen)
@@ -37,53 +29,41 @@ class Bags:
 
 
 class Origins(NamedTuple):
-    """Which occurrences of words made each entry of the bags."""
+    """For each entry of the bags, the two distinct words that made it. A word's are the same."""
 
-    total: Floats
-    """For each entry, the weight of all its occurrences."""
-    entry: Ints
-    """For each occurrence of a term: the words' first, then the pairs'."""
     first: Ints
-    """That occurrence's first word."""
     second: Ints
-    """For the pairs alone."""
+    distinct_words: int
 
-    def spread(self, per_entry: Floats, words: Words) -> Floats:
-        """Hands an amount for each entry back to its words. Those of a pair get half each."""
-        amount = (per_entry / self.total)[self.entry] * words.weight[self.first]
-        of_pairs = amount[len(amount) - len(self.second) :]
-        of_pairs /= 2
-        spread = np.bincount(self.first, amount, len(words)).astype(np.float32)
-        spread[self.second] += of_pairs
-        return spread
+    def spread(self, per_entry: Floats) -> Floats:
+        """Hands an amount for each entry back to its distinct words. A pair's get half each."""
+        return _spread(per_entry, *self)
 
 
 class Vocabulary:
     """Terms are numbered words first, then pairs."""
 
     def __init__(self, words: list[str], pairs: Ints, idf: Floats) -> None:
+        """A pair is `first * len(words) + second`."""
         self.words = words
         self.pairs = pairs
         self.idf = idf
-        self._numbers = numbered_stems(words)
-        # Most neighbours are no listed pair, and this turns them away without a search.
-        self._sieve = np.zeros(_SIEVE_MASK + 1, np.bool_)
-        self._sieve[pairs & _SIEVE_MASK] = True
+        self._words = Lookup(keys_of(words))
+        self._pairs = Lookup(pairs.astype(np.uint64))
 
     @classmethod
-    def fit(
-        cls, texts: Words | Sequence[Document], ignore: Collection[str], words: int, pairs: int
-    ) -> Self:
+    def fit(cls, read: Words, ignore: Collection[str], words: int, pairs: int) -> Self:
         """Keeps the commonest words and pairs among those in three documents or more."""
-        read = texts if isinstance(texts, Words) else Words.read(texts)
         frequency = read.document_frequency()
         ranked = sorted(frequency, key=lambda word: (-frequency[word], word))
         kept = [w for w in ranked if frequency[w] >= _MIN_DOCUMENTS and w not in ignore][:words]
 
-        word = read.numbers_in(numbered_stems(kept))
-        first, second = _neighbours(read, np.flatnonzero(word >= 0))
-        keys = word[first] * len(kept) + word[second]
-        once_per_document = np.unique(keys * read.documents + read.document[first])
+        number = Lookup(keys_of(kept)).places(read.key)
+        known, word = read.where(number >= 0), number[number >= 0]
+        passage, document = rows_of(known.passage_sizes), rows_of(known.sizes)
+        together = passage[:-1] == passage[1:]
+        keys = (word[:-1] * len(kept) + word[1:])[together]
+        once_per_document = np.unique(keys * read.documents + document[1:][together])
         keys, seen = np.unique(once_per_document // read.documents, return_counts=True)
         commonest = np.argsort(-seen, kind="stable")[:pairs]
         commonest = np.sort(commonest[seen[commonest] >= _MIN_DOCUMENTS])
@@ -92,50 +72,95 @@ class Vocabulary:
         pair_idf = np.log(read.documents / seen[commonest]) * _PAIR_WEIGHT
         return cls(kept, keys[commonest], np.concatenate([word_idf, pair_idf]).astype(np.float32))
 
-    def encode(self, documents: Sequence[Document]) -> Bags:
-        return self.bag(Words.read(documents))[0]
-
-    def bag(self, words: Words) -> tuple[Bags, Origins]:
-        """Sublinear TF-IDF, where an occurrence counts as its passage's weight."""
-        word = words.numbers_in(self._numbers)
-        known = np.flatnonzero(word >= 0)
-        first, second, pair = self._listed_pairs(words, word, known)
-        pair_cells, of_pair = np.unique(
-            words.document[first] * len(self.pairs) + pair, return_inverse=True
+    def bag(self, words: Words, weights: Floats) -> tuple[Bags, Origins]:
+        """Sublinear TF-IDF, where each occurrence counts as its weight. At 0 it is not read."""
+        distinct = words.distinct
+        term, count, sizes, first, second = _count_terms(
+            self._words.places(distinct.key),
+            distinct.of_word,
+            weights,
+            edges_of(words.passage_sizes),
+            edges_of(words.passages),
+            self._pairs.slots,
+            self._pairs.keys,
+            len(self.words),
         )
-        pair_document, pair = np.divmod(pair_cells, max(1, len(self.pairs)))
-        distinct, of_word = words.distinct
-        is_known = word[distinct] >= 0
-        distinct, of_word = distinct[is_known], (is_known.cumsum() - 1)[of_word[known]]
-
-        document = np.concatenate([words.document[distinct], pair_document])
-        term = np.concatenate([word[distinct], len(self.words) + pair])
-        by_row = document.argsort(kind="stable")
-        document, term, place = document[by_row], term[by_row], np.empty_like(by_row)
-        place[by_row] = np.arange(len(by_row))
-        entry = place[np.concatenate([of_word, len(distinct) + of_pair])]
-        first = np.concatenate([known, first])
-
-        count = np.bincount(entry, words.weight[first]).astype(np.float32)
-        weight = np.log1p(count) * self.idf[term]
-        length = np.sqrt(np.maximum(np.bincount(document, weight**2), 1e-18), dtype=np.float32)
-        sizes = np.bincount(document, minlength=words.documents)
-        return Bags(term, weight / length[document], sizes), Origins(count, entry, first, second)
-
-    def _listed_pairs(self, words: Words, word: Ints, known: Ints) -> tuple[Ints, Ints, Ints]:
-        """For each occurrence of one: its two words, and its place among the pairs."""
-        first, second = _neighbours(words, known)
-        keys = word[first] * len(self.words) + word[second]
-        likely = np.flatnonzero(self._sieve[keys & _SIEVE_MASK])
-        keys = keys[likely]
-        slot = self.pairs[:-1].searchsorted(keys)
-        is_listed = self.pairs[slot] == keys
-        listed = likely[is_listed]
-        return first[listed], second[listed], slot[is_listed]
+        weight = _unit_rows(np.log1p(count), self.idf, term, sizes)
+        return Bags(term, weight, sizes), Origins(first, second, len(distinct.key))
 
 
-def _neighbours(words: Words, known: Ints) -> tuple[Ints, Ints]:
-    """Known words that follow each other in a passage, whatever unknown ones lie between."""
-    passage = words.passage[known]
-    together = passage[:-1] == passage[1:]
-    return known[:-1][together], known[1:][together]
+@kernel
+def _count_terms(
+    number: Ints,
+    of_word: Ints,
+    weights: Floats,
+    word_edges: Ints,
+    passage_edges: Ints,
+    pair_slots: Slots,
+    pair_keys: Keys,
+    vocabulary_words: int,
+) -> tuple[Ints, Floats, Ints, Ints, Ints]:
+    """Each document's terms with their summed weights, how many it has, and their `Origins`.
+
+    `number` is that of each distinct word in the vocabulary, or -1. A pair is two known words that
+    follow each other in a passage, whatever unknown ones lie between. It has the first's weight.
+    """
+    most = len(number) + len(of_word)
+    term, count = np.empty(most, np.int64), np.empty(most, np.float32)
+    first, second = np.empty(most, np.int64), np.empty(most, np.int64)
+    sizes = np.empty(len(passage_edges) - 1, np.int64)
+    # The latest entry of each term. One from before `row_start` belongs to an earlier document.
+    word_entry = np.full(len(number), -1, np.int32)
+    pair_entry = np.full(len(pair_keys), -1, np.int32)
+    entries = 0
+    for document in range(len(sizes)):
+        row_start = entries
+        for passage in range(passage_edges[document], passage_edges[document + 1]):
+            previous, previous_weight = -1, np.float32(0)
+            for occurrence in range(word_edges[passage], word_edges[passage + 1]):
+                word, weight = of_word[occurrence], weights[occurrence]
+                if number[word] < 0 or weight == 0:
+                    continue
+                if word_entry[word] < row_start:
+                    term[entries], count[entries] = number[word], 0
+                    first[entries], second[entries] = word, word
+                    word_entry[word], entries = entries, entries + 1
+                count[word_entry[word]] += weight
+                if previous >= 0:
+                    key = np.uint64(number[previous] * vocabulary_words + number[word])
+                    pair = pair_slots[slot_of(pair_slots, pair_keys, key)]
+                    if pair >= 0:
+                        if pair_entry[pair] < row_start:
+                            term[entries], count[entries] = vocabulary_words + pair, 0
+                            first[entries], second[entries] = previous, word
+                            pair_entry[pair], entries = entries, entries + 1
+                        count[pair_entry[pair]] += previous_weight
+                previous, previous_weight = word, weight
+        sizes[document] = entries - row_start
+    return term[:entries], count[:entries], sizes, first[:entries], second[:entries]
+
+
+@kernel
+def _unit_rows(frequency: Floats, idf: Floats, term: Ints, sizes: Ints) -> Floats:
+    """Frequency times IDF, with each row scaled to unit length."""
+    weight, begin = np.empty(len(term), np.float32), 0
+    for size in sizes:
+        squares = 0.0
+        for entry in range(begin, begin + size):
+            weight[entry] = frequency[entry] * idf[term[entry]]
+            squares += weight[entry] * weight[entry]
+        scale = np.float32(max(squares, 1e-18) ** -0.5)
+        for entry in range(begin, begin + size):
+            weight[entry] *= scale
+        begin += size
+    return weight
+
+
+@kernel
+def _spread(amounts: Floats, first: Ints, second: Ints, distinct_words: int) -> Floats:
+    spread = np.zeros(distinct_words, np.float32)
+    for entry in range(len(amounts)):
+        half = amounts[entry] / np.float32(2)
+        spread[first[entry]] += half
+        spread[second[entry]] += half
+    return spread

@@ -1,189 +1,152 @@
-"""The words of a batch of texts, as flat arrays that every text model starts from."""
+"""The words of a batch of documents, as flat arrays that every text model starts from."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, pairwise, repeat
-from typing import NamedTuple, Self
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from patentstream_models.text.ragged import Ints as Ints
-from patentstream_models.text.ragged import entries_of, places_within
-from patentstream_models.text.scanning import as_typed, scan
-
-Floats = NDArray[np.float32]
-Flags = NDArray[np.bool_]
-
-_MAX_KNOWN_SPELLINGS = 200_000
-_TABLE_CELLS = 2**18  # small enough for the processor's cache
-
-
-class Passage(NamedTuple):
-    field: str
-    text: str
-    weight: float
-
-
-Document = Sequence[Passage]
-
-
-# Each vocabulary's own strings, so that a lookup need not compare letters. `sys.intern` would keep
-# every stem for ever in Python 3.12.
-_LISTED: dict[str, str] = {}
-
-
-class _Stems(dict[str, str]):
-    """`lru_cache` would reorder its entries at each use, which costs more than the lookup."""
-
-    def __missing__(self, spelling: str) -> str:
-        if len(self) >= _MAX_KNOWN_SPELLINGS:
-            self.clear()
-        word = as_typed(spelling)
-        if len(word) > 4 and word.endswith("ies"):
-            word = word[:-3] + "y"
-        elif len(word) > 3 and word[-1] == "s" and word[-2] != "s":
-            word = word[:-1]
-        self[spelling] = word = _LISTED.get(word, word)
-        return word
-
-
-stem: Callable[[str], str] = _Stems().__getitem__
-"""Lower case and singular."""
-
-
-def numbered_stems(stems: Iterable[str]) -> dict[str, int]:
-    return {_LISTED.setdefault(each, each): number for number, each in enumerate(stems)}
+from patentstream_models.batching import in_batches
+from patentstream_models.columns.kernels import kernel
+from patentstream_models.columns.lookup import slot_of, slots_for
+from patentstream_models.columns.ragged import (
+    edges_of,
+    entries_of,
+    places_within,
+    ranges,
+    rows_of,
+)
+from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.types import Flags, Floats, Ints, Keys
+from patentstream_models.text.passages import PASSAGE_WEIGHTS
+from patentstream_models.text.scanning import keys_of, scan, stem
 
 
 class Distinct(NamedTuple):
     """Each document's different stems, in the order in which they first occur."""
 
+    key: Keys
     first: Ints
     """That first occurrence."""
+    sizes: Ints
+    """For each document."""
     of_word: Ints
-    """For each occurrence, its place in `first`."""
+    """For each occurrence, the place of its stem in `key` and `first`."""
 
 
 @dataclass(frozen=True)
 class Words:
-    """Each array has an entry for each occurrence of a word, in reading order."""
-
-    spellings: list[str]
-    stems: list[str]
-    spelling: Ints
-    stem: Ints
-    document: Ints
-    passage: Ints
-    """Counts through the whole batch as it was read."""
-    part: Ints
-    """The passage is its document's nth."""
-    place: Ints
-    """The word is its passage's nth."""
+    texts: Texts
+    key: Keys
+    """For each occurrence of a word, in reading order, the key of its stem."""
     start: Ints
-    """Where in its passage, in code points."""
-    weight: Floats
-    documents: int
+    end: Ints
+    """With `start`, where the occurrence is in the buffer of `texts`."""
+    place: Ints
+    """How many words came before it in its passage, as that was read."""
+    passage_sizes: Ints
+    """For each passage, how many words it has."""
+    passages: Ints
+    """For each document, how many passages it has."""
 
     @classmethod
-    def read(cls, documents: Sequence[Document]) -> Self:
-        passages = list(chain.from_iterable(documents))
-        texts = [passage.text for passage in passages]
-        spellings, spelling, start = scan(" ".join(texts))
-        stems, stem_of = _numbered(list(map(stem, spellings)))
-        offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
-        first_words = start.searchsorted(offsets)
-        lengths = first_words[1:] - first_words[:-1]
-        parts = np.array([len(document) for document in documents], np.int64)
-        return cls(
-            spellings=spellings,
-            stems=stems,
-            spelling=spelling,
-            stem=stem_of[spelling],
-            document=np.arange(len(documents)).repeat(parts).repeat(lengths),
-            passage=np.arange(len(passages)).repeat(lengths),
-            part=places_within(parts).repeat(lengths),
-            place=places_within(lengths),
-            start=start - offsets[:-1].repeat(lengths),
-            weight=np.array([each.weight for each in passages], np.float32).repeat(lengths),
-            documents=len(documents),
-        )
+    def read(cls, documents: Sequence[Sequence[str]]) -> "Words":
+        """A document is a list of passages: the title, the abstract and then claims."""
+        texts = Texts.of(chain.from_iterable(documents))
+        key, start, end, sizes = scan(texts)
+        passages = np.fromiter(map(len, documents), np.int64, len(documents))
+        return cls(texts, key, start, end, places_within(sizes), sizes, passages)
 
     def __len__(self) -> int:
-        return len(self.stem)
+        return len(self.key)
+
+    @property
+    def documents(self) -> int:
+        return len(self.passages)
+
+    @cached_property
+    def parts(self) -> Ints:
+        """For each passage, its place in its document."""
+        return places_within(self.passages)
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.bincount(self.document, minlength=self.documents)
+        """For each document, how many words it has."""
+        edges = edges_of(self.passage_sizes)[edges_of(self.passages)]
+        sizes: Ints = edges[1:] - edges[:-1]
+        return sizes
 
     @cached_property
     def distinct(self) -> Distinct:
-        occurrence, first_use = np.arange(len(self)), self._first_uses()
-        first = np.flatnonzero(first_use == occurrence)
-        occurrence[first] = np.arange(len(first))
-        return Distinct(first, occurrence[first_use])
+        return Distinct(*_distinct(self.key, self.sizes))
 
-    def _first_uses(self) -> Ints:
-        """By a table of documents by stems, some documents at a time. Sorting is far slower."""
-        width = max(1, len(self.stems))
-        rows = max(1, min(self.documents, _TABLE_CELLS // width))
-        table, first_use = np.empty(rows * width, np.int64), np.arange(len(self))
-        tops = range(0, self.documents + rows, rows)
-        edges = self.document.searchsorted(tops)
-        for top, (begin, end) in zip(tops, pairwise(edges), strict=False):
-            cells = (self.document[begin:end] - top) * width + self.stem[begin:end]
-            table[cells] = end
-            np.minimum.at(table, cells, first_use[begin:end])
-            first_use[begin:end] = table[cells]
-        return first_use
+    def weights(self, by_part: Floats = PASSAGE_WEIGHTS) -> Floats:
+        """For each occurrence, what its passage counts for. Later passages get the last weight."""
+        return by_part.take(self.parts, mode="clip").repeat(self.passage_sizes)
 
-    def among(self, stems: Collection[str]) -> Flags:
-        return np.array([each in stems for each in self.stems], np.bool_)[self.stem]
+    def spellings(self, occurrences: Ints) -> list[str]:
+        return self.texts.decoded(self.start[occurrences], self.end[occurrences])
 
-    def numbers_in(self, vocabulary: dict[str, int]) -> Ints:
-        """-1 for a stem that the vocabulary lacks."""
-        numbers = map(vocabulary.get, self.stems, repeat(-1))
-        return np.fromiter(numbers, np.int64, len(self.stems))[self.stem]
+    def leading(self, characters: Sequence[int]) -> "Words":
+        """The words of each document's first passages, each cut after so many characters.
+
+        For words as they were read, from documents that all have those passages.
+        """
+        chosen = (edges_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
+        begin, end = self.texts.edges[chosen], self.texts.edges[chosen + 1]
+        limits = np.tile(characters, self.documents)
+        if (end - begin > limits).any():  # a cut can fall inside a word, which changes its key
+            texts = [t[:n] for t, n in zip(self.texts.decoded(begin, end), limits, strict=True)]
+            return Words.read(list(in_batches(texts, len(characters))))
+        return self._of_passages(chosen, np.full(self.documents, len(characters)))
+
+    def where(self, kept: Flags) -> "Words":
+        """Without the other occurrences."""
+        passage = rows_of(self.passage_sizes)[kept]
+        return self._taken(kept, np.bincount(passage, minlength=len(self.parts)), self.passages)
+
+    def rows(self, chosen: Ints) -> "Words":
+        """These documents as a batch of their own. One may be chosen several times."""
+        return self._of_passages(entries_of(self.passages, chosen), self.passages[chosen])
+
+    def _of_passages(self, chosen: Ints, passages: Ints) -> "Words":
+        sizes = self.passage_sizes[chosen]
+        return self._taken(ranges(edges_of(self.passage_sizes)[chosen], sizes), sizes, passages)
+
+    def _taken(self, at: Flags | Ints, passage_sizes: Ints, passages: Ints) -> "Words":
+        columns = self.key[at], self.start[at], self.end[at], self.place[at]
+        return Words(self.texts, *columns, passage_sizes, passages)
 
     def document_frequency(self) -> dict[str, int]:
-        counts = np.bincount(self.stem[self.distinct.first], minlength=len(self.stems))
-        return dict(zip(self.stems, counts.tolist(), strict=True))
+        """For each stem, how many documents have it."""
+        _, at, counts = np.unique(self.distinct.key, return_index=True, return_counts=True)
+        stems = map(stem, self.spellings(self.distinct.first[at]))
+        return dict(zip(stems, counts.tolist(), strict=True))
 
     def usual_spellings(self, stems: Sequence[str]) -> list[str]:
         """The commonest form of each stem, which itself may be no word: "apparatu"."""
-        rarest_first = np.argsort(np.bincount(self.spelling), kind="stable").tolist()
-        usual = {stem(self.spellings[at]): self.spellings[at].lower() for at in rarest_first}
+        first = self.distinct.first[np.isin(self.distinct.key, keys_of(stems))]
+        rarest_first = reversed(Counter(map(str.lower, self.spellings(first))).most_common())
+        usual = {stem(spelling): spelling for spelling, _ in rarest_first}
         return [usual[each] for each in stems]
 
-    def weighted(self, weight: Floats) -> Self:
-        """Unlike `replace`, this shares what has been worked out about the words."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), weight=weight)
-        return twin
 
-    def where(self, kept: Flags | Ints) -> Self:
-        return replace(
-            self,
-            spelling=self.spelling[kept],
-            stem=self.stem[kept],
-            document=self.document[kept],
-            passage=self.passage[kept],
-            part=self.part[kept],
-            place=self.place[kept],
-            start=self.start[kept],
-            weight=self.weight[kept],
-        )
-
-    def rows(self, chosen: Ints) -> Self:
-        """These documents as a batch of their own. One may be chosen several times."""
-        document = np.repeat(np.arange(len(chosen)), self.sizes[chosen])
-        taken = self.where(entries_of(self.sizes, chosen))
-        return replace(taken, document=document, documents=len(chosen))
-
-
-def _numbered(items: list[str]) -> tuple[list[str], Ints]:
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    numbered = np.fromiter(map(numbers.__getitem__, items), np.int64, len(items))
-    return list(numbers), numbered
+@kernel
+def _distinct(keys: Keys, sizes: Ints) -> tuple[Keys, Ints, Ints, Ints]:
+    """The columns of `Distinct`, by a hash table for each document."""
+    distinct_keys, first = np.empty(len(keys), np.uint64), np.empty(len(keys), np.int64)
+    counts, of_word = np.empty(len(sizes), np.int64), np.empty(len(keys), np.int64)
+    begin = found = 0
+    for document in range(len(sizes)):
+        slots, before = np.full(slots_for(sizes[document]), -1, np.int32), found
+        for word in range(begin, begin + sizes[document]):
+            slot = slot_of(slots, distinct_keys, keys[word])
+            if slots[slot] < 0:
+                slots[slot], distinct_keys[found], first[found] = found, keys[word], word
+                found += 1
+            of_word[word] = slots[slot]
+        counts[document], begin = found - before, begin + sizes[document]
+    return distinct_keys[:found], first[:found], counts, of_word

@@ -1,0 +1,159 @@
+"""Compiles with Numba the few loops that array operations cannot express.
+
+A kernel is a pure function: its arrays are read-only and contiguous, and have the types of its
+annotations. It is compiled for those types alone, so no filing can cause a compilation. Kernels do
+not check their bounds, except under NUMBA_BOUNDSCHECK=1, which the tests set.
+
+Numba is imported on the first call, so a process that runs no model never pays for it.
+"""
+
+import atexit
+import hashlib
+import inspect
+import logging
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial, update_wrapper
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+
+import numpy as np
+from platformdirs import user_cache_path
+
+log = logging.getLogger(__name__)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_KERNELS: list["_Kernel"] = []
+_HELPERS: list[Callable[..., Any]] = []
+_COMPILING = threading.Lock()
+
+
+def kernel(function: Function) -> Function:
+    """Its constants must come from its own file, since Numba's cache watches no other."""
+    return cast(Function, _Kernel(function, fastmath=False))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, which lets the compiler use vector instructions."""
+    return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))
+
+
+def kernel_helper(function: Function) -> Function:
+    """Lets kernels call this function. It remains an ordinary function for everyone else."""
+    _HELPERS.append(function)
+    return function
+
+
+def compile_kernels() -> None:
+    """Loads from the cache, or else compiles, every kernel of the modules imported so far."""
+    for each in _KERNELS:
+        each.compile()
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], fastmath: bool | set[str]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._fastmath = fastmath
+        self._compiled: Callable[..., Any] | None = None
+        _KERNELS.append(self)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.compile())(*arguments)
+
+    def compile(self) -> Callable[..., Any]:
+        with _COMPILING:
+            self._compiled = self._compiled or _compile(self._function, self._fastmath)
+        return self._compiled
+
+
+def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callable[..., Any]:
+    import numba
+    from numba.core import event
+
+    for helper in _HELPERS:
+        _register(helper)
+    parameters = inspect.signature(function).parameters.values()
+    signature = tuple(_numba_type(each.annotation) for each in parameters)
+    # The setting is read when a function is decorated. Other users of Numba get theirs back.
+    theirs = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder() / _fingerprint(function))
+    try:
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(
+            function
+        )
+    finally:
+        numba.config.CACHE_DIR = theirs
+    with event.install_listener("numba:compile", _announcer()):
+        compiled.compile(signature)
+    compiled.disable_compile()
+    return cast(Callable[..., Any], compiled)
+
+
+@cache
+def _register(helper: Callable[..., Any]) -> None:
+    from numba.extending import register_jitable
+
+    register_jitable(error_model="numpy", forceinline=True)(helper)
+
+
+def _numba_type(annotation: Any) -> Any:
+    import numba
+
+    if annotation in (int, float, bool):
+        return numba.typeof(annotation())
+    array, dimensions = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
+    element = get_args(array)[-1]
+    element = numba.from_dtype(np.dtype((get_args(element) or [element])[0]))
+    return numba.types.Array(element, dimensions, "C", readonly=True)
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """Covers what Numba's cache does not notice: the helpers' files, and bounds checks."""
+    visible = function.__globals__
+    files = {inspect.getfile(each) for each in _HELPERS if visible.get(each.__name__) is each}
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for file in sorted(files - {inspect.getfile(function)}):
+        digest.update(Path(file).read_bytes())
+    return digest.hexdigest()[:8]
+
+
+@cache
+def _cache_folder() -> Path:
+    """Numba reads no cache that it cannot write to, so a read-only one is copied."""
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("patentstream") / "kernels")
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return folder
+    copy = Path(tempfile.mkdtemp(prefix="patentstream-kernels-"))
+    atexit.register(partial(shutil.rmtree, copy, ignore_errors=True))
+    for file in folder.rglob("*.nb[ic]"):
+        target = copy / file.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+    return copy
+
+
+@cache
+def _announcer() -> Any:
+    """A listener that explains the wait when the first kernel turns out not to be in the cache."""
+    from numba.core.event import Listener
+
+    class Announcer(Listener):
+        has_spoken = False
+
+        def on_start(self, event: object) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                log.warning("Compiling for this processor. That takes under a minute, once.")
+
+        def on_end(self, event: object) -> None:
+            """There is nothing to add."""
+
+    return Announcer()

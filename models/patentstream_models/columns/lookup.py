@@ -1,0 +1,57 @@
+"""A hash table that kernels can read: from a 64-bit key to its place in a list."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patentstream_models.columns.kernels import kernel, kernel_helper
+from patentstream_models.columns.types import Ints, Keys
+
+Slots = NDArray[np.int32]
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
+_SLOTS_PER_KEY = 4  # so that looking for an absent key mostly ends at the first slot
+
+
+class Lookup:
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self.slots = _slots_of(keys)
+
+    def places(self, keys: Keys) -> Ints:
+        """-1 for a key that is not listed."""
+        return _places(self.slots, self.keys, keys)
+
+
+@kernel_helper
+def slots_for(keys: int) -> int:
+    """A power of two, with room to spare."""
+    slots = 8
+    while slots < _SLOTS_PER_KEY * keys:
+        slots *= 2
+    return slots
+
+
+@kernel_helper
+def slot_of(slots: Slots, keys: Keys, key: np.uint64) -> np.uint64:
+    """The slot that holds the key's place in `keys`, or else the free one, -1, where it belongs."""
+    mask = np.uint64(len(slots) - 1)
+    slot = key * _MIXER >> np.uint64(32) & mask
+    while slots[slot] >= 0 and keys[slots[slot]] != key:
+        slot = slot + np.uint64(1) & mask
+    return slot
+
+
+@kernel
+def _slots_of(keys: Keys) -> Slots:
+    slots = np.full(slots_for(len(keys)), -1, np.int32)
+    for place in range(len(keys)):
+        slots[slot_of(slots, keys, keys[place])] = place
+    return slots
+
+
+@kernel
+def _places(slots: Slots, listed: Keys, keys: Keys) -> Ints:
+    places = np.empty(len(keys), np.int64)
+    for at in range(len(keys)):
+        places[at] = slots[slot_of(slots, listed, keys[at])]
+    return places

@@ -1,0 +1,67 @@
+"""Rows of different sizes, laid end to end in flat arrays. `sizes` has the length of each row."""
+
+import numpy as np
+
+from patentstream_models.columns.kernels import kernel
+from patentstream_models.columns.types import Floats, Ints
+
+
+def edges_of(sizes: Ints) -> Ints:
+    """Where each row starts, and then where the last one ends."""
+    edges = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, out=edges[1:])
+    return edges
+
+
+def rows_of(sizes: Ints) -> Ints:
+    """Each entry's row."""
+    return np.arange(len(sizes)).repeat(sizes)
+
+
+def places_within(sizes: Ints) -> Ints:
+    """Each entry's place in its row."""
+    return ranges(np.zeros_like(sizes), sizes)
+
+
+def entries_of(sizes: Ints, chosen: Ints) -> Ints:
+    """Where the entries of the chosen rows lie."""
+    return ranges(edges_of(sizes)[chosen], sizes[chosen])
+
+
+@kernel
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """`range(start, start + size)` for each row, end to end."""
+    found = np.empty(sizes.sum(), np.int64)
+    at = 0
+    for row in range(len(sizes)):
+        for place in range(sizes[row]):
+            found[at] = starts[row] + place
+            at += 1
+    return found
+
+
+@kernel
+def largest(values: Floats, sizes: Ints, most: Ints, at_least: float) -> tuple[Ints, Ints]:
+    """The entries with each row's `most` largest values, largest first, and how many it has.
+
+    Values below `at_least` are left out. Of equal values, the earlier comes first.
+    """
+    found, counts = np.empty(most.sum(), np.int64), np.zeros(len(sizes), np.int64)
+    begin = first = 0
+    for row in range(len(sizes)):
+        count, bar = 0, at_least
+        for entry in range(begin, begin + sizes[row]):
+            value = values[entry]
+            if not value >= bar or (count == most[row] and (count == 0 or value == bar)):
+                continue
+            count = min(count + 1, most[row])
+            at = first + count - 1
+            while at > first and values[found[at - 1]] < value:
+                found[at] = found[at - 1]
+                at -= 1
+            found[at] = entry
+            if count == most[row]:
+                bar = values[found[first + count - 1]]
+        counts[row] = count
+        begin, first = begin + sizes[row], first + count
+    return found[:first], counts

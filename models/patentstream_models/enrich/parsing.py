@@ -1,0 +1,52 @@
+"""From a raw event to a filing, or to the reason why it is none."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from patentstream_models.enrich.results import Rejection
+from patentstream_models.filing import Filing
+from patentstream_models.limits import MAX_EVENT_BYTES
+
+F = TypeVar("F", bound=Filing)
+
+_MAX_FAULTS_SHOWN = 3
+_MISSING_IN_PANDAS = ("NaTType", "NAType")
+
+
+def parse_filing(event: bytes | Mapping[str, Any]) -> Filing | Rejection:
+    return parse_as(Filing, event)
+
+
+def parse_as(kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
+    try:
+        if not isinstance(event, bytes) and isinstance(event, Mapping):
+            event = {k: v for k, v in event.items() if type(v).__name__ not in _MISSING_IN_PANDAS}
+        if not isinstance(event, bytes):
+            event = to_json(event, inf_nan_mode="null", fallback=_from_array)
+        if len(event) > MAX_EVENT_BYTES:
+            return Rejection(
+                f"the event has {len(event):,} bytes; the limit is {MAX_EVENT_BYTES:,}"
+            )
+        return kind.model_validate_json(event.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        return Rejection(describe_faults(error))
+    except (PydanticSerializationError, TypeError):
+        return Rejection("the filing holds a value that cannot be written as JSON")
+
+
+def describe_faults(error: ValidationError) -> str:
+    faults = [
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+        for fault in error.errors(include_input=False)[:_MAX_FAULTS_SHOWN]
+    ]
+    return "; ".join(faults).replace("Value error, ", "")
+
+
+def _from_array(value: Any) -> Any:
+    """numpy's arrays and scalars, which is how a data frame holds lists and numbers."""
+    if not hasattr(value, "tolist"):
+        raise TypeError
+    return value.tolist()

@@ -1,0 +1,47 @@
+"""The columns that one model adds to a batch."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from patentstream_models.columns.nested import Lists, Objects, json_rows
+from patentstream_models.columns.types import Doubles, Flags
+
+T = TypeVar("T")
+
+Warnings = dict[int, list[str]]
+"""By row. Most rows have none."""
+
+
+@dataclass
+class Part:
+    answered: Flags
+    """Where this is false the event has null, and the warnings give the reason."""
+    columns: Objects | Lists
+    """Shaped like the event's field. An unanswered row holds any finite values."""
+    warnings: Warnings
+    readings: Mapping[str, Doubles]
+    """What drift is measured on: a number, or the place of a bin, for each of `signals.SIGNALS`."""
+    omit_nulls: bool = False
+    beside: Mapping[str, list[bytes]] = field(default_factory=dict)
+    """The JSON of each row, for further fields of the event that this model fills."""
+
+    def json(self) -> list[bytes | None]:
+        rows = zip(json_rows(self.columns, self.omit_nulls), self.answered.tolist(), strict=True)
+        return [row if answered else None for row, answered in rows]
+
+    def objects(self, kind: type[T]) -> list[T | None]:
+        """As the event's classes, which evaluation and tests read."""
+        adapter = TypeAdapter(kind)
+        return [adapter.validate_json(row) if row else None for row in self.json()]
+
+
+def warnings_where(cases: Iterable[tuple[Flags, str]]) -> Warnings:
+    """Gives each warning to the rows where its flag is set."""
+    warnings: Warnings = {}
+    for flags, warning in cases:
+        for row in flags.nonzero()[0].tolist():
+            warnings.setdefault(row, []).append(warning)
+    return warnings
