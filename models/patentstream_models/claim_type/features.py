@@ -7,14 +7,12 @@ from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from patentstream_models.claim_type.lexicon import MEDIUM_WORDS, TYPE_NAMES
 from patentstream_models.claim_type.opening import Opening, plain_text
 from patentstream_models.claim_type.variants import Variant
 from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.text.words import stem
+from patentstream_models.text.scanning import stem
 
 # The most words of each field, in reading order. Each field has its own range of positions.
 FIELD_WORDS: dict[Variant, int] = {"claim": 40, "title": 12, "abstract": 36}
@@ -84,7 +82,7 @@ class WordNumbers:
         ranked = sorted(frequency, key=lambda word: (-frequency[word], word))
         return cls([word for word in ranked[:most] if frequency[word] >= 3])
 
-    def encode(self, read: Sequence[list[list[str]]]) -> Tensor:
+    def encode(self, read: Sequence[list[list[str]]]) -> np.ndarray:
         """One row a claim. Its width does not depend on the other claims."""
         limits = list(FIELD_WORDS.values())[: len(read[0])]
         rows = np.full((len(read), sum(limits)), PADDING, np.int64)
@@ -95,4 +93,4 @@ class WordNumbers:
             for words, limit in zip(fields, limits, strict=True):
                 row[start : start + len(words)] = [number(word, UNKNOWN) for word in words]
                 start += limit
-        return torch.from_numpy(rows)
+        return rows

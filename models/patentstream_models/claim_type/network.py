@@ -1,73 +1,106 @@
-"""The paper's network: embeddings learned from scratch, a transformer block, a dense layer."""
+"""The paper's network: embeddings learned from scratch, a transformer block, a dense layer.
 
-from collections.abc import Sequence
-from typing import Self, get_args
+The block is torch's `TransformerEncoderLayer`, with the same parameter names. Its activations have
+a column for each word, because numpy is several times faster along a long last axis.
+"""
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import numpy as np
 
-from patentstream_models.claim_type.features import (
-    PADDING,
-    POSITIONS,
-    Question,
-    WordNumbers,
-    words_of,
-)
-from patentstream_models.claim_type.variants import Variant
-from patentstream_models.enrichment.claims import ClaimType
+from patentstream_models.columns.arrays import Array, library_of
+from patentstream_models.devices import CPU
+from patentstream_models.errors import ModelFilesError
+from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
 from patentstream_models.store import Weights
 
 KIND = "transformer"
-_HEADS = 2
-_DROPOUT = 0.2
+HEADS = 2
+PADDING = 0
+
+SIGNATURE = Signature(
+    inputs={"words": Input("int64", dimensions=2)},
+    outputs={"logits": Output("float32", dimensions=2, rows_of="words")},
+)
+"""A row for each claim. The width of `words` depends on the model alone."""
+
+# Bounds the memory that attention takes. On a CPU, it then stays in the cache.
+_CLAIMS_AT_ONCE_ON_CPU, _CLAIMS_AT_ONCE_ON_GPU = 32, 2_048
+_NORM_EPSILON = 1e-5
+# Trained scores are far smaller. Clipping keeps `exp` finite, and costs less than a row's maximum.
+_MAX_SCORE = 60.0
 
 
-class ClaimTransformer(nn.Module):
-    def __init__(self, numbers: WordNumbers, variant: Variant, width: int) -> None:
-        super().__init__()
-        self.numbers = numbers
-        self.variant = variant
-        self.labels: list[ClaimType] = list(get_args(ClaimType))
-        self.words = nn.Parameter(torch.empty(len(numbers), width))
-        self.positions = nn.Parameter(torch.empty(POSITIONS, width))
-        self.block = nn.TransformerEncoderLayer(
-            width, _HEADS, dim_feedforward=2 * width, dropout=0.0, batch_first=True
+def load_network(weights: Weights, device: str) -> Network:
+    check_kind(weights)
+    parameters = {name: np.asarray(each, np.float32) for name, each in weights.tensors.items()}
+    network = placed(forward, parameters, device)
+    step = _CLAIMS_AT_ONCE_ON_CPU if device == CPU else _CLAIMS_AT_ONCE_ON_GPU
+
+    def in_steps(inputs: Tensors) -> Tensors:
+        words = inputs["words"]
+        steps = [network({"words": words[at : at + step]}) for at in range(0, len(words), step)]
+        return {"logits": np.concatenate([each["logits"] for each in steps])}
+
+    return in_steps
+
+
+def check_kind(weights: Weights) -> None:
+    kind = weights.config.get("kind")
+    if kind is None:
+        raise ModelFilesError(
+            "the claim model is a bag of words from patentstream 0.1.0, which is no longer served. "
+            "Train it again with `patentstream train claim-type`."
         )
-        self.head = nn.Linear(width, len(self.labels))
+    if kind != KIND:
+        raise ModelFilesError(f"the claim model is a {kind}, which needs a later patentstream")
 
-    @property
-    def device(self) -> torch.device:
-        return self.words.device
 
-    def forward(self, rows: Tensor) -> Tensor:
-        padding = rows == PADDING
-        hidden = functional.embedding(rows, self.words) + self.positions[: rows.shape[1]]
-        hidden = self.block(hidden, src_key_padding_mask=padding)
-        present = (~padding).to(hidden.dtype).unsqueeze(1)
-        mean = (present @ hidden).squeeze(1) / present.sum(2)
-        logits: Tensor = self.head(functional.dropout(mean, _DROPOUT, self.training))
-        return logits
+def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
+    return {"logits": head(parameters, encode(parameters, inputs["words"]))}
 
-    def logits(self, questions: Sequence[Question]) -> Tensor:
-        rows = self.numbers.encode([words_of(question, self.variant) for question in questions])
-        logits: Tensor = self(rows.to(self.device))
-        return logits
 
-    def to_weights(self) -> Weights:
-        config = {
-            "kind": KIND,
-            "variant": self.variant,
-            "labels": self.labels,
-            "words": self.numbers.words,
-        }
-        return Weights({**self.state_dict(), "words": self.words.half()}, config)
+def encode(parameters: Arrays, words: Array) -> Array:
+    """A vector for each claim: the mean of the block's output over its words."""
+    claims, places = words.shape
+    embedded = parameters["words"][words] + parameters["positions"][:places]
+    present = library_of(words).ones_like(embedded[:, :, :1]) * (words != PADDING)[:, :, None]
+    hidden = embedded.reshape(claims * places, -1).T
 
-    @classmethod
-    def from_weights(cls, weights: Weights) -> Self:
-        config = weights.config
-        width = weights.tensors["words"].shape[1]
-        network = cls(WordNumbers(config["words"]), config["variant"], width)
-        network.labels = config["labels"]
-        network.load_state_dict(weights.tensors)
-        return network.eval().requires_grad_(False)
+    attended = _dense(parameters, "self_attn.out_proj.", _attention(parameters, hidden, present))
+    attended += hidden
+    hidden = _norm(parameters, "norm1.", attended)
+    widened = _dense(parameters, "linear1.", hidden).clip(0, np.inf)
+    hidden = _norm(parameters, "norm2.", hidden + _dense(parameters, "linear2.", widened))
+
+    sums = hidden.reshape(-1, claims, places).swapaxes(0, 1) @ present
+    return sums[:, :, 0] / present.sum(1)
+
+
+def head(parameters: Arrays, encoded: Array) -> Array:
+    return encoded @ parameters["head.weight"].T + parameters["head.bias"]
+
+
+def _attention(parameters: Arrays, hidden: Array, present: Array) -> Array:
+    claims, places, _ = present.shape
+    projected = _dense(parameters, "self_attn.in_proj_", hidden)
+    # Each of the three is indexed by head, claim, feature and place.
+    query, key, value = projected.reshape(3, HEADS, -1, claims, places).swapaxes(2, 3)
+    scores = key.swapaxes(2, 3) @ (query * query.shape[2] ** -0.5)
+    weights = library_of(scores).exp(scores.clip(-_MAX_SCORE, _MAX_SCORE))
+    mask = present.swapaxes(1, 2)
+    mixed = ((value * mask) @ weights) / (mask @ weights)  # the softmax, without the padding
+    return mixed.swapaxes(1, 2).reshape(hidden.shape)
+
+
+def _dense(parameters: Arrays, layer: str, hidden: Array) -> Array:
+    output = parameters[f"block.{layer}weight"] @ hidden
+    output += parameters[f"block.{layer}bias"][:, None]
+    return output
+
+
+def _norm(parameters: Arrays, layer: str, hidden: Array) -> Array:
+    centred = hidden - hidden.sum(0) / len(hidden)
+    variance = (centred * centred).sum(0) / len(hidden)
+    output = centred * (variance + _NORM_EPSILON) ** -0.5
+    output *= parameters[f"block.{layer}weight"][:, None]
+    output += parameters[f"block.{layer}bias"][:, None]
+    return output
