@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import patentstream
-from patentstream.readers import files, unpacking, xml_documents
+from patentstream.readers import files, read_filings, unpacking, xml_documents
 from patentstream.readers.xml_documents import split_documents
+from patentstream_models.filing import Filing, TrainingRow
 from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.support import WEEKLY_EXCERPT, encoded, real_rows, shared
 from tests.workers.samples import application, read_path, zipped
@@ -68,6 +69,15 @@ def test_nested_claim_text_is_kept_whole(read):
     assert row["num_claims"] == 1
     assert "num_inventors" not in row
     assert notes == []
+
+
+def test_only_a_training_row_has_the_references_that_the_office_marked(tmp_path):
+    (file := tmp_path / "week.xml").write_bytes(application())
+
+    [for_training], [for_serving] = (read_filings([str(file)], k) for k in (TrainingRow, Filing))
+
+    assert len(for_training.filing.outcome.claim_refs) == len(for_training.filing.claims)
+    assert for_serving.filing.model_dump() == for_training.filing.model_dump(exclude={"outcome"})
 
 
 def test_a_bad_document_costs_only_itself(read):

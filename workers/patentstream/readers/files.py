@@ -47,7 +47,7 @@ def read_filings(
             empty &= isinstance(item, Note) and item.kind == "passed over"
             if isinstance(item, Note):
                 yield item
-            elif isinstance(filing := parse_as(kind, item.content), Rejection):
+            elif isinstance(filing := parse_as(kind, item.content_for(kind)), Rejection):
                 yield Note("failed", item.place, filing.reason)
             else:
                 yield Found(item.place, filing)

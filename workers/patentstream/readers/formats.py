@@ -1,4 +1,7 @@
-"""Tells a file's format from how it opens, and hands it to that format's reader."""
+"""Tells a file's format from how it opens, and hands it to that format's reader.
+
+The readers of XML and of tables are imported when needed, so that JSON does not wait for them.
+"""
 
 import io
 import json
@@ -10,10 +13,7 @@ from patentstream.readers.claims_text import is_claim_set, read_claims
 from patentstream.readers.filing_json import read_json
 from patentstream.readers.items import Hints, Records, UnrecognisedError
 from patentstream.readers.open_data_portal import read_portal, records_path
-from patentstream.readers.tables.columns import HEADER_WITHIN_ROWS, NO_HEADER
-from patentstream.readers.tables.delimited import find_delimiter, read_delimited
 from patentstream.readers.text import bounded_lines
-from patentstream.readers.xml_documents import read_xml
 
 _LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # text, whose first line is bad
 _BRACKETED_CLAIM = re.compile(r"\[\s*(?:claims?\b|c?\d+\]\.?[ \t]*[a-z(])", re.IGNORECASE)
@@ -40,6 +40,8 @@ def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
             "is in USPTO's Green Book text format (before 2002), which is not read"
         )
     if opening.startswith("<"):
+        from patentstream.readers.xml_documents import read_xml
+
         yield from read_xml(stream, name)
     elif _is_json(opening):
         text = io.TextIOWrapper(stream, encoding, "surrogateescape")
@@ -62,6 +64,9 @@ def _is_json(opening: str) -> bool:
 
 
 def _read_text(text: io.TextIOWrapper, name: str, hints: Hints) -> Records:
+    from patentstream.readers.tables.columns import HEADER_WITHIN_ROWS, NO_HEADER
+    from patentstream.readers.tables.delimited import find_delimiter, read_delimited
+
     rest = bounded_lines(text)
     lead = list(islice(rest, HEADER_WITHIN_ROWS))
     lines = chain(lead, rest)

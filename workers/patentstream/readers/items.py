@@ -1,6 +1,6 @@
 """What reading a file takes and yields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple
 
@@ -23,6 +23,13 @@ class RawRecord(NamedTuple):
 
     place: str
     content: bytes | Mapping[str, Any]
+    outcome: Callable[[], Mapping[str, Any] | None] | None = None
+    """Reads the field `outcome`, where that takes time. Only a training row has the field."""
+
+    def content_for(self, kind: type[F]) -> bytes | Mapping[str, Any]:
+        if self.outcome and "outcome" in kind.model_fields and not isinstance(self.content, bytes):
+            return {**self.content, "outcome": self.outcome()}
+        return self.content
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import partial
 from typing import Any
 
 from lxml.etree import XPath
@@ -51,10 +52,9 @@ def read_uspto(document: Element, place: str) -> Records:
         **_continuity(front, dates),
         **_parties(front),
         **_citations(front),
-        "outcome": _outcome(claims, stage == "grant", published_on),
     }
     yield from dates.warnings(place)
-    yield RawRecord(place, fields)
+    yield RawRecord(place, fields, partial(_outcome, claims, stage == "grant", published_on))
 
 
 def _outcome(

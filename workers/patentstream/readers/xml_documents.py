@@ -8,6 +8,7 @@ from lxml import etree
 
 from patentstream.readers.european import read_european
 from patentstream.readers.items import Note, Records
+from patentstream.readers.searching import find_all
 from patentstream.readers.uspto import read_uspto
 from patentstream.readers.xml_damage import has_gap
 from patentstream.readers.xml_text import DocumentParser
@@ -32,8 +33,8 @@ _GAP = (
 _CHUNK_BYTES = 2**18
 _HEAD_BYTES = 2**16
 _LONGEST_TAG = 32
-# A document starts at its declaration. One without starts where the last one ended.
-_BOUNDARY = re.compile(rb"<(?:\?xml\s|/(?:" + "|".join(_READERS).encode() + rb")>)")
+_DECLARATION = b"<?xml"
+_END_TAGS = [f"</{root}>".encode() for root in _READERS]
 _ROOT = re.compile(rb"<!--.*?(?:-->|\Z)|<([A-Za-z][\w.:-]*)", re.DOTALL)
 _PADDING = b" \t\r\n\xef\xbb\xbf"
 _OPEN, _CLOSE = b"<description ", b"</description>"
@@ -77,8 +78,7 @@ def split_documents(stream: BufferedIOBase) -> Iterator[bytes]:
     while chunk := stream.read1(_CHUNK_BYTES):
         pending += chunk
         start = 0
-        for boundary in _BOUNDARY.finditer(pending, searched):
-            end = boundary.end() if boundary[0].startswith(b"</") else boundary.start()
+        for end in _boundaries(pending, searched):
             if document := head or bytes(memoryview(pending)[start:end]).strip(_PADDING):
                 yield document
             start, head = end, None
@@ -91,6 +91,17 @@ def split_documents(stream: BufferedIOBase) -> Iterator[bytes]:
         searched = max(0, len(pending) - _LONGEST_TAG)  # a boundary can straddle two chunks
     if document := head or bytes(pending).strip(_PADDING):
         yield document
+
+
+def _boundaries(text: bytearray, start: int) -> list[int]:
+    """A document starts at its declaration. One without starts where the last one ended."""
+    declarations = [
+        at
+        for at in find_all(text, _DECLARATION, start)
+        if text[at + len(_DECLARATION) : at + len(_DECLARATION) + 1].isspace()
+    ]
+    ends = [at + len(tag) for tag in _END_TAGS for at in find_all(text, tag, start)]
+    return sorted(declarations + ends)
 
 
 def _empty_description(unfinished: bytearray) -> None:

@@ -6,6 +6,8 @@ import re
 from lxml import etree
 from lxml.etree import _Element as Element
 
+from patentstream.readers.searching import count, find, rfind
+
 # No model reads these, and they are most of a document. Of citations, only the number counts.
 _UNREAD = [
     (b"<description ", b"</description>"),
@@ -36,14 +38,15 @@ class DocumentParser:
         )
 
     def parse(self, document: bytes) -> Element:
+        read = _with_blocks_apart(_what_is_read(document))
         try:
-            tree = etree.fromstring(_BLOCK_TAG.sub(b" <", _what_is_read(document)), self._parser)
+            tree = etree.fromstring(read, self._parser)
         except etree.XMLSyntaxError:
             etree.fromstring(document, self._parser)  # for an error with the right line number
             raise
         # The offices' DTDs name characters as HTML does. Any other entity stays as it is written.
-        if entities := list(tree.iter(etree.Entity)):
-            for entity in entities:
+        if count(read, b"&") > count(read, b"&#"):
+            for entity in list(tree.iter(etree.Entity)):
                 entity.tail = html.unescape(entity.text or "") + (entity.tail or "")
             etree.strip_elements(tree, etree.Entity, with_tail=False)
         return tree
@@ -63,15 +66,21 @@ def texts_at(parent: Element, *paths: str) -> list[str]:
     return [text for path in paths for each in parent.iterfind(path) if (text := text_of(each))]
 
 
+def _with_blocks_apart(document: bytes) -> bytes:
+    """Before a US title there are only numbers, dates and codes, in half of all the tags."""
+    start = max(0, find(document, b"<invention-title"))
+    return document[:start] + _BLOCK_TAG.sub(b" <", document[start:])
+
+
 def _what_is_read(document: bytes) -> bytes:
     """Cutting bytes is several times faster than parsing them."""
     for opening, closing in _UNREAD:
-        if 0 <= (start := document.find(opening)) < (end := document.rfind(closing)):
+        if (start := find(document, opening)) >= 0 and (end := rfind(document, closing)) > start:
             document = document[:start] + document[end + len(closing) :]
     for opening, closing in _CITATION_LISTS:
-        if 0 <= (start := document.find(opening)) < (end := document.find(closing, start)):
+        if (start := find(document, opening)) >= 0 and (end := find(document, closing, start)) > 0:
             stubs = b"".join(
-                b"<%s/>" % tag * document.count(b"</%s>" % tag, start, end)
+                b"<%s/>" % tag * count(document, b"</%s>" % tag, start, end)
                 for tag in (b"patcit", b"nplcit")
             )
             document = document[:start] + opening + stubs + document[end:]
