@@ -4,15 +4,19 @@ PYTHON ?= $(firstword $(shell for python in python3 python3.12 python3.11; do \
 	$$python -c '$(SUITABLE)' 2>/dev/null && echo $$python; done) python3)
 DATA ?= ../shared/data
 BIN := .venv/bin
+COMPILE := $(BIN)/python -m patentstream_models.compile
 WEIGHTS := models/patentstream_models/weights
 
 .PHONY: demo test lint install weights drift-references soak benchmark reference lock
 
-demo: install
+demo: .venv/plain
+	$(COMPILE)
 	$(BIN)/patentstream demo $(ARGS)
 
+# The tests check the kernels' bounds, for which they are compiled into a cache of their own.
 test: install
 	$(BIN)/python -m compileall -q models workers
+	NUMBA_BOUNDSCHECK=1 $(COMPILE)
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: install
@@ -22,9 +26,11 @@ lint: install
 	$(BIN)/lint-imports
 
 soak: install
+	$(COMPILE)
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 benchmark: install
+	$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 reference: install
@@ -35,9 +41,14 @@ lock: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml scripts/install.py
+# The package alone. It has no torch, which is several times as large as all the rest.
+.venv/plain: pyproject.toml scripts/install.py
 	$(PYTHON) scripts/install.py
 	touch $@
+
+.venv/installed: pyproject.toml scripts/install.py
+	$(PYTHON) scripts/install.py accurate benchmark dev train
+	touch $@ .venv/plain
 
 TRAIN := $(BIN)/patentstream train
 SHIP := --output $(WEIGHTS) --no-compare

@@ -1,4 +1,4 @@
-"""Make .venv and install the checkout into it, with the development tools."""
+"""Make .venv and install the checkout into it, with the extras that the arguments name."""
 
 import platform
 import subprocess
@@ -21,22 +21,23 @@ def pip_install(*arguments: str) -> None:
         sys.exit("The installation failed; pip's message is above.")
 
 
-def main() -> None:
+def main(extras: list[str]) -> None:
     if sys.version_info[:2] < (3, 11):  # noqa: UP036
         sys.exit("patentstream needs Python 3.11 or 3.12. Name one: make PYTHON=/path/to/python")
     import tomllib
 
-    print("Installing into .venv. The first time takes a few minutes: torch is large.", flush=True)
+    wait = "a few minutes: torch is large" if extras else "about a minute"
+    print(f"Installing into .venv. The first time takes {wait}.", flush=True)
     venv.create(".venv", with_pip=True, symlinks=True)
     if not glibc_too_old_for_triton():
-        pip_install("--editable", ".[accurate,train,dev,benchmark]")
+        pip_install("--editable", f".[{','.join(extras)}]" if extras else ".")
         return
     # An environment marker cannot test for glibc, so the one wheel is left out here.
     project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
-    wanted = chain(project["dependencies"], *project["optional-dependencies"].values())
+    wanted = chain(project["dependencies"], *map(project["optional-dependencies"].get, extras))
     pip_install(*(name for name in wanted if not name.startswith("nvidia-pytriton")))
     pip_install("--no-deps", "--editable", ".")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

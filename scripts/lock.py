@@ -36,11 +36,11 @@ class Lock(NamedTuple):
 def locks() -> list[Lock]:
     file = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))
     project = file["project"]
-    # NVIDIA's image brings its own tritonserver.
+    # NVIDIA's image brings its own tritonserver, and the worker's needs none.
     serving = [*_without("nvidia-pytriton", project["dependencies"]), _NUMPY]
     return [
         Lock("build", "3.11", file["build-system"]["requires"]),
-        Lock("worker", "3.11", _without("torch", serving)),
+        Lock("worker", "3.11", serving),
         Lock("triton", "3.12", serving + project["optional-dependencies"]["accurate"]),
     ]
 
