@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingFacts
 
 # Section Y holds tags and is never a main class.
@@ -44,9 +42,6 @@ def has_climate_tag(facts: FilingFacts) -> bool | None:
     return any(symbol.startswith("Y02") for symbol in facts.cpc) if facts.cpc else None
 
 
-def main_class(facts: FilingFacts, classified: Answer[Classification]) -> str | None:
-    """The office's first code where the filing has one, else the classifier's best subclass."""
-    for symbol in facts.cpc or ():
-        if _MAIN_SECTION_OR_FINER.match(symbol):
-            return symbol
-    return classified.part.subclasses[0].code if classified.part else None
+def first_main_symbol(symbols: Iterable[str]) -> str:
+    """The first that can be a main class, though it be a bare section or class. Else empty."""
+    return next(filter(_MAIN_SECTION_OR_FINER.match, symbols), "")

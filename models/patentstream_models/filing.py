@@ -1,7 +1,6 @@
 """The input event. An absent, null or blank field is unknown, never zero."""
 
 import math
-from collections.abc import Iterable
 from datetime import date
 from typing import Annotated, Any, Self
 
@@ -20,7 +19,6 @@ from patentstream_models import limits
 from patentstream_models.claims.numbering import live_positions
 from patentstream_models.claims.splitting import split_claims
 from patentstream_models.document_number import parse_document_number
-from patentstream_models.enrichment.light import encode
 
 _US_NAMES = ("USPTO", "USA", "U.S.", "U.S.A.", "UNITED STATES", "UNITED STATES OF AMERICA")
 _OFFICE_NAMES = dict.fromkeys(_US_NAMES, "US") | {"EPO": "EP", "WIPO": "WO"}
@@ -136,9 +134,13 @@ class FilingFacts(_Input):
 
 def why_not_us_utility(facts: FilingFacts) -> str | None:
     """Why a model learned from US utility patents does not apply, if it does not."""
-    if facts.office not in (None, "US"):
-        return f"learned from US patents, and the office is {facts.office}"
-    if facts.kind and facts.kind[0] in "SP":
+    return why_not_us_utility_of(facts.office, facts.kind)
+
+
+def why_not_us_utility_of(office: str | None, kind: str | None) -> str | None:
+    if office not in (None, "US"):
+        return f"learned from US patents, and the office is {office}"
+    if kind and kind[0] in "SP":
         return "learned from utility patents, and this is a design or a plant"
     return None
 
@@ -170,11 +172,6 @@ class Filing(FilingFacts, FilingText, _FilingId):
 
     def to_json(self) -> bytes:
         return self.model_dump_json(exclude_none=True).encode()
-
-    def known_json(self, fields: Iterable[str]) -> bytes:
-        """What `to_json` gives for these fields alone, and sooner. Not for `metadata`."""
-        values = vars(self)
-        return encode({name: values[name] for name in fields if values[name] is not None})
 
 
 class Outcome(BaseModel):

@@ -4,122 +4,111 @@ Nothing here says whether a field is present. That would only tell a model which
 row came from.
 """
 
-import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import count
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, count, repeat
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
-from patentstream_models.cpc import can_be_main
-from patentstream_models.devices import CPU, to_device
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.ensemble import Answer
-from patentstream_models.filing import FilingFacts, FilingText
-from patentstream_models.sampling import BoundedSample
-from patentstream_models.text.vocabulary import Vocabulary
-from patentstream_models.text.words import Document, Passage
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
+from patentstream_models.columns.arrays import Array, bag_sums
+from patentstream_models.columns.kernels import kernel
+from patentstream_models.columns.ragged import entries_of, rows_of
+from patentstream_models.columns.types import Floats, Ints
+from patentstream_models.networks import Input
+from patentstream_models.text.passages import PASSAGE_WEIGHTS
+from patentstream_models.text.vocabulary import Bags, Vocabulary
+from patentstream_models.text.words import Words
 
 TEXT = "text"
-MAX_SAMPLE_ROWS = 50_000
-Terms = Mapping[str, float]
-"""Names with weights, whose squares add up to at most 1."""
-Shares = list[tuple[str, float]]
-"""Class symbols with shares that add up to at most 1."""
+ENTRY_INPUTS = {"term": Input("int64"), "weight": Input("float32"), "sizes": Input("int64", 2)}
+"""`Entries` in a network's signature."""
 
-_ABSTRACT_CHARS = 2_000
+_FIELDS = ("title", "abstract")
 _MAX_WORDS = 12_000
 _MAX_PAIRS = 4_000
 _MIN_ROWS_WITH_FIELD = 20
 _MIN_ROWS_WITH_NAME = 2
 
 
+class Terms(NamedTuple):
+    """For each filing, a bag of names with weights."""
+
+    names: list[str]
+    bags: Bags
+    """Its terms are places in `names`."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Collection[str]], weight: Floats) -> "Terms":
+        """`weight` has an entry for each name of each row."""
+        names, places = numbered(chain.from_iterable(rows))
+        return cls(names, Bags(places, weight, sizes_of(rows)))
+
+    @classmethod
+    def one_each(cls, names: list[str], places: Ints) -> "Terms":
+        """-1 stands for a filing without a name."""
+        term = places[places >= 0]
+        return cls(names, Bags(term, np.ones(len(term), np.float32), (places >= 0).astype(int)))
+
+
+def numbered(names: Iterable[str]) -> tuple[list[str], Ints]:
+    """The different names, and the place among them of each that was given."""
+    places: dict[str, int] = {}
+    found = [places.setdefault(name, len(places)) for name in names]
+    return list(places), np.array(found, np.int64)
+
+
+def places_in(numbers: Mapping[str, int], names: Iterable[str]) -> Ints:
+    """-1 for a name that has no number."""
+    return np.fromiter(map(numbers.get, names, repeat(-1)), np.int64)
+
+
+def sizes_of(rows: Sequence[Collection[object]]) -> Ints:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
+
+
+def merged(bags: Bags) -> Bags:
+    """Adds up the weights of a term that a row has several times, and drops the terms that are -1."""
+    return Bags(*_merged(*bags))
+
+
 class Description(NamedTuple):
-    text: Document
-    names: Mapping[str, Terms]
-    """By factor."""
+    """What each filing of a batch is about."""
+
+    filings: int
+    words: Words | None
+    """Of the title and the abstract. None hides the text."""
+    named: Mapping[str, Terms]
+    """By factor. The squares of a filing's weights add up to at most 1."""
 
 
-def bounded_sample(rows: Iterable[T], what: str) -> list[T]:
-    """All the rows, or a random sample of too many to hold with their text. In their order."""
-    sample, total = BoundedSample[T](MAX_SAMPLE_ROWS), 0
-    for row in rows:
-        sample.add(row)
-        total += 1
-    if total > MAX_SAMPLE_ROWS:
-        log.warning("Using a random %d of the %d %s", MAX_SAMPLE_ROWS, total, what)
-    return sample.items()
-
-
-def passages(text: FilingText) -> list[Passage]:
-    """Not the claims: those of a granted patent were rewritten while it was pending."""
-    abstract = (text.abstract or "")[:_ABSTRACT_CHARS]
-    found = [Passage("title", text.title or "", 3.0), Passage("abstract", abstract, 1.0)]
-    return [passage for passage in found if passage.text]
-
-
-def own_symbols(facts: FilingFacts) -> list[str]:
-    """The CPC codes that can be a main class, or else the IPC codes."""
-    for symbols in (facts.cpc, facts.ipc):
-        if found := list(filter(can_be_main, symbols or ())):
-            return found
-    return []
-
-
-def class_shares(facts: FilingFacts, classified: Answer[Classification]) -> Shares:
-    """The filing's codes in equal shares, since few sources put the main one first.
-
-    Without codes, the classifier's prediction.
-    """
-    if symbols := own_symbols(facts):
-        return [(symbol, 1 / len(symbols)) for symbol in symbols]
-    predicted = classified.part.subclasses if classified.part else []
-    return [(each.code, each.probability) for each in predicted]
-
-
-def class_terms(shares: Shares) -> Terms:
-    """Section, class, subclass and main group."""
-    terms: dict[str, float] = defaultdict(float)
-    for symbol, share in shares:
-        for name in _ancestors(symbol.partition("/")[0]):
-            terms[name] += share / 2
-    return terms
-
-
-@lru_cache(maxsize=16_384)  # the scheme has about 10,000 main groups
-def _ancestors(group: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((group[:1], group[:3], group[:4], group)))
-
-
-@dataclass(frozen=True)
-class Entries:
+class Entries(NamedTuple):
     """A sparse table of filings by terms, in which each term belongs to a factor."""
 
-    term: Tensor
-    """Factor by factor, and within each filing by filing."""
-    weight: Tensor
-    starts: Tensor
-    present: Tensor
-    """For each filing and factor, whether any term is known."""
+    term: Array
+    """Filing by filing, and within each factor by factor."""
+    weight: Array
+    sizes: Array
+    """Filings by factors."""
 
-    def sums(self, by_term: Tensor, squared: bool = False) -> Tensor:
+    @classmethod
+    def among(cls, inputs: Mapping[str, Array]) -> "Entries":
+        return cls(*(inputs[name] for name in cls._fields))
+
+    @property
+    def present(self) -> Array:
+        """For each filing and factor, whether any term is known."""
+        return self.sizes > 0
+
+    def sums(self, by_term: Array, squared: bool = False) -> Array:
         """For each filing and factor, the weighted sum of its terms' rows of values."""
-        weight = self.weight.square() if squared else self.weight
-        flat = functional.embedding_bag(
-            self.term, by_term, self.starts, mode="sum", per_sample_weights=weight
-        )
-        filings, factors = self.present.shape
-        return flat.view(factors, filings, by_term.shape[1]).transpose(0, 1)
+        weight = self.weight * self.weight if squared else self.weight
+        flat = bag_sums(by_term, self.term, weight, self.sizes.reshape(-1))
+        return flat.reshape(*self.sizes.shape, by_term.shape[1])
+
+    def rows(self, chosen: Ints) -> "Entries":
+        """On the host."""
+        entries = entries_of(self.sizes.sum(1), chosen)
+        return Entries(self.term[entries], self.weight[entries], self.sizes[chosen])
 
 
 class TermIndex:
@@ -129,61 +118,54 @@ class TermIndex:
         self, fields: list[str], vocabulary: Vocabulary, names: dict[str, list[str]]
     ) -> None:
         self._fields = fields
+        self._passage_weights = _passage_weights(fields)
         self._vocabulary = vocabulary
         numbers = count(len(vocabulary.idf))
         self._numbers = {
             factor: {name: next(numbers) for name in listed} for factor, listed in names.items()
         }
         self.factors = (TEXT, *names)
-        self.sizes = torch.tensor([len(vocabulary.idf), *map(len, names.values())])
-        self.factor_of_term = torch.arange(len(self.factors)).repeat_interleave(self.sizes)
+        self.sizes = np.array([len(vocabulary.idf), *map(len, names.values())])
 
     def __len__(self) -> int:
-        return len(self.factor_of_term)
+        return int(self.sizes.sum())
 
     @classmethod
-    def fit(cls, descriptions: Sequence[Description], named_factors: Sequence[str]) -> Self:
+    def empty(cls, named_factors: Sequence[str]) -> Self:
+        return cls.fit(Description(0, None, {}), named_factors)
+
+    @classmethod
+    def fit(cls, description: Description, named_factors: Sequence[str]) -> Self:
+        _, words, named = description
+        names = {each: _frequent(named[each]) if each in named else [] for each in named_factors}
+        if words is None:
+            return cls([], Vocabulary([], np.zeros(0, np.int64), np.zeros(0, np.float32)), names)
         # A model that learned from titles alone must not be handed abstracts later.
-        fields = Counter(passage.field for each in descriptions for passage in each.text)
-        kept = _frequent(fields, _MIN_ROWS_WITH_FIELD)
-        documents = _documents(descriptions, kept)
-        names = {
-            factor: _frequent(
-                Counter(name for each in descriptions for name in each.names.get(factor, ())),
-                _MIN_ROWS_WITH_NAME,
-            )
-            for factor in named_factors
-        }
-        return cls(kept, Vocabulary.fit(documents, (), _MAX_WORDS, _MAX_PAIRS), names)
-
-    def encode(self, descriptions: Sequence[Description], device: torch.device = CPU) -> Entries:
-        bags = self._vocabulary.encode(_documents(descriptions, self._fields))
-        terms, weights, ends = [], [], []
-        for factor, numbers in self._numbers.items():
-            for each in descriptions:
-                for name, weight in each.names.get(factor, {}).items():
-                    if name in numbers:
-                        terms.append(numbers[name])
-                        weights.append(weight)
-                ends.append(len(bags.term) + len(terms))
-        edges = np.concatenate([[0], bags.sizes.cumsum(), np.array(ends, np.int64)])
-        columns = (
-            np.concatenate([bags.term, np.array(terms, np.int64)]),
-            np.concatenate([bags.weight, np.array(weights, np.float32)]),
-            edges[:-1],
-            (edges[1:] > edges[:-1]).reshape(len(self.factors), -1).T,
+        rows_with = (words.passage_sizes.reshape(-1, len(_FIELDS)) > 0).sum(0)
+        fields = sorted(
+            field
+            for field, rows in zip(_FIELDS, rows_with, strict=True)
+            if rows >= _MIN_ROWS_WITH_FIELD
         )
-        return Entries(*[to_device(column, device) for column in columns])
+        read = words.where(words.weights(_passage_weights(fields)) > 0)
+        return cls(fields, Vocabulary.fit(read, (), _MAX_WORDS, _MAX_PAIRS), names)
 
-    def in_random_batches(
-        self, descriptions: Sequence[Description], size: int
-    ) -> list[tuple[Tensor, Entries]]:
-        """Batches of nearly equal size, each as row numbers and their entries."""
-        order = torch.randperm(len(descriptions))
-        return [
-            (rows, self.encode([descriptions[row] for row in rows.tolist()]))
-            for rows in order.tensor_split(1 + len(order) // size)
-        ]
+    def encode(self, description: Description) -> Entries:
+        filings, words, named = description
+        nothing = Bags(np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(filings, np.int64))
+        by_factor = [nothing if words is None else self._bags_of(words)]
+        for factor, numbers in self._numbers.items():
+            by_factor.append(_renumbered(named[factor], numbers) if factor in named else nothing)
+        joined = Bags(*map(np.concatenate, zip(*by_factor, strict=True)))
+        by_filing = np.arange(len(joined.sizes)).reshape(len(by_factor), filings).T
+        term, weight, sizes = joined.rows(by_filing.ravel())
+        return Entries(term, weight, sizes.reshape(by_filing.shape))
+
+    def _bags_of(self, words: Words) -> Bags:
+        return self._vocabulary.bag(words, words.weights(self._passage_weights))[0]
+
+    def factor_of_term(self) -> Ints:
+        return rows_of(self.sizes)
 
     def to_config(self) -> dict[str, Any]:
         return {
@@ -200,9 +182,37 @@ class TermIndex:
         return cls(config["fields"], Vocabulary(config["words"], pairs, idf), config["names"])
 
 
-def _frequent(counts: Counter[str], at_least: int) -> list[str]:
-    return sorted(name for name, rows in counts.items() if rows >= at_least)
+def _passage_weights(fields: list[str]) -> Floats:
+    weights: Floats = PASSAGE_WEIGHTS[: len(_FIELDS)] * [field in fields for field in _FIELDS]
+    return weights
 
 
-def _documents(descriptions: Sequence[Description], fields: list[str]) -> list[Document]:
-    return [[passage for passage in each.text if passage.field in fields] for each in descriptions]
+def _frequent(terms: Terms) -> list[str]:
+    rows_with = np.bincount(terms.bags.term, minlength=len(terms.names))
+    return sorted(terms.names[at] for at in np.flatnonzero(rows_with >= _MIN_ROWS_WITH_NAME))
+
+
+def _renumbered(terms: Terms, numbers: Mapping[str, int]) -> Bags:
+    """Without the names that have no number."""
+    names, (place, weight, sizes) = terms
+    return merged(Bags(places_in(numbers, names)[place], weight, sizes))
+
+
+@kernel
+def _merged(term: Ints, weight: Floats, sizes: Ints) -> tuple[Ints, Floats, Ints]:
+    kept_term, kept_weight = np.empty(len(term), np.int64), np.zeros(len(term), np.float32)
+    kept_sizes = np.empty(len(sizes), np.int64)
+    # The latest entry of each term. One from before `row_start` belongs to an earlier row.
+    entry_of = np.full(term.max() + 1 if len(term) else 0, -1, np.int32)
+    begin = kept = 0
+    for row in range(len(sizes)):
+        row_start = kept
+        for entry in range(begin, begin + sizes[row]):
+            if term[entry] < 0:
+                continue
+            if entry_of[term[entry]] < row_start:
+                entry_of[term[entry]], kept_term[kept] = kept, term[entry]
+                kept += 1
+            kept_weight[entry_of[term[entry]]] += weight[entry]
+        kept_sizes[row], begin = kept - row_start, begin + sizes[row]
+    return kept_term[:kept], kept_weight[:kept], kept_sizes

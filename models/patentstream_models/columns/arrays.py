@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from patentstream_models.columns.kernels import kernel_helper, summing_kernel
-from patentstream_models.columns.types import FloatMatrix, Floats, Int8Matrix, Ints
+from patentstream_models.columns.kernels import kernel, kernel_helper, summing_kernel
+from patentstream_models.columns.types import DoubleMatrix, Doubles, FloatMatrix, Floats, Int8Matrix, Ints
 
 Array: TypeAlias = Any
 """A numpy array or a torch tensor."""
@@ -33,6 +33,30 @@ def sigmoid(logits: Array) -> Array:
     if not isinstance(logits, np.ndarray):
         return logits.sigmoid()
     return 0.5 + 0.5 * np.tanh(0.5 * logits)  # unlike `exp`, this cannot overflow
+
+
+def relu(values: Array) -> Array:
+    """In place."""
+    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
+
+
+def as_places(values: Array, last: int) -> Array:
+    """Numbers of 0 or more, rounded down to indices. NaN and those too large become `last`."""
+    if isinstance(values, np.ndarray):
+        return np.fmin(values, last).astype(np.int64)
+    return values.detach().nan_to_num(last).clamp(max=last).long()
+
+
+def search_rows(table: Array, row: Array, values: Array) -> Array:
+    """For each value, how many entries of its row of the table are smaller. The rows are sorted.
+
+    `values` is a matrix. `row` has its shape, or one column.
+    """
+    if isinstance(table, np.ndarray):
+        row = row.repeat(values.shape[1] // row.shape[1])
+        return _search_rows(table, row, values.ravel()).reshape(values.shape)
+    by_row = values.detach().reshape(*row.shape, -1).contiguous()
+    return library_of(table).searchsorted(table.detach()[row], by_row).reshape(values.shape)
 
 
 def bag_sums(table: Array, term: Array, weight: Array, sizes: Array, sparse: bool = False) -> Array:
@@ -93,3 +117,12 @@ def _int8_bag_products(table: Int8Matrix, term: Ints, vectors: FloatMatrix, size
             products[entry] = total
         begin += sizes[bag]
     return products
+
+
+@kernel
+def _search_rows(table: DoubleMatrix, row: Ints, values: Doubles) -> Ints:
+    places = np.zeros(len(values), np.int64)
+    for at in range(len(values)):
+        for entry in table[row[at]]:
+            places[at] += entry < values[at]
+    return places

@@ -1,9 +1,10 @@
-"""Distributions of the days from entry to grant, a batch at a time."""
+"""Distributions of the days from entry to grant, a batch at a time, on numpy or on torch."""
 
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from patentstream_models.columns.arrays import Array, as_places, library_of, search_rows
 
 PERCENTILES = (0.1, 0.5, 0.9)
 
@@ -11,60 +12,78 @@ PERCENTILES = (0.1, 0.5, 0.9)
 _LOWEST, _BIN_WIDTH = -3.0, 0.08
 BINS = 65
 HALF_BIN = _BIN_WIDTH / 2
-BIN_CENTRES = _LOWEST + HALF_BIN + _BIN_WIDTH * torch.arange(BINS)
+BIN_CENTRES = _LOWEST + HALF_BIN + _BIN_WIDTH * np.arange(BINS, dtype=np.float32)
+
+
+class Ratios(NamedTuple):
+    """Distributions of the ratio. There are few different ones, so cases share a table's rows."""
+
+    cumulative: Array
+    """In each row, the share of ratios below each edge of the bins."""
+    row: Array
+    """For each case."""
+
+    def share_below(self, log_ratio: Array) -> Array:
+        place = ((log_ratio - _LOWEST) / _BIN_WIDTH).clip(0, BINS)
+        edge = as_places(place, BINS - 1)
+        below, above = self._around(edge)
+        return below + (above - below) * (place - edge)
+
+    def log_ratio_at(self, shares: Array) -> Array:
+        edge = search_rows(self.cumulative, self.row, shares).clip(1, BINS) - 1
+        below, above = self._around(edge)
+        within = ((shares - below) / (above - below).clip(1e-15, None)).clip(0, 1)
+        return _LOWEST + (edge + within) * _BIN_WIDTH
+
+    def log_median(self) -> Array:
+        library = library_of(self.row)
+        return self.log_ratio_at(library.full_like(self.row, 0.5, dtype=library.float64))
+
+    def _around(self, edge: Array) -> tuple[Array, Array]:
+        cell = self.row * (BINS + 1) + edge
+        return self.cumulative.take(cell), self.cumulative.take(cell + 1)
 
 
 class Pendency(NamedTuple):
     """log(days) = location + scale * (log(ratio) - pivot).
 
-    A row is a case, a column a point asked about.
+    A row is a case, and a column is a point asked about. What is the same for all points has one
+    column.
     """
 
-    cumulative: Tensor
-    """The share of ratios below each edge of the bins."""
-    location: Tensor
-    pivot: Tensor
-    scales: Tensor
-    """Two columns: below the pivot, and above it."""
+    ratios: Ratios
+    location: Array
+    pivot: Array
+    scale_below: Array
+    """Below the pivot."""
+    scale_above: Array
 
     @classmethod
-    def of(cls, cumulative: Tensor, location: Tensor) -> "Pendency":
-        column = location[:, None]
-        return cls(cumulative, column, torch.zeros_like(column), column.new_ones(len(column), 2))
+    def of(cls, ratios: Ratios, location: Array) -> "Pendency":
+        one = library_of(location).ones_like(location)
+        return cls(ratios, location, 0 * one, one, one)
 
     @classmethod
-    def around(cls, cumulative: Tensor, location: Tensor, narrowing: Tensor) -> "Pendency":
-        """Narrowing multiplies the spread on each side of the median, which stays where it was."""
-        median = log_ratio_median(cumulative)
-        return cls(cumulative, location[:, None] + median, median, narrowing)
+    def around(cls, ratios: Ratios, median: Array, location: Array, narrowing: Array) -> "Pendency":
+        """Narrowing multiplies the spread on each side of `ratios.log_median()`, which stays put."""
+        return cls(ratios, location + median, median, narrowing[:, :1], narrowing[:, 1:])
 
-    def share_by(self, days: Tensor) -> Tensor:
-        away = days.clamp(1, 1e9).log() - self.location
-        log_ratio = self.pivot + away / self._scale(away)
-        place = ((log_ratio - _LOWEST) / _BIN_WIDTH).clamp(0, BINS)
-        edge = place.long().clamp(max=BINS - 1)
-        below, above = self.cumulative.gather(1, edge), self.cumulative.gather(1, edge + 1)
-        return below.lerp(above, place - edge)
+    def first_column(self) -> "Pendency":
+        ratios = Ratios(self.ratios.cumulative, self.ratios.row[:, :1])
+        return Pendency(ratios, *(each[:, :1] for each in self[1:]))
 
-    def quantiles(self, shares: tuple[float, ...], between: Tensor) -> Tensor:
+    def share_by(self, days: Array) -> Array:
+        away = library_of(days).log(days.clip(1, 1e9)) - self.location
+        return self.ratios.share_below(self.pivot + away / self._scale(away))
+
+    def days_at(self, shares: Array) -> Array:
+        away = self.ratios.log_ratio_at(shares) - self.pivot
+        return library_of(away).exp(self.location + self._scale(away) * away)
+
+    def quantiles(self, shares: Array, between: Array) -> Array:
         """Given that the grant comes between each row's two numbers of days."""
-        start, end = self.share_by(between).split(1, dim=1)
-        return self.days_at(start + (end - start) * start.new_tensor(shares))
+        ends = self.share_by(between)
+        return self.days_at(ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * shares)
 
-    def days_at(self, shares: Tensor) -> Tensor:
-        away = _log_ratio_at(self.cumulative, shares) - self.pivot
-        return (self.location + self._scale(away) * away).exp()
-
-    def _scale(self, away: Tensor) -> Tensor:
-        return self.scales.gather(1, (away > 0).long())
-
-
-def log_ratio_median(cumulative: Tensor) -> Tensor:
-    return _log_ratio_at(cumulative, cumulative.new_full((len(cumulative), 1), 0.5))
-
-
-def _log_ratio_at(cumulative: Tensor, shares: Tensor) -> Tensor:
-    edge = torch.searchsorted(cumulative, shares).clamp(1, BINS) - 1
-    below, above = cumulative.gather(1, edge), cumulative.gather(1, edge + 1)
-    within = ((shares - below) / (above - below).clamp(min=1e-15)).clamp(0, 1)
-    return _LOWEST + (edge + within) * _BIN_WIDTH
+    def _scale(self, away: Array) -> Array:
+        return library_of(away).where(away > 0, self.scale_above, self.scale_below)

@@ -1,51 +1,128 @@
-"""Predicts the distribution of a case's pendency over the median pendency of its peers."""
+"""Predicts the distribution of a case's pendency, on numpy or on torch.
+
+Three dense layers give the distribution of its ratio to the median pendency of its peers. They
+have only 2,187 possible inputs, so serving runs them on all when it loads the weights.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.nn import functional
 
-from patentstream_models.grant_time.distribution import BINS
-from patentstream_models.grant_time.features import FLAGS
-from patentstream_models.text.ragged import Ints
+from patentstream_models.columns.arrays import Array, library_of, sigmoid, softmax
+from patentstream_models.columns.types import FloatMatrix, Ints
+from patentstream_models.grant_time.distribution import PERCENTILES, Pendency, Ratios
+from patentstream_models.grant_time.features import CLASS
+from patentstream_models.grant_time.flags import (
+    FLAG_GROUPS,
+    NO,
+    PATTERNS,
+    YES,
+    digits_of,
+    showing,
+)
+from patentstream_models.grant_time.technology import FACTORS, Technology
+from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
+from patentstream_models.store import Weights
+from patentstream_models.terms import ENTRY_INPUTS, TEXT, Entries
 
-_WIDTH = 128
-_PLACES = 3 ** np.arange(len(FLAGS))
+LAYERS = ("0", "2", "4")
+"""Their names in the stored weights."""
+DRIVERS = (*FLAG_GROUPS, CLASS, TEXT, "publication_date")
+
+SIGNATURE = Signature(
+    inputs={
+        "pattern": Input("int64"),
+        # The logarithm of the median days of all patents, and what the filing's sectors add to it.
+        "levels": Input("float64", 2),
+        "era_shares": Input("float32", 2),
+        **ENTRY_INPUTS,
+        # Days from entry: how long the case is known to have been pending, and those asked about.
+        "waited": Input("float64"),
+        "horizons": Input("float64", 2),
+    },
+    outputs={
+        # The share of such cases that are still pending after `waited`. The others assume it.
+        "pending": Output("float64", 1, rows_of="pattern"),
+        "chances": Output("float64", 2, rows_of="pattern"),
+        # From entry: the `PERCENTILES`, and then the median with each of `DRIVERS` unknown.
+        "days": Output("float64", 2, rows_of="pattern"),
+    },
+)
+
+_SUMMANDS = ("level", CLASS, *FACTORS)
+"""What each of `levels` and of the technology's shifts depends on."""
 
 
-class GrantTimeNetwork(nn.Sequential):
-    def __init__(self) -> None:
-        first = nn.Linear(2 * len(FLAGS), _WIDTH)
-        nn.init.zeros_(first.weight)  # so that a value which training never meets has no effect
-        super().__init__(
-            first, nn.Sigmoid(), nn.Linear(_WIDTH, _WIDTH), nn.Sigmoid(), nn.Linear(_WIDTH, BINS)
-        )
-
-    def logits(self, flags: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of each different row of flags, of which there are few, and whose they are."""
-        patterns, pattern_of = np.unique(patterns_of(flags.numpy()), return_inverse=True)
-        return self._logits_of(patterns), torch.from_numpy(pattern_of)
-
-    def cumulative(self, flags: Tensor) -> Tensor:
-        logits, pattern_of = self.logits(flags)
-        return accumulate(logits)[pattern_of]
-
-    def cumulative_by_pattern(self) -> Tensor:
-        return accumulate(self._logits_of(np.arange(3 ** len(FLAGS))))
-
-    def _logits_of(self, patterns: Ints) -> Tensor:
-        digits = patterns[:, None] // _PLACES % 3
-        # A flag enters as "yes" and "no". An unknown one is neither.
-        logits: Tensor = self(torch.from_numpy(np.hstack([digits == 1, digits == 0])).float())
-        return logits
+def load_network(weights: Weights, device: str) -> Network:
+    return placed(forward, parameters_of(weights.tensors), device)
 
 
-def patterns_of(flags: NDArray[np.float32] | NDArray[np.float64]) -> Ints:
-    """Each row of flags as a number in base 3: no, yes or unknown."""
-    patterns: Ints = np.fmin(flags, 2).astype(np.int64) @ _PLACES
-    return patterns
+def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
+    waited = inputs["waited"][:, None] * parameters["knows_wait"]
+    cases = pendency_of(parameters, inputs)
+    passed = cases.share_by(waited)
+    days = cases.days_at(passed + (1 - passed) * parameters["percentiles"])
+    pending = 1 - passed[:, :1]
+    granted = cases.first_column().share_by(inputs["horizons"]) - passed[:, :1]
+    chances = (granted / pending.clip(1e-12, None)).clip(0, 1)
+    return {"pending": pending[:, 0], "chances": chances, "days": days}
 
 
-def accumulate(logits: Tensor) -> Tensor:
-    return functional.pad(logits.double().softmax(1).cumsum(1), (1, 0))
+def pendency_of(parameters: Arrays, inputs: Arrays) -> Pendency:
+    """With a column for each of the output's `days`. In the first, nothing is hidden."""
+    technology, entries = Technology.among(parameters), Entries.among(inputs)
+    shifts = technology.shifts(entries, inputs["era_shares"])
+    has_class = entries.present[:, FACTORS.index(CLASS)]
+    summands = library_of(shifts).concatenate([inputs["levels"], shifts], 1)
+    pattern = parameters["patterns"][inputs["pattern"]]
+    return Pendency.around(
+        Ratios(parameters["cumulative"], pattern),
+        parameters["log_medians"].take(pattern),
+        summands @ parameters["knows_summand"],
+        technology.narrowing(has_class, inputs["era_shares"]),
+    )
+
+
+def layer_inputs(patterns: Ints) -> FloatMatrix:
+    """A flag enters as "yes" and as "no". An unknown one is neither."""
+    digits = digits_of(patterns)
+    return np.hstack([digits == YES, digits == NO]).astype(np.float32)
+
+
+def bin_logits(stored: Arrays, hidden: Array) -> Array:
+    for depth, name in enumerate(LAYERS):
+        hidden = sigmoid(hidden) if depth else hidden
+        hidden = hidden @ stored[f"{name}.weight"].T + stored[f"{name}.bias"]
+    return hidden
+
+
+def accumulate(logits: Array) -> Array:
+    """The share below each edge of the bins, from logits in float64."""
+    library, below_top = library_of(logits), softmax(logits).cumsum(1)
+    return library.concatenate([library.zeros_like(below_top[:, :1]), below_top], 1)
+
+
+def by_pattern(stored: Tensors) -> Ratios:
+    every = np.arange(PATTERNS)
+    logits = bin_logits(stored, layer_inputs(every))
+    return Ratios(accumulate(logits.astype(np.float64)), every[:, None])
+
+
+def parameters_of(stored: Tensors) -> Tensors:
+    ratios = by_pattern(stored)
+    knows_group = _knows(FLAG_GROUPS).T
+    return {
+        **Technology.among(stored)._asdict(),
+        "cumulative": ratios.cumulative,
+        "log_medians": ratios.log_median()[:, 0],
+        "patterns": np.stack([showing(np.arange(PATTERNS), each) for each in knows_group], 1),
+        "knows_summand": _knows(_SUMMANDS).astype(np.float64),
+        "knows_wait": _knows(["publication_date"])[0].astype(np.float64),
+        "percentiles": np.array([*PERCENTILES, *[0.5] * len(DRIVERS)]),
+    }
+
+
+def _knows(drivers: Sequence[str]) -> Array:
+    """For each of these and each of the output's `days`, whether it is taken into account."""
+    hidden = [None] * len(PERCENTILES) + list(DRIVERS)
+    return np.array([[driver != each for each in hidden] for driver in drivers])

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from patentstream_models.terms import Shares
+from patentstream_models.classes import Classes
+from patentstream_models.columns.ragged import rows_of
+from patentstream_models.columns.types import Days, Ints
 
 YEAR_DAYS = 365.25
 ALL_SECTORS = "All"
@@ -24,7 +25,7 @@ _PREFIXES = {
     "Other fields": "A E B42 B43 B44 D06F F25D G10",
 }
 SECTORS = tuple(_PREFIXES)
-_SECTOR_OF = {prefix: sector for sector, text in _PREFIXES.items() for prefix in text.split()}
+_SECTOR_OF = {prefix: at for at, text in enumerate(_PREFIXES.values()) for prefix in text.split()}
 
 Floats = NDArray[np.float64]
 Curve = tuple[list[float], list[float]]
@@ -33,31 +34,48 @@ Levels = dict[str, Curve]
 """By sector."""
 
 
+def sector_shares(classes: Classes) -> Floats:
+    """Filings by `SECTORS`. Where the office has named a main class, that alone decides."""
+    groups, (group, share, sizes) = classes.shares
+    width = len(SECTORS) + 1
+    cell = rows_of(sizes) * width + _sectors_of(groups)[group]
+    blended = np.bincount(cell, share, len(sizes) * width).reshape(-1, width)
+    of_main = _sectors_of(classes.main)[:, None] == np.arange(width)
+    return np.where(classes.is_from_office[:, None], of_main, blended)[:, :-1]
+
+
+def _sectors_of(symbols: Sequence[str]) -> Ints:
+    return np.array([_sector_of(symbol[:4]) for symbol in symbols], np.int64)
+
+
 @lru_cache(maxsize=4_096)
-def sector_of(subclass: str) -> str:
+def _sector_of(subclass: str) -> int:
+    """Its place in `SECTORS`, or the place after the last if it has none."""
     prefixes = (subclass, subclass[:3], subclass[:1])
-    return next((_SECTOR_OF[prefix] for prefix in prefixes if prefix in _SECTOR_OF), ALL_SECTORS)
+    return next((_SECTOR_OF[prefix] for prefix in prefixes if prefix in _SECTOR_OF), len(SECTORS))
 
 
-def year_of(day: date) -> float:
-    return day.year + (day.month - 0.5) / 12
+def years_of(days: Days) -> Floats:
+    """The middle of each day's month."""
+    years: Floats = 1970 + (days.astype("datetime64[M]").view(np.int64) + 0.5) / 12
+    return years
 
 
-def log_levels(levels: Levels, classes: Sequence[Shares], years: Floats) -> tuple[Floats, Floats]:
-    """The logarithm of the median days of all patents, and what each filing's sectors add to it.
+class Population:
+    """The levels, ready for look-up."""
 
-    Beyond the table's ends the level stays flat: the calendar is never extrapolated.
-    """
-    shares: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(years))
-    for row, candidates in enumerate(classes):
-        for symbol, share in candidates:
-            shares[sector_of(symbol[:4])][row] += share
-    overall = np.log(np.interp(years, *levels[ALL_SECTORS]))
-    added = np.zeros(len(years))
-    for sector in SECTORS:
-        if sector in levels and sector in shares:
-            added += (np.log(np.interp(years, *levels[sector])) - overall) * shares[sector]
-    return overall, added
+    def __init__(self, levels: Levels) -> None:
+        # A sector without a curve of its own is like all patents.
+        names = (ALL_SECTORS, *SECTORS)
+        self._curves = [np.array(levels.get(name, levels[ALL_SECTORS]), float) for name in names]
+
+    def log_levels(self, sectors: Floats, years: Floats) -> tuple[Floats, Floats]:
+        """The logarithm of the median days of all patents, and what each filing's sectors add.
+
+        Beyond the table's ends the level stays flat: the calendar is never extrapolated.
+        """
+        logs = np.log([np.interp(years, curve[0], curve[1]) for curve in self._curves])
+        return logs[0], ((logs[1:] - logs[0]) * sectors.T).sum(0)
 
 
 def filing_years_of_peers(levels: Levels, grant_years: Floats) -> Floats:

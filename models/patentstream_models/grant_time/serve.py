@@ -1,158 +1,141 @@
 """Estimates the grant time of a batch of filings."""
 
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from functools import lru_cache
 
 import numpy as np
-import torch
 
-from patentstream_models.devices import CPU, to_device, to_host
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.enrichment.grant_time import Chance, Driver, GrantTime
-from patentstream_models.enrichment.light import light
-from patentstream_models.ensemble import Answer
-from patentstream_models.filing import FilingFacts, FilingText, why_not_us_utility
+from patentstream_models.classes import Classes
+from patentstream_models.columns.nested import Choices, Lists, Objects
+from patentstream_models.columns.types import Days, Flags, Ints
+from patentstream_models.devices import CPU
+from patentstream_models.effects import strongest_first
+from patentstream_models.filing import why_not_us_utility_of
 from patentstream_models.grant_time.distribution import PERCENTILES
-from patentstream_models.grant_time.features import (
-    CLASS,
-    FLAG_GROUPS,
-    GROUP_OF_FLAG,
-    PARENT_TYPES,
-    entry_date,
-    features_of,
-    has_only_strange_parents,
+from patentstream_models.grant_time.features import Dates, technology_of
+from patentstream_models.grant_time.flags import PARENT_TYPES, Parents, patterns_of
+from patentstream_models.grant_time.network import DRIVERS, load_network
+from patentstream_models.grant_time.population import (
+    YEAR_DAYS,
+    Floats,
+    Levels,
+    Population,
+    sector_shares,
+    years_of,
 )
-from patentstream_models.grant_time.model import SUMMANDS, GrantTimeModel, Parts
-from patentstream_models.grant_time.population import YEAR_DAYS, year_of
+from patentstream_models.grant_time.technology import era_shares
+from patentstream_models.networks import Network, Tensors
+from patentstream_models.part import Part, Warnings, warnings_where
 from patentstream_models.store import Weights
-from patentstream_models.terms import TEXT
+from patentstream_models.table import Table
+from patentstream_models.terms import TermIndex
 
-_HORIZON_YEARS = (1, 2, 3, 4, 5)
+_HORIZON_YEARS = np.arange(1, 6)
 _MIN_SHARE_STILL_PENDING = 0.001
-_HORIZON_DAYS = np.array(_HORIZON_YEARS) * YEAR_DAYS
 _MIN_DRIVER_DAYS = 7
+_MAX_DAYS = 1_000_000
+_DRIVERS = Choices([*DRIVERS, "national_stage_date"])
+_ANY_DAY, _NO_DAY = np.datetime64("2000-01-01"), np.datetime64("NaT", "D")
 
-# A filing is estimated as it is, and then with each of these drivers unknown.
-_HIDDEN = (*FLAG_GROUPS, CLASS, TEXT, "publication_date")
-_CASES, _DRIVERS = (None, *_HIDDEN), (*_HIDDEN, "national_stage_date")
-_DRIVER_OF_SUMMAND = {"level": "", "sector": CLASS, "text": TEXT, "fine_class": CLASS}
-_KEEPS_FLAG = np.array([[FLAG_GROUPS[at] != case for at in GROUP_OF_FLAG] for case in _CASES])
-_KEEPS_SUMMAND = np.array([[_DRIVER_OF_SUMMAND[s] != case for s in SUMMANDS] for case in _CASES])
-_KEEPS_WAIT = np.array([case != "publication_date" for case in _CASES])
-_Chance, _Driver, _GrantTime = light(Chance), light(Driver), light(GrantTime)
+_EARLY_PUBLICATION = "publication_date is before filing_date, and was passed over"
+_EARLY_ENTRY = "national_stage_date is before filing_date, which was taken as the day of entry"
+_NO_ENTRY = "there is no national_stage_date, so filing_date was taken as the day of entry"
+_STRANGE_PARENTS = f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
+_PENDING_TOO_LONG = "it has been pending for longer than the model has seen"
 
 
 class GrantTimer:
-    def __init__(self, weights: Weights, device: torch.device = CPU) -> None:
+    def __init__(self, weights: Weights, network: Network | None = None) -> None:
         self.version = weights.version
-        self.device = device
-        self.model = GrantTimeModel.from_weights(weights, device)
+        self.network = network or load_network(weights, CPU)
+        self.levels: Levels = weights.config["levels"]
+        self._population = Population(self.levels)
+        self._index = TermIndex.from_config(weights.config["terms"])
+        self._eras = weights.tensors["eras"]
 
-    @torch.inference_mode()
-    def predict(
-        self,
-        texts: Sequence[FilingText],
-        filings: Sequence[FilingFacts],
-        classified: Sequence[Answer[Classification]],
-    ) -> list[Answer[GrantTime]]:
-        years, before_entry, waited = np.array(list(map(_timing, filings))).T[:, :, None]
-        features = list(map(features_of, texts, filings, classified))
-        parts = self.model.parts(features, torch.from_numpy(years[:, 0]))
-        # All the cases in one pass, since a small batch costs by the pass and not by the row.
-        pendency = self.model.pendency(_as_cases(parts))
-        horizons = (_HORIZON_DAYS - before_entry).repeat(len(_CASES), axis=0)
-        asked = np.hstack([(waited * _KEEPS_WAIT).reshape(-1, 1), horizons])
-        shares = to_host(pendency.share_by(to_device(asked, self.device)))
-        passed, by_horizon = shares[:, :1], shares[:, 1:]
-        percentiles = to_device(passed + (1 - passed) * PERCENTILES, self.device)
-        days = to_host(pendency.days_at(percentiles))
-
-        whole = slice(None, None, len(_CASES))
-        pending = 1 - passed[whole]
-        chances = (by_horizon[whole] - passed[whole]) / np.maximum(pending, 1e-12)
-        medians = days[:, 1].reshape(len(filings), -1)
-        effects = np.hstack([medians[:, :1] - medians[:, 1:], before_entry])
-        return list(
-            map(
-                self._answer,
-                filings,
-                pending[:, 0].tolist(),
-                (days[whole] + before_entry).round().astype(np.int64).tolist(),
-                chances.clip(0, 1).round(4).tolist(),
-                effects.round().astype(np.int64).tolist(),
-            )
+    def predict(self, table: Table, classes: Classes) -> Part:
+        dates, parents = Dates.of(table), Parents(table)
+        published = table.days("publication_date")
+        is_undated, has_entry_date = np.isnat(dates.filed), ~np.isnat(dates.national_stage)
+        filed, entered = (
+            np.where(is_undated, _ANY_DAY, day) for day in (dates.filed, dates.entered)
         )
+        before_entry = (entered - filed).view(np.int64)[:, None]
+        # An application that was published as such had not been granted by then.
+        waited = (np.where(published > entered, published, entered) - entered).astype(np.float64)
 
-    def _answer(
-        self,
-        facts: FilingFacts,
-        pending: float,
-        days: list[int],
-        chances: list[float],
-        effects: list[int],
-    ) -> Answer[GrantTime]:
-        reason = why_not_us_utility(facts) or _why_not_pending(facts)
-        if reason or not facts.filing_date:
-            return self._nothing(reason or "the filing has no filing_date")
-        if pending < _MIN_SHARE_STILL_PENDING:
-            return self._nothing("it has been pending for longer than the model has seen")
-        p10, median, p90 = days
-        published = facts.publication_date
-        drivers = [
-            _Driver(name=name, effect_days=effect)
-            for name, effect in zip(_DRIVERS, effects, strict=True)
-            if abs(effect) >= _MIN_DRIVER_DAYS
-        ]
-        part = _GrantTime(
-            p10_days=p10,
-            median_days=median,
-            p90_days=p90,
-            expected_date=facts.filing_date + timedelta(median),
-            granted_within=[
-                _Chance(years=years, probability=chance)
-                for years, chance in zip(_HORIZON_YEARS, chances, strict=True)
-            ],
-            drivers=sorted(drivers, key=lambda driver: -abs(driver.effect_days)),
-            pending_on=published if published and published >= facts.filing_date else None,
+        inputs = self.inputs(
+            table, classes, patterns_of(table, parents, has_entry_date), years_of(entered)
         )
-        doubts = list(_doubts(facts, facts.filing_date))
-        return Answer(self.version, part, doubts)
+        horizons = _HORIZON_YEARS * YEAR_DAYS - before_entry
+        outputs = self.network(inputs | {"waited": waited, "horizons": horizons})
+        columns = _columns(outputs, filed, before_entry)
+        columns["pending_on"] = np.where(published >= filed, published, _NO_DAY)
 
-    def _nothing(self, reason: str) -> Answer[GrantTime]:
-        return Answer(self.version, warnings=[reason])
+        # Where the estimate passes over what the filing says, or rests on an assumption.
+        warnings = warnings_where(
+            [
+                (published < filed, _EARLY_PUBLICATION),
+                (dates.national_stage < filed, _EARLY_ENTRY),
+                (parents.has_national_stage & ~has_entry_date, _NO_ENTRY),
+                (parents.are_all_strange, _STRANGE_PARENTS),
+            ]
+        )
+        refusals = _refusals(table, is_undated, outputs["pending"])
+        answered = np.ones(len(table), bool)
+        answered[list(refusals)] = False
+        readings = {"median_years": columns["median_days"] / YEAR_DAYS}
+        return Part(answered, columns, warnings | refusals, readings)
+
+    def inputs(self, table: Table, classes: Classes, patterns: Ints, years: Floats) -> Tensors:
+        """What the distribution depends on. `years` says when each case entered the office."""
+        return {
+            "pattern": patterns,
+            "levels": np.stack(self._population.log_levels(sector_shares(classes), years), 1),
+            "era_shares": era_shares(self._eras, years),
+            **self._index.encode(technology_of(table, classes))._asdict(),
+        }
 
 
-def _timing(facts: FilingFacts) -> tuple[float, int, int]:
-    """The year of entry, the days from filing to entry, and those from entry without a grant."""
-    filed = facts.filing_date or date.min  # its answer is not used
-    entered = entry_date(facts, filed)
-    # An application that was published as such had not been granted by then.
-    waited = (facts.publication_date or entered) - entered
-    return year_of(entered), (entered - filed).days, waited.days
+def _columns(outputs: Tensors, filed: Days, before_entry: Ints) -> Tensors:
+    days, chances = outputs["days"], outputs["chances"].round(4)
+    # Whole days cannot be NaN, so broken weights show in the chances, which the writer refuses.
+    if not days.max(initial=0) < _MAX_DAYS:
+        chances[~(days < _MAX_DAYS).all(1)] = np.nan
+        days = np.fmin(days, _MAX_DAYS)
+    percentiles, without = days[:, : len(PERCENTILES)], days[:, len(PERCENTILES) :]
+    p10, median, p90 = (percentiles + before_entry).round().astype(np.int64).T
+    effects = np.hstack([percentiles[:, 1:2] - without, before_entry]).round().astype(np.int64)
+    filings, horizons = chances.shape
+    within = {
+        "years": _HORIZON_YEARS[None].repeat(filings, 0).ravel(),
+        "probability": chances.ravel(),
+    }
+    return {
+        "p10_days": p10,
+        "median_days": median,
+        "p90_days": p90,
+        "expected_date": filed + median,
+        "granted_within": Lists(np.full(filings, horizons), within),
+        "drivers": strongest_first(
+            _DRIVERS, "effect_days", effects, abs(effects) >= _MIN_DRIVER_DAYS
+        ),
+    }
 
 
-def _as_cases(parts: Parts) -> Parts:
-    """For each filing, a row for each of `_CASES`."""
-    return Parts(
-        flags=np.where(_KEEPS_FLAG, parts.flags[:, None], np.nan).reshape(-1, len(GROUP_OF_FLAG)),
-        summands=(parts.summands[:, None] * _KEEPS_SUMMAND).reshape(-1, len(SUMMANDS)),
-        narrowing=parts.narrowing.repeat(len(_CASES), axis=0),
+def _refusals(table: Table, is_undated: Flags, pending: Floats) -> Warnings:
+    """One reason for each row that gets no estimate. A later one here replaces an earlier."""
+    not_pending = enumerate(map(_why_not_pending, table["office"], table["kind"]))
+    return (
+        warnings_where([(pending < _MIN_SHARE_STILL_PENDING, _PENDING_TOO_LONG)])
+        | warnings_where([(is_undated, "the filing has no filing_date")])
+        | {row: [reason] for row, reason in not_pending if reason}
     )
 
 
-def _doubts(facts: FilingFacts, filed: date) -> Iterator[str]:
-    """Where the estimate passes over what the filing says, or rests on an assumption."""
-    if facts.publication_date and facts.publication_date < filed:
-        yield "publication_date is before filing_date, and was passed over"
-    if facts.national_stage_date and facts.national_stage_date < filed:
-        yield "national_stage_date is before filing_date, which was taken as the day of entry"
-    if not facts.national_stage_date and "NST" in (facts.parent_types or ()):
-        yield "there is no national_stage_date, so filing_date was taken as the day of entry"
-    if has_only_strange_parents(facts):
-        yield f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
-
-
-def _why_not_pending(facts: FilingFacts) -> str | None:
+@lru_cache(maxsize=256)
+def _why_not_pending(office: str | None, kind: str | None) -> str | None:
+    """Why it is not a pending US utility application, if it is not."""
     # A bare A marks a US patent from before 2001; applications are A1, A2 and A9.
-    granted = facts.kind and (facts.kind == "A" or facts.kind[0] in "BCE")
-    return f"kind {facts.kind} shows that it is already granted" if granted else None
+    granted = kind and (kind == "A" or kind[0] in "BCE")
+    reason = why_not_us_utility_of(office, kind)
+    return reason or (f"kind {kind} shows that it is already granted" if granted else None)

@@ -1,58 +1,49 @@
-"""How class and text move a case's pendency, within its sector.
+"""How class and text move a case's pendency, within its sector. It runs on numpy or on torch.
 
 Backlogs come and go, so each term has an effect for each era. Between eras it is interpolated, and
 beyond the first and the last it stays flat.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from patentstream_models.devices import CPU, to_device
+from patentstream_models.columns.arrays import Array, library_of
+from patentstream_models.columns.types import Doubles, FloatMatrix, Floats
 from patentstream_models.grant_time.features import CLASS
-from patentstream_models.terms import Entries, TermIndex
+from patentstream_models.networks import Arrays
+from patentstream_models.terms import TEXT, Entries
+
+FACTORS = (TEXT, CLASS)
 
 
-@dataclass
-class Technology:
-    index: TermIndex
-    eras: Tensor
-    """Years of filing."""
-    effects: Tensor
+class Technology(NamedTuple):
+    effects: Array
     """Terms by eras, in the logarithm of days."""
-    usual: Tensor
+    usual: Array
     """Factors by eras: what an average filing's terms add up to."""
-    log_narrowing: Tensor
+    log_narrowing: Array
     """Eras by sides of the median: how much less spread is left once the technology is known.
 
     A backlog explains why a case is slow, and little of why another is fast, so the sides differ.
     """
 
     @classmethod
-    def without_effect(cls) -> Self:
-        index = TermIndex.fit([], [CLASS])
-        usual = torch.zeros(len(index.factors), 1)
-        return cls(index, torch.zeros(1), torch.zeros(0, 1), usual, torch.zeros(1, 2))
+    def among(cls, parameters: Arrays) -> "Technology":
+        return cls(*(parameters[name] for name in cls._fields))
 
-    def to(self, device: torch.device) -> "Technology":
-        """The eras stay on the host, where `era_shares` reads them."""
-        moved = (each.to(device) for each in (self.effects, self.usual, self.log_narrowing))
-        return Technology(self.index, self.eras, *moved)
-
-    def shifts(self, entries: Entries, era_shares: Tensor) -> Tensor:
+    def shifts(self, entries: Entries, era_shares: Array) -> Array:
         """Filings by factors. Centred, so that merely having a text or a class says nothing."""
-        by_era = (entries.sums(self.effects) - self.usual) * entries.present[..., None]
-        return (by_era * era_shares[:, None]).sum(2).double()
+        by_era = entries.sums(self.effects) - self.usual
+        return (by_era * era_shares[:, None]).sum(2) * entries.present
 
-    def narrowing(self, entries: Entries, era_shares: Tensor) -> Tensor:
-        has_class = entries.present[:, self.index.factors.index(CLASS), None]
-        return (era_shares @ self.log_narrowing * has_class).double().exp()
+    def narrowing(self, has_class: Array, era_shares: Array) -> Array:
+        return library_of(era_shares).exp(era_shares @ self.log_narrowing * has_class[:, None])
 
 
-def era_shares(eras: Tensor, years: Tensor, device: torch.device = CPU) -> Tensor:
-    place = np.interp(years.numpy(), eras.numpy(), np.arange(len(eras)))
-    nearness = 1 - np.abs(place[:, None] - np.arange(len(eras)))
-    return to_device(np.maximum(nearness, 0, dtype=np.float32), device)
+def era_shares(eras: Floats, years: Doubles) -> FloatMatrix:
+    """Filings by eras, which are years of filing."""
+    numbers = np.arange(len(eras))
+    nearness = 1 - abs(np.interp(years, eras, numbers)[:, None] - numbers)
+    shares: FloatMatrix = np.maximum(nearness, 0, dtype=np.float32)
+    return shares

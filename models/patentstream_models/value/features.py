@@ -1,22 +1,27 @@
-"""The value factors of a filing. NaN, or having no terms, stands for unknown."""
+"""The value factors of a batch of filings. NaN, or having no terms, stands for unknown."""
 
-import math
 import re
-from bisect import bisect
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
-from patentstream_models.cpc import SECTION_LABELS, main_class
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.ensemble import Answer
-from patentstream_models.filing import FilingFacts, FilingText
-from patentstream_models.terms import TEXT, Description, Terms, class_shares, class_terms, passages
-from patentstream_models.value.factors import COUNTS, DENSE_FACTORS
+import numpy as np
+
+from patentstream_models.classes import Classes
+from patentstream_models.columns.types import Doubles, FloatMatrix
+from patentstream_models.cpc import SECTION_LABELS
+from patentstream_models.table import Table
+from patentstream_models.terms import TEXT, Description, Terms, sizes_of
+from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
 
 SECTIONS = tuple(SECTION_LABELS)
 
+_SECTION_NUMBERS = {section: float(number) for number, section in enumerate(SECTIONS)}
 # Fine around the one year that a provisional lasts, and again where the term runs out before a fee.
 _PRIORITY_AGE_YEARS = (0, 0.5, 0.95, 1.05, 2, 3, 4, 7, 9, 11)
+_PRIORITY_AGE_NAMES = list(map(str, _PRIORITY_AGE_YEARS))
+_PRIORITY_AGE_DAYS = np.array(_PRIORITY_AGE_YEARS) * 365.25
 _NAME_WORD = re.compile(r"[^\W_]+")
 _LEGAL_FORMS = re.compile(
     "the|of|and|at|for|in|board|regents|trustees|inc|incorporated|corp|corporation|co|company|"
@@ -25,71 +30,76 @@ _LEGAL_FORMS = re.compile(
 
 
 class Features(NamedTuple):
-    dense: list[float]
-    """The logarithms of the counts, then the section's number."""
+    dense: FloatMatrix
+    """Filings by `DENSE_FACTORS`: the logarithms of the counts, then the section's number."""
     description: Description
 
-    def only(self, factors: Collection[str]) -> "Features":
-        text, names = self.description
-        dense = zip(DENSE_FACTORS, self.dense, strict=True)
-        return Features(
-            [value if factor in factors else math.nan for factor, value in dense],
-            Description(
-                text if TEXT in factors else [],
-                {factor: terms for factor, terms in names.items() if factor in factors},
-            ),
-        )
+
+def features_of(table: Table, classes: Classes, factors: Collection[str] = FACTORS) -> Features:
+    """All other factors are unknown."""
+    dense = np.full((len(table), len(DENSE_FACTORS)), np.nan, np.float32)
+    for column, factor in enumerate(COUNTS):
+        if factor in factors:
+            dense[:, column] = np.log1p(counts_of(table, factor))
+    if "section" in factors:
+        dense[:, -1] = [_SECTION_NUMBERS.get(symbol[:1], np.nan) for symbol in classes.main]
+    named = {factor: read(table, classes) for factor, read in _NAMED.items() if factor in factors}
+    words = table.summary_words if TEXT in factors else None
+    return Features(dense, Description(len(table), words, named))
 
 
-def features_of(
-    text: FilingText, facts: FilingFacts, classified: Answer[Classification]
-) -> Features:
-    symbol = main_class(facts, classified)
-    dense = [
-        *(math.nan if count is None else math.log1p(count) for count in counts_of(facts)),
-        SECTIONS.index(symbol[0]) if symbol else math.nan,
-    ]
-    names = {
-        "class": class_terms(class_shares(facts, classified)),
-        "priority_age": _priority_age(facts),
-        "parent_types": _parent_types(facts),
-        "owner": _owner(facts),
-    }
-    return Features(dense, Description(passages(text), names))
-
-
-def counts_of(facts: FilingFacts) -> list[int | None]:
-    countries = facts.family_countries
-    derived = {
-        "num_cpc_codes": facts.num_cpc_codes or _count_of_full_symbols(facts.cpc),
-        "num_ipc_codes": _count_of_full_symbols(facts.ipc),
-        "family_countries": len(set(countries)) if isinstance(countries, list) else countries,
-    }
-    return [derived[name] if name in derived else getattr(facts, name) for name in COUNTS]
+def counts_of(table: Table, factor: str) -> Doubles:
+    if factor == "num_cpc_codes":
+        stated = zip(table[factor], table["cpc"], strict=True)
+        return np.array([count or _count_of_full_symbols(cpc) for count, cpc in stated], float)
+    if factor == "num_ipc_codes":
+        return np.array(list(map(_count_of_full_symbols, table["ipc"])), float)
+    if factor == "family_countries":
+        counts = [len(set(each)) if isinstance(each, list) else each for each in table[factor]]
+        return np.array(counts, float)
+    return table.numbers(factor)
 
 
 def _count_of_full_symbols(symbols: list[str] | None) -> int | None:
     """A list of bare sections or subclasses does not show how many codes there were."""
-    return len(set(symbols)) if symbols and all("/" in symbol for symbol in symbols) else None
+    are_full = symbols and all(map(str.__contains__, symbols, repeat("/")))
+    return len(set(symbols or ())) if are_full else None
 
 
-def _priority_age(facts: FilingFacts) -> Terms:
+def _priority_age(table: Table, _: Classes) -> Terms:
     """An interval, not a date: in a file selected by grant date, dates tell of the outcome."""
-    if not (facts.filing_date and facts.priority_date):
-        return {}
-    passed = bisect(_PRIORITY_AGE_YEARS, (facts.filing_date - facts.priority_date).days / 365.25)
-    return {str(_PRIORITY_AGE_YEARS[passed - 1]): 1.0} if passed else {}
+    # If a date is unknown, the age is NaT. As a number that is negative, so it is in no interval.
+    age = (table.days("filing_date") - table.days("priority_date")).view(np.int64)
+    return Terms.one_each(_PRIORITY_AGE_NAMES, _PRIORITY_AGE_DAYS.searchsorted(age, "right") - 1)
 
 
-def _parent_types(facts: FilingFacts) -> Terms:
-    if facts.parent_types is None:
-        return {}
-    kinds = sorted(set(facts.parent_types)) or ["none"]
-    return dict.fromkeys(kinds, len(kinds) ** -0.5)
+def _parent_types(table: Table, _: Classes) -> Terms:
+    kinds = [
+        () if each is None else sorted(set(each)) or ["none"] for each in table["parent_types"]
+    ]
+    sizes = sizes_of(kinds)
+    return Terms.of(kinds, sizes.repeat(sizes).astype(np.float32) ** -0.5)
 
 
-def _owner(facts: FilingFacts) -> Terms:
+def _owner(table: Table, _: Classes) -> Terms:
     """One term for the whole name, so that sharing a place name does not make two owners alike."""
-    name = facts.assignee or next(iter(facts.applicants or ()), "")
-    words = [word for word in _NAME_WORD.findall(name.lower()) if not _LEGAL_FORMS.fullmatch(word)]
-    return {" ".join(words): 1.0} if words else {}
+    names = [
+        _without_legal_form(assignee or (applicants[0] if applicants else ""))
+        for assignee, applicants in zip(table["assignee"], table["applicants"], strict=True)
+    ]
+    owners = [(name,) if name else () for name in names]
+    return Terms.of(owners, np.ones(sum(map(len, owners)), np.float32))
+
+
+@lru_cache(maxsize=8_192)
+def _without_legal_form(name: str) -> str:
+    words = _NAME_WORD.findall(name.lower())
+    return " ".join([word for word in words if not _LEGAL_FORMS.fullmatch(word)])
+
+
+_NAMED: dict[str, Callable[[Table, Classes], Terms]] = {
+    "class": lambda _, classes: classes.terms,
+    "priority_age": _priority_age,
+    "parent_types": _parent_types,
+    "owner": _owner,
+}

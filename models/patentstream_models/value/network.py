@@ -1,126 +1,186 @@
-"""A Bayesian network over the counts and the section, plus what each sparse factor adds."""
+"""A Bayesian network over the counts and the section, plus what each sparse factor adds.
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple, Self
+Serving and training run these same steps, on numpy or on torch. A case is a filing with some of
+its factors hidden. Cases lie along the last axis, because the other axes are short.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from patentstream_models.devices import to_device
+from patentstream_models.columns.arrays import Array, library_of, relu, sigmoid
+from patentstream_models.columns.types import Floats
+from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
 from patentstream_models.store import Weights
-from patentstream_models.terms import Entries, TermIndex
-from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, NAMED_FACTORS
-from patentstream_models.value.features import SECTIONS, Features
-from patentstream_models.value.layers import SAMPLES, FlipoutLinear, TermLayer
+from patentstream_models.terms import ENTRY_INPUTS, Entries, TermIndex
+from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
+from patentstream_models.value.features import SECTIONS
+
+SIGNATURE = Signature(
+    inputs={"dense": Input("float32", 2), **ENTRY_INPUTS},
+    outputs={
+        # The probability under each sample of the weights.
+        "samples": Output("float32", 2, rows_of="dense"),
+        # For each of `FACTORS`, the mean probability with it less that without it.
+        "effects": Output("float32", 2, rows_of="dense"),
+    },
+)
+
+_COUNTS, _DENSE = len(COUNTS), len(DENSE_FACTORS)
+_AS_STORED = ("centre", "spread", "lowest", "highest", "noise", "terms.unknown_variance")
 
 
 class Evidence(NamedTuple):
-    table: Tensor
-    """A column for each of `FACTORS`. Writing NaN into a cell hides that factor."""
-    term_variance: Tensor
+    """What each factor says, where it is known. Each has a column for each case."""
+
+    counts: Array
+    """Standardised, and clipped to the range that training met."""
+    sections: Array
+    """One-hot."""
+    beyond: Array
+    """The square of what was clipped off each count."""
+    mean: Array
+    """Of what each sparse factor adds to the logit."""
+    variance: Array
+
+    def cases(self, filing: Array) -> "Evidence":
+        return Evidence(*(each[:, filing] for each in self))
 
 
-class ValueNetwork(nn.Module):
-    sections: Tensor
-    centre: Tensor
-    spread: Tensor
-    lowest: Tensor
-    highest: Tensor
-    used: Tensor
-    stand_ins: Tensor
-    noise: Tensor
-
-    def __init__(self, index: TermIndex, hidden: Sequence[int], reads_section: bool) -> None:
-        super().__init__()
-        sections = torch.arange(len(SECTIONS) if reads_section else 0)
-        self.register_buffer("sections", sections, persistent=False)
-        widths = (len(COUNTS) + len(self.sections), *hidden, 1)
-        self.dense = [FlipoutLinear(*shape) for shape in pairwise(widths)]
-        self.layers = nn.ModuleList(self.dense)
-        self.terms = TermLayer(index)
-        self.register_buffer("centre", torch.zeros(len(COUNTS)))
-        self.register_buffer("spread", torch.ones(len(COUNTS)))
-        self.register_buffer("lowest", torch.full((len(COUNTS),), -torch.inf))
-        self.register_buffer("highest", torch.full((len(COUNTS),), torch.inf))
-        self.register_buffer("used", torch.ones(len(DENSE_FACTORS), dtype=torch.bool))
-        self.register_buffer("stand_ins", torch.zeros(SAMPLES, 1, len(COUNTS)))
-        self.register_buffer("noise", torch.zeros(SAMPLES, 1))
-
-    def fit_scaling(self, dense: Tensor, entries: Entries) -> None:
-        """A factor that the training rows lack, or hold constant, is unused from then on."""
-        centre = dense.nanmean(0)
-        spread = (dense - centre).square().nanmean(0).sqrt()
-        self.used = spread > 1e-4
-        self.centre = centre[:-1].nan_to_num()
-        self.spread = spread.where(self.used, 1.0)[:-1].clone()
-        counts = ((dense[:, :-1] - self.centre) / self.spread).nan_to_num()
-        self.lowest, self.highest = counts.aminmax(dim=0)
-        self.terms.fit_centre(entries)
-
-        # Evenly spaced quantiles in a random order: a few cover a distribution better than draws.
-        shares = (torch.arange(SAMPLES) + 0.5) / SAMPLES
-        usual = torch.stack([_quantiles(column, shares) for column in dense[:, :-1].T], dim=1)
-        self.stand_ins = ((usual - self.centre) / self.spread).nan_to_num()[:, None]
-        self.noise = torch.special.ndtri(shares)[torch.randperm(SAMPLES), None]
-
-    def used_factors(self) -> Tensor:
-        return torch.cat([self.used, self.terms.prior_scale > 0])
-
-    def evidence(self, dense: Tensor, entries: Entries) -> Evidence:
-        means, variance = self.terms(entries)
-        table = torch.cat([dense, means], dim=1)
-        return Evidence(table.where(self.used_factors(), torch.nan), variance)
-
-    def read(self, features: Sequence[Features]) -> Evidence:
-        device = self.centre.device
-        dense = to_device(np.array([each.dense for each in features], np.float32), device)
-        entries = self.terms.index.encode([each.description for each in features], device)
-        return self.evidence(dense, entries)
-
-    def forward(self, evidence: Evidence) -> Tensor:
-        """Logits: one per row in training, otherwise samples by rows."""
-        logged, section, added = evidence.table.tensor_split([len(COUNTS), len(DENSE_FACTORS)], 1)
-        counts = (logged.detach() - self.centre) / self.spread
-        familiar = counts.clamp(self.lowest, self.highest)
-        # In each sample an unknown count takes another of the values that training met.
-        hidden = torch.where(counts.isnan(), 0.0 if self.training else self.stand_ins, familiar)
-        sections = (section == self.sections).expand(*hidden.shape[:-1], -1)
-        hidden = torch.cat([hidden, sections], dim=-1)
-        for depth, layer in enumerate(self.dense):
-            hidden = layer(hidden.relu_() if depth else hidden)
-
-        # Past the training range a count's slope is unlearned, so it has a standard normal prior.
-        beyond = (counts - familiar).square().nansum(1)
-        variance = torch.where(added.isnan(), self.terms.unknown_variance, evidence.term_variance)
-        noise = torch.randn_like(beyond) if self.training else self.noise
-        scale = (beyond + variance.sum(1) + 1e-12).sqrt()
-        return hidden.squeeze(-1) + added.nansum(1) + scale * noise
-
-    def divergence(self) -> Tensor:
-        return sum((layer.divergence() for layer in self.dense), self.terms.divergence())
-
-    def to_weights(self) -> Weights:
-        config = {
-            "hidden": [len(layer.bias) for layer in self.dense[:-1]],
-            "reads_section": bool(len(self.sections)),
-            "terms": self.terms.index.to_config(),
-        }
-        return Weights(self.state_dict(), config)
-
-    @classmethod
-    def from_weights(cls, weights: Weights) -> Self:
-        config, tensors = weights.config, weights.tensors
-        if "terms" in config:
-            index = TermIndex.from_config(config["terms"])
-            network = cls(index, config["hidden"], config["reads_section"])
-        else:  # from 0.1.0: what it lacks has no effect until it is fitted
-            network = cls(TermIndex.fit([], NAMED_FACTORS), (16, 8), reads_section=True)
-            tensors = network.state_dict() | tensors
-        network.load_state_dict(tensors)
-        return network.eval().requires_grad_(False)
+def load_network(weights: Weights, device: str) -> Network:
+    return placed(forward, parameters_of(weights), device)
 
 
-def _quantiles(column: Tensor, shares: Tensor) -> Tensor:
-    return column.nanquantile(shares)[torch.randperm(len(shares))]
+def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
+    """Values each filing whole, and then with each of its known factors hidden in turn."""
+    library = library_of(inputs["dense"])
+    dense, entries = inputs["dense"], Entries.among(inputs)
+    known = known_factors(dense, entries).T
+    hidden, of_hidden = library.where(known)
+    filings = len(dense)
+    whole = library.arange(filings, **_on_device_of(dense))
+    filing = library.concatenate([whole, of_hidden])
+    shown = library.concatenate([known, known[:, of_hidden] & parameters["others"][:, hidden]], 1)
+    evidence = evidence_of(parameters, dense, entries).cases(filing)
+
+    # The cases that hide a sparse factor come last. The dense layers see them as the whole filing.
+    passes = filings + int(known[:_DENSE].sum())
+    read = library.concatenate([dense_inputs(evidence, shown), ~shown[:_COUNTS]])[:, :passes]
+    read = library.concatenate([read, library.ones_like(read[:1])])
+    layers = [each.__matmul__ for name, each in parameters.items() if name.startswith("layer ")]
+    logits = through(layers, read)[:, 0]
+    logits = library.concatenate([logits, logits[:, filing[passes:]]], 1)
+    chances = sigmoid(logits + additions(parameters, evidence, shown, parameters["noise"]))
+
+    means = chances.mean(0)
+    effects = library.zeros_like(known, dtype=means.dtype)
+    effects[hidden, of_hidden] = means[of_hidden] - means[filings:]
+    return {"samples": chances[:, :filings].T, "effects": effects.T}
+
+
+def _on_device_of(array: Array) -> dict[str, object]:
+    return {} if isinstance(array, np.ndarray) else {"device": array.device}
+
+
+def known_factors(dense: Array, entries: Entries) -> Array:
+    """Filings by `FACTORS`."""
+    library = library_of(dense)
+    return library.concatenate([~library.isnan(dense), entries.present], 1)
+
+
+def evidence_of(parameters: Arrays, dense: Array, entries: Entries) -> Evidence:
+    library, logged = library_of(dense), dense[:, :_COUNTS]
+    counts = (logged - parameters["centre"]) / parameters["spread"]
+    counts = library.where(library.isnan(logged), 0, counts)
+    familiar = counts.clip(parameters["lowest"], parameters["highest"])
+    sections = dense[:, _COUNTS] == parameters["sections"][:, None]
+
+    # A sum of Gaussians needs no sampling. It is centred, so that merely having a factor says
+    # nothing. Terms that training never met are not in the entries, and have the prior's variance.
+    mean = entries.sums(parameters["term_means"])[:, :, 0] - parameters["usual_sums"]
+    squares = entries.sums(parameters["term_variances"], squared=True)
+    unmet = relu(parameters["usual_squares"] - squares[:, :, 1])
+    variance = (squares[:, :, 0] + unmet) * parameters["prior_variances"]
+    return Evidence(familiar.T, sections, ((counts - familiar) ** 2).T, mean.T, variance.T)
+
+
+def dense_inputs(evidence: Evidence, shown: Array) -> Array:
+    """`shown` is `FACTORS` by cases. A count that is not shown is average, which is 0."""
+    inputs = [evidence.counts * shown[:_COUNTS], evidence.sections & shown[_COUNTS]]
+    return library_of(shown).concatenate(inputs)
+
+
+def through(layers: Iterable[Callable[[Array], Array]], hidden: Array) -> Array:
+    for depth, layer in enumerate(layers):
+        hidden = layer(relu(hidden) if depth else hidden)
+    return hidden
+
+
+def additions(parameters: Arrays, evidence: Evidence, shown: Array, noise: Array) -> Array:
+    """What is added to the dense layers' logit, given standard normal noise."""
+    library, sparse = library_of(shown), shown[_DENSE:]
+    unknown = parameters["terms.unknown_variance"][:, None]
+    variance = library.where(sparse, evidence.variance, unknown).sum(0)
+    # Past the training range a count's slope is unlearned, so it has a standard normal prior.
+    variance = variance + (evidence.beyond * shown[:_COUNTS]).sum(0)
+    return (evidence.mean * sparse).sum(0) + library.sqrt(variance + 1e-12) * noise
+
+
+def term_tables(stored: Arrays, membership: Array) -> dict[str, Array]:
+    """What `evidence_of` reads for the sparse factors. `membership` is terms by factors, one-hot."""
+    library, prior_scale = library_of(membership), stored["terms.prior_scale"]
+    means = stored["terms.mean"] * (membership @ prior_scale)
+    variances = library.exp(2 * stored["terms.log_scale"])
+    return {
+        "term_means": means[:, None],
+        "term_variances": library.stack([variances, library.ones_like(variances)], 1),
+        "usual_sums": (means * stored["terms.usual_weight"]) @ membership,
+        "usual_squares": stored["terms.usual_square"],
+        "prior_variances": prior_scale**2,
+    }
+
+
+def membership_of(index: TermIndex) -> Floats:
+    return np.eye(len(index.factors), dtype=np.float32)[index.factor_of_term()]
+
+
+def used_factors(stored: Tensors) -> list[str]:
+    """Training found the others missing or constant."""
+    return list(compress(FACTORS, [*stored["used"], *(stored["terms.prior_scale"] != 0)]))
+
+
+def weight_samples(stored: Tensors, depth: int) -> Floats:
+    """Samples by inputs by outputs. The noise is stored, so that every machine draws the same."""
+    mean, raw_scale, noise = (stored[f"layers.{depth}.{n}"] for n in ("mean", "raw_scale", "noise"))
+    samples: Floats = mean + np.log1p(np.exp(raw_scale)) * noise
+    return samples
+
+
+def parameters_of(weights: Weights) -> Tensors:
+    stored, config = weights.tensors, weights.config
+    layers = range(len(config["hidden"]) + 1)
+    return {
+        **{name: stored[name] for name in _AS_STORED},
+        **term_tables(stored, membership_of(TermIndex.from_config(config["terms"]))),
+        **{f"layer {depth}": _sampled_layer(stored, depth) for depth in layers},
+        "sections": np.arange(len(SECTIONS) * config["reads_section"], dtype=np.float32),
+        "others": ~np.eye(len(FACTORS), dtype=bool),
+    }
+
+
+def _sampled_layer(stored: Tensors, depth: int) -> Floats:
+    """Samples by outputs by inputs: the whole layer as one matrix product.
+
+    The last input is a constant 1, which adds the bias and is handed on as the last output.
+    """
+    samples, bias = weight_samples(stored, depth), stored[f"layers.{depth}.bias"]
+    if depth == 0:
+        # In each sample an unknown count takes another of the values that training met. A further
+        # input for each count says whether it is unknown.
+        stand_ins = stored["stand_ins"].swapaxes(1, 2) * samples[:, :_COUNTS]
+        samples = np.concatenate([samples, stand_ins], 1)
+    layer = np.pad(samples.swapaxes(1, 2), ((0, 0), (0, 1), (0, 1)))
+    layer[:, :, -1] = [*bias, 1]
+    return np.ascontiguousarray(layer)

@@ -1,120 +1,74 @@
 """Values a batch of filings."""
 
-from collections.abc import Sequence
-from itertools import compress
-
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
-from patentstream_models.batching import in_batches
-from patentstream_models.devices import CPU, to_device, to_host
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.enrichment.light import light
-from patentstream_models.enrichment.value import Factor, Value
-from patentstream_models.ensemble import Answer
-from patentstream_models.filing import FilingFacts, FilingText, why_not_us_utility
+from patentstream_models.classes import Classes
+from patentstream_models.columns.nested import Choices, Lists, Same
+from patentstream_models.columns.types import Flags
+from patentstream_models.devices import CPU
+from patentstream_models.effects import strongest_first
+from patentstream_models.enrichment.value import RENEWAL_LABEL, RENEWAL_MEANING
+from patentstream_models.filing import why_not_us_utility_of
+from patentstream_models.networks import Network
+from patentstream_models.part import Part
 from patentstream_models.store import Weights
+from patentstream_models.table import Table
+from patentstream_models.terms import TermIndex
 from patentstream_models.value.factors import FACTORS
-from patentstream_models.value.features import Features, features_of
-from patentstream_models.value.labels import Label
-from patentstream_models.value.network import Evidence, ValueNetwork
+from patentstream_models.value.features import features_of
+from patentstream_models.value.network import known_factors, load_network, used_factors
+from patentstream_models.value.samples import interval, uncertainties
 
-Samples = NDArray[np.float64]
-
-_INTERVAL = np.array([0.05, 0.95])
-_TINY = 1e-300
-_Factor, _Value = light(Factor), light(Value)
+_NAMES = Choices(FACTORS)
 # Any text has a few known words, and an owner says nothing about the invention.
-_NOT_ENOUGH_ALONE = {"text", "owner"}
+_ENOUGH_ALONE = np.array([factor not in ("text", "owner") for factor in FACTORS])
+_TOO_FEW = "the filing has too few of the factors that the model reads"
 
 
 class Valuer:
-    def __init__(self, weights: Weights, device: torch.device = CPU) -> None:
+    def __init__(self, weights: Weights, network: Network | None = None) -> None:
         self.version = weights.version
-        self.label = Label.of(weights)
-        self.device = device
-        self.network = ValueNetwork.from_weights(weights).to(device)
-        self.used = list(compress(FACTORS, self.network.used_factors().tolist()))
-        self.unused = [name for name in FACTORS if name not in self.used]
+        self.weights = weights
+        self.network = network or load_network(weights, CPU)
+        self.index = TermIndex.from_config(weights.config["terms"])
+        self.used = used_factors(weights.tensors)
+        self._is_used = np.array([factor in self.used for factor in FACTORS])
+        label = weights.config.get("label", {})
+        self.label = label.get("name", RENEWAL_LABEL)
+        self.meaning = label.get("meaning", RENEWAL_MEANING)
 
-    @torch.inference_mode()
-    def predict(
-        self,
-        texts: Sequence[FilingText],
-        filings: Sequence[FilingFacts],
-        classified: Sequence[Answer[Classification]],
-    ) -> list[Answer[Value]]:
-        read = self.network.read(list(map(features_of, texts, filings, classified)))
-        table, variance = map(to_host, read)
-        # Each filing whole, and then with each of its factors hidden in turn.
-        rows, columns = np.nonzero(~np.isnan(table))
-        filing = np.concatenate([np.arange(len(table)), rows])
-        cases, variance = table[filing], variance[filing]
-        cases[np.arange(len(table), len(cases)), columns] = np.nan
-        evidence = Evidence(to_device(cases, self.device), to_device(variance, self.device))
-        chances = to_host(self.network(evidence).sigmoid())
+    def predict(self, table: Table, classes: Classes) -> Part:
+        dense, description = features_of(table, classes, self.used)
+        entries = self.index.encode(description)
+        outputs = self.network({"dense": dense, **entries._asdict()})
+        known = known_factors(dense, entries)
 
-        means = chances.mean(0, np.float64)
-        samples = chances[:, : len(table)].astype(np.float64)
+        samples = np.ascontiguousarray(outputs["samples"], np.float64)
+        probability = samples.mean(1).round(4)
+        low, high = interval(samples)
         epistemic, aleatoric = uncertainties(samples)
-        figures = np.array([means[: len(table)], *interval(samples), aleatoric]).round(4)
-        changes = (means[rows] - means[len(table) :]).round(4)
-        strongest = np.lexsort((-np.abs(changes), rows))
-        factors: list[list[Factor]] = [[] for _ in filings]
-        for row, column, change in zip(
-            rows.tolist(), columns[strongest].tolist(), changes[strongest].tolist(), strict=True
-        ):
-            factors[row].append(_Factor(name=FACTORS[column], effect=change))
-        return list(
-            map(self._answer, filings, figures.T.tolist(), epistemic.round(6).tolist(), factors)
-        )
+        effects = outputs["effects"].astype(np.float64, order="C").round(4)
+        columns = {
+            "probability": probability,
+            "label": Same(self.label, len(table)),
+            "meaning": Same(self.meaning, len(table)),
+            "low": low.round(4),
+            "high": high.round(4),
+            "epistemic": epistemic.round(6),
+            "aleatoric": aleatoric.round(4),
+            "factors": strongest_first(_NAMES, "effect", effects, known),
+            "unknown_factors": _names_where(self._is_used & ~known),
+            "unused_factors": _names_where(~self._is_used[None].repeat(len(table), 0)),
+        }
+        readings = {"probability": probability, "uncertainty": columns["epistemic"]}
 
-    def samples(self, features: Sequence[Features]) -> Samples:
-        """The probability under each sample of the weights: samples by filings."""
-        logits = [self.network(self.network.read(batch)) for batch in in_batches(features, 1_024)]
-        return to_host(torch.cat(logits, dim=1).double().sigmoid())
-
-    def _answer(
-        self, facts: FilingFacts, figures: list[float], epistemic: float, factors: list[Factor]
-    ) -> Answer[Value]:
-        known = {factor.name for factor in factors}
-        reason = why_not_us_utility(facts)
-        if reason or known <= _NOT_ENOUGH_ALONE:
-            reason = reason or "the filing has too few of the factors that the model reads"
-            return Answer(self.version, warnings=[reason])
-        probability, low, high, aleatoric = figures
-        value = _Value(
-            probability=probability,
-            label=self.label.name,
-            meaning=self.label.meaning,
-            low=low,
-            high=high,
-            epistemic=epistemic,
-            aleatoric=aleatoric,
-            factors=factors,
-            unknown_factors=[name for name in self.used if name not in known],
-            unused_factors=self.unused,
-        )
-        return Answer(self.version, value)
+        answered = known @ _ENOUGH_ALONE
+        warnings = {row: [_TOO_FEW] for row in (~answered).nonzero()[0].tolist()}
+        for row, reason in enumerate(map(why_not_us_utility_of, table["office"], table["kind"])):
+            if reason:
+                answered[row], warnings[row] = False, [reason]
+        return Part(answered, columns, warnings, readings)
 
 
-def interval(samples: Samples) -> Samples:
-    """Two rows, low and high. numpy's `quantile` takes longer than the network on one filing."""
-    ordered = np.sort(samples, axis=0, kind="stable")
-    below, beyond = np.divmod(_INTERVAL * (len(samples) - 1), 1)
-    lower, upper = ordered[below.astype(int)], ordered[below.astype(int) + 1]
-    ends: Samples = lower + (upper - lower) * beyond[:, None]
-    return ends
-
-
-def uncertainties(samples: Samples) -> tuple[Samples, Samples]:
-    """Epistemic and aleatoric. Together they are the entropy of the prediction."""
-    aleatoric = _entropy(samples).mean(0)
-    return np.maximum(_entropy(samples.mean(0)) - aleatoric, 0), aleatoric
-
-
-def _entropy(probability: Samples) -> Samples:
-    other = 1 - probability
-    entropy: Samples = -probability * np.log(probability + _TINY) - other * np.log(other + _TINY)
-    return entropy
+def _names_where(chosen: Flags) -> Lists:
+    return Lists.where(chosen, _NAMES[chosen.nonzero()[1]])
