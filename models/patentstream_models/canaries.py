@@ -1,6 +1,5 @@
 """Known-good inputs. A model that fails on them is broken."""
 
-import json
 from datetime import date
 
 from patentstream_models.classifier.labels import SUBCLASS_LABELS
@@ -36,6 +35,7 @@ CANARIES = [
     *(CANARY.model_copy(update={"cpc": [f"{section}01B1/00"]}) for section in SECTION_LABELS),
     Filing(id="canary", title=CANARY.title),
 ]
+CANARY_EVENTS = [each.to_json() for each in CANARIES]
 
 
 def heavy_batch() -> list[Filing]:
@@ -43,20 +43,3 @@ def heavy_batch() -> list[Filing]:
     text = " ".join(SUBCLASS_LABELS.values())[:5_000]
     claims = [f"{number}. A stapler." for number in range(1, 2_049)]
     return [CANARY.model_copy(update={"abstract": text, "claims": claims}), *[CANARY] * 255]
-
-
-# Stands in for the classifier, so that a model which reads its answer can be tried alone.
-CANARY_CLASS = json.dumps(
-    {
-        "version": "canary",
-        "part": {
-            "section": {"code": "H", "label": SECTION_LABELS["H"], "probability": 0.9},
-            "subclasses": [
-                {"code": "H01M", "probability": 0.9},
-                {"code": "B60L", "probability": 0.1},
-            ],
-            "prediction_set": ["H01M"],
-            "explanation": {"target": "H01M", "words": []},
-        },
-    }
-).encode()

@@ -7,6 +7,9 @@ from pathlib import Path
 class PatentstreamError(Exception):
     """The command line shows one of these as its message alone, without a traceback."""
 
+    model: str | None = None
+    """The name of the model at fault, where that is known."""
+
 
 class ModelFilesError(PatentstreamError):
     """A model's files are missing, damaged or of another format."""

@@ -5,7 +5,6 @@ process, on numpy or on a GPU, or it is a Triton model of its own.
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -32,7 +31,7 @@ class Output(NamedTuple):
     dtype: str
     dimensions: int
     rows_of: str
-    """The input that has as many rows."""
+    """The input that has as many rows. Without that input, there is no such output."""
 
 
 class Signature(NamedTuple):
@@ -55,12 +54,14 @@ def placed(forward: Forward, parameters: Tensors, device: str) -> Network:
 def with_torch(forward: Forward, parameters: Tensors, device: str) -> Network:
     import torch
 
-    moved = partial(to_device, device=device)
-    on_device = {name: moved(each) for name, each in parameters.items()}
+    moved = on_device(parameters, device)
+    return torch.inference_mode()(lambda inputs: on_host(forward(moved, on_device(inputs, device))))
 
-    @torch.inference_mode()
-    def network(inputs: Tensors) -> Tensors:
-        outputs = forward(on_device, {name: moved(each) for name, each in inputs.items()})
-        return {name: to_host(each) for name, each in outputs.items()}
 
-    return network
+def on_device(arrays: Tensors, device: str) -> dict[str, Array]:
+    """As torch's tensors."""
+    return {name: to_device(each, device) for name, each in arrays.items()}
+
+
+def on_host(tensors: Arrays) -> Tensors:
+    return {name: to_host(each) for name, each in tensors.items()}

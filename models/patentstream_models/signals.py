@@ -1,18 +1,21 @@
 """What is watched of each model's answers and inputs. Workers and references count alike."""
 
-from bisect import bisect
-from collections.abc import Sequence
-from itertools import pairwise
-from operator import itemgetter
-from typing import Any, NamedTuple, get_args
+from collections.abc import Mapping
+from itertools import chain, pairwise, repeat
+from operator import is_, not_
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
+import numpy as np
+
+from patentstream_models.columns.types import DoubleMatrix, Doubles
 from patentstream_models.cpc import SECTION_LABELS
 from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.ensemble import INPUTS, READS, Answer
-from patentstream_models.filing import Filing
+from patentstream_models.filing import FilingFacts, FilingText
+from patentstream_models.names import CLASSIFIER, READS_CLASSES
 
-Readings = dict[str, list[Any]]
-"""By name, a value for each filing of a batch. None where the model gave none."""
+if TYPE_CHECKING:
+    from patentstream_models.part import Part
+    from patentstream_models.table import Table
 
 
 class Signal(NamedTuple):
@@ -46,72 +49,71 @@ SIGNALS: dict[str, dict[str, Signal]] = {
     "grant_time": {"answered": _ANSWERED, "median_years": _numeric(1, 1.5, 2, 2.5, 3, 4, 5)},
 }
 
+LEVELS = ("section", "subclass", "best_five", "prediction_set")
+"""At which the classifier is compared with the office."""
+
 _UNREAD = ("application_number", "first_inventor_country")
-_NEVER_EMPTY = frozenset(["claims", "cpc", "ipc"])  # so an empty list is a missing one
-_FIELDS_READ = {
-    model: [
-        field
-        for tensor in tensors
-        if tensor in INPUTS
-        for field in INPUTS[tensor].model_fields
-        if field not in _UNREAD
-    ]
-    for model, tensors in READS.items()
-}
-_FIELDS = list(dict.fromkeys(field for fields in _FIELDS_READ.values() for field in fields))
-_fields_of = itemgetter(*_FIELDS)
+_NEVER_EMPTY = ("claims", "cpc", "ipc")  # so an empty list is a missing one
+_TEXT_FIELDS = list(FilingText.model_fields)
+_FIELDS = _TEXT_FIELDS + [field for field in FilingFacts.model_fields if field not in _UNREAD]
+
+COLUMNS = [
+    *((model, signal) for model, signals in SIGNALS.items() for signal in signals),
+    *(("agrees", level) for level in LEVELS),
+    *(("missing", field) for field in _FIELDS),
+]
+"""Of a batch's readings. A signal's cell holds its number, or else the place of its bin."""
+_PLACES = {column: place for place, column in enumerate(COLUMNS)}
 
 
-def readings_of(model: str, answers: Sequence[Answer[Any]]) -> tuple[str, Readings]:
-    """The version that gave a batch's answers, and what they say. Nothing else here reads them."""
-    parts = [answer.part for answer in answers]
-    readings: Readings = {"answered": ["yes" if part else "no" for part in parts]}
-    if model == "classifier":
-        readings["section"] = [p and p.section.code for p in parts]
-        readings["confidence"] = [p and p.subclasses[0].probability for p in parts]
-        readings["unknown_words"] = [p and p.unknown_word_share for p in parts]
-        readings["best_five"] = [p and [each.code for each in p.subclasses] for p in parts]
-        readings["prediction_set"] = [p and p.prediction_set for p in parts]
-    elif model == "value":
-        readings["probability"] = [p and p.probability for p in parts]
-        readings["uncertainty"] = [p and p.epistemic for p in parts]
-    elif model == "claim_type":
-        readings["first_claim"] = [p[0].types[0].type if p else None for p in parts]
-    else:
-        readings["median_years"] = [p and p.median_days / 365.25 for p in parts]
-    return answers[-1].version, readings
+def readings_of(
+    table: "Table", parts: Mapping[str, "Part"], agreement: Mapping[str, Doubles]
+) -> DoubleMatrix:
+    readings = np.empty((len(COLUMNS), len(table)))
+    for model, part in parts.items():
+        readings[_PLACES[model, "answered"]] = ~part.answered
+        unanswered = np.where(part.answered, 0, np.nan)
+        for signal, values in part.readings.items():
+            readings[_PLACES[model, signal]] = values + unanswered
+    for level, agrees in agreement.items():
+        readings[_PLACES["agrees", level]] = agrees
+    missing = chain.from_iterable(
+        map(not_, table[field]) if field in _NEVER_EMPTY else map(is_, table[field], repeat(None))
+        for field in _FIELDS
+    )
+    readings[-len(_FIELDS) :] = np.frombuffer(bytes(missing), np.bool_).reshape(len(_FIELDS), -1)
+    return readings.T
 
 
 class Counts:
     """How one model's answers have fallen into bins, and which fields its inputs have lacked."""
 
     def __init__(self, model: str) -> None:
+        self._model = model
         self._signals = SIGNALS[model]
         self.bins = {name: dict.fromkeys(each.bins, 0) for name, each in self._signals.items()}
         self.sums = {name: 0.0 for name, each in self._signals.items() if each.edges}
         self.filings = 0
-        self.missing = dict.fromkeys(_FIELDS_READ[model], 0)
+        self.missing = dict.fromkeys(_FIELDS if model in READS_CLASSES else _TEXT_FIELDS, 0)
+        self.compared = 0
+        self.agreed = dict.fromkeys(LEVELS if model == CLASSIFIER else (), 0)
 
-    def add(self, readings: Readings, missing: dict[str, int]) -> None:
-        self.filings += len(readings["answered"])
+    def add(self, readings: DoubleMatrix) -> None:
+        def known(group: str, name: str) -> Doubles:
+            values: Doubles = readings[:, _PLACES[group, name]]
+            return values[~np.isnan(values)]
+
+        self.filings += len(known(self._model, "answered"))
         for field in self.missing:
-            self.missing[field] += missing[field]
+            self.missing[field] += int(known("missing", field).sum())
         for name, (labels, edges) in self._signals.items():
-            bins, total = self.bins[name], 0.0
-            for value in readings[name]:
-                if edges and value is not None:
-                    bins[labels[bisect(edges, value)]] += 1
-                    total += value
-                elif value in bins:
-                    bins[value] += 1
+            values = known(self._model, name)
+            places = np.searchsorted(edges, values, "right") if edges else values.astype(np.int64)
+            for label, count in zip(labels, np.bincount(places).tolist(), strict=False):
+                self.bins[name][label] += count
             if edges:
-                self.sums[name] += total
-
-
-def count_missing(filings: Sequence[Filing]) -> dict[str, int]:
-    """By field."""
-    columns = zip(*map(_fields_of, map(vars, filings)), strict=True)
-    return {
-        field: column.count(None) + (column.count([]) if field in _NEVER_EMPTY else 0)
-        for field, column in zip(_FIELDS, columns, strict=True)
-    }
+                self.sums[name] += float(values.sum())
+        if self.agreed:
+            self.compared += len(known("agrees", LEVELS[0]))
+        for level in self.agreed:
+            self.agreed[level] += int(known("agrees", level).sum())

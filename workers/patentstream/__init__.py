@@ -7,7 +7,7 @@ __all__ = ["EnrichedFiling", "Filing", "Rejection", "enrich", "read"]
 
 if TYPE_CHECKING:
     from patentstream.api import enrich, read
-    from patentstream.pipeline import Rejection
+    from patentstream_models.enrich.results import Rejection
     from patentstream_models.enrichment import EnrichedFiling
     from patentstream_models.filing import Filing
 else:

@@ -6,18 +6,17 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import to_builtins
-
-from patentstream.inference import Models
-from patentstream.pipeline import Rejection, enrich_filings, parse_filing
 from patentstream_models.batching import in_batches
 from patentstream_models.classifier.kinds import ClassifierName
+from patentstream_models.enrich.parsing import parse_filing
+from patentstream_models.enrich.results import Event, Rejection
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.filing import Filing
 from patentstream_models.garbage import collection_paused
 from patentstream_models.selection import Selection
 
 if TYPE_CHECKING:
+    from patentstream.inference.in_process import InProcessModels
     from patentstream.readers.items import DateOrder
 
 
@@ -47,9 +46,9 @@ def enrich(
     )
     parsed = (each if isinstance(each, Filing) else parse_filing(each) for each in filings)
     results: list[EnrichedFiling | Rejection] = []
-    for batch in in_batches(parsed):
+    for batch in in_batches(parsed, models.batch_size):
         with collection_paused():
-            results += map(_as_model, enrich_filings(batch, models))
+            results += map(_as_model, models.enrich_filings(batch))
     return results
 
 
@@ -71,10 +70,8 @@ def read(
             warnings.warn(str(item), stacklevel=2)
 
 
-def _as_model(result: EnrichedFiling | Rejection) -> EnrichedFiling | Rejection:
-    if isinstance(result, Rejection):
-        return result
-    return EnrichedFiling.model_validate(to_builtins(result))
+def _as_model(result: Event | Rejection) -> EnrichedFiling | Rejection:
+    return result if isinstance(result, Rejection) else result.read()
 
 
 def _resolved(folder: str | Path | None) -> Path | None:
@@ -83,7 +80,7 @@ def _resolved(folder: str | Path | None) -> Path | None:
 
 @cache
 @collection_paused()
-def _load_models(selection: Selection) -> Models:
-    from patentstream.inference.in_process import InProcessModels  # torch takes seconds to import
+def _load_models(selection: Selection) -> "InProcessModels":
+    from patentstream.inference.in_process import InProcessModels  # `read` needs no model
 
     return InProcessModels(selection)

@@ -14,11 +14,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from patentstream_models.classifier.features import passages
+from patentstream_models.batching import in_batches
+from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.cpc import has_climate_tag, subclasses_of
-from patentstream_models.filing import FilingText, TrainingRow
+from patentstream_models.filing import TrainingRow
 from patentstream_models.sampling import BoundedSample
-from patentstream_models.text.words import Document, Floats, Ints, Words
+from patentstream_models.table import Table
+from patentstream_models.text.words import Words
 from patentstream_models.training import Sources, is_held_out, require_split, title_key
 
 Kind = Literal["stream", "text", "title", "scheme"]
@@ -38,7 +40,7 @@ _TITLES_ENOUGH = 1_000
 class _Example(NamedTuple):
     source: int
     kind: Kind
-    document: Document
+    document: list[str]
     target: dict[str, float]
     tagged: bool | None
 
@@ -79,7 +81,7 @@ def collect(
     training = BoundedSample[_Example](_MAX_CHARS)
     held_out = BoundedSample[TrainingRow](_MAX_VALIDATION_ROWS)
     for source, rows in enumerate(sources):
-        for row in rows:
+        for row, document in _with_documents(rows):
             codes = [code for code in subclasses_of(row) if not scheme or code in scheme]
             if _number(row) in numbers_seen or not (codes and _has_text(row)):
                 continue
@@ -88,8 +90,8 @@ def collect(
                 held_out.add(row)
                 held_out_titles.add(title_key(row))
             elif title_key(row) not in held_out_titles:
-                example = _example(source, row, codes)
-                chars = _CHARS_PER_ROW + sum(len(passage.text) for passage in example.document)
+                example = _example(source, row, document, codes)
+                chars = _CHARS_PER_ROW + sum(map(len, document))
                 training.add(example, chars, favour=_STREAM_FAVOUR if source == 0 else 1)
     examples, validation = training.items(), held_out.items()
     require_split(examples, validation, "rows with text and `cpc` or `ipc`")
@@ -117,6 +119,11 @@ def held_out_of(climate_sample: Iterable[TrainingRow]) -> list[TrainingRow]:
     return sample.items()
 
 
+def _with_documents(rows: Iterable[TrainingRow]) -> Iterator[tuple[TrainingRow, list[str]]]:
+    for batch in in_batches(rows):
+        yield from zip(batch, Table(batch).documents, strict=True)
+
+
 def _number(row: TrainingRow) -> str:
     return _KIND_CODE.sub("", row.id)
 
@@ -125,7 +132,7 @@ def _has_text(row: TrainingRow) -> bool:
     return bool(row.title or row.abstract or row.claims)
 
 
-def _example(source: int, row: TrainingRow, codes: list[str]) -> _Example:
+def _example(source: int, row: TrainingRow, document: list[str], codes: list[str]) -> _Example:
     # The subclass with the most codes is the main one nearly nine times in ten.
     votes = {code: count**2 for code, count in Counter(codes).most_common()}
     kind: Kind = "text" if row.abstract or row.claims else "title"
@@ -134,14 +141,13 @@ def _example(source: int, row: TrainingRow, codes: list[str]) -> _Example:
         votes[codes[0]] += sum(votes.values())
     kept = dict(list(votes.items())[:_MAX_CODES])
     target = {code: vote / sum(kept.values()) for code, vote in kept.items()}
-    return _Example(source, kind, passages(row), target, has_climate_tag(row))
+    return _Example(source, kind, document, target, has_climate_tag(row))
 
 
 def _scheme_examples(source: int, scheme: Mapping[str, list[str]]) -> Iterator[_Example]:
     for code, titles in scheme.items():
         for title in titles:
-            document = passages(FilingText.model_construct(title=title))
-            yield _Example(source, "scheme", document, {code: 1.0}, None)
+            yield _Example(source, "scheme", [title], {code: 1.0}, None)
 
 
 def _targets(examples: list[_Example], labels: list[str]) -> tuple[Tensor, Tensor]:

@@ -15,7 +15,7 @@ from patentstream_models.classifier.faithfulness import (
 )
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.scores import Result, by_section, classify, summary
-from patentstream_models.classifier.serve import Classifier
+from patentstream_models.classifier.serve import Classifier, LocalClassifier
 from patentstream_models.cpc import has_climate_tag, subclasses_of
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import FilingText, TrainingRow
@@ -26,7 +26,7 @@ _WORDS_IN_HEADLINE = 5
 
 
 def evaluate(
-    classifier: Classifier, rows: Iterable[TrainingRow], explained: int, track: Track
+    classifier: LocalClassifier, rows: Iterable[TrainingRow], explained: int, track: Track
 ) -> Report:
     """`explained` rows, chosen at random, test the explanations."""
     labelled = [row for row in rows if subclasses_of(row)]
@@ -86,7 +86,7 @@ def add_climate(
 
 
 def _add_faithfulness(
-    report: Report, classifier: Classifier, rows: Sequence[TrainingRow], track: Track
+    report: Report, classifier: LocalClassifier, rows: Sequence[TrainingRow], track: Track
 ) -> None:
     curves = deletion_curves(classifier, read(rows), track)
     at = DELETED.index(_WORDS_IN_HEADLINE)

@@ -1,13 +1,11 @@
-"""What the classifier reads: the title, the abstract and the start of the claims."""
+"""The words that a classifier reads, and those that it passes over."""
 
 from collections.abc import Sequence
 
-from patentstream_models.claims.numbering import live_positions
 from patentstream_models.filing import FilingText
-from patentstream_models.text.words import Passage, Words, stem
-
-CLAIM_CHARS = 3_000
-ABSTRACT_CHARS = 5_000
+from patentstream_models.table import Table
+from patentstream_models.text.scanning import stem
+from patentstream_models.text.words import Words
 
 _GRAMMAR = (
     "the of and to in for an is on with by or at as be are that from which this it its has have "
@@ -21,27 +19,5 @@ _BOILERPLATE = (
 STOP_WORDS = frozenset(map(stem, f"{_GRAMMAR} {_BOILERPLATE}".split()))
 
 
-def passages(filing: FilingText) -> list[Passage]:
-    """Each passage is a prefix of its field, so offsets into it are offsets into the field."""
-    found = [
-        Passage("title", filing.title or "", 3.0),
-        Passage("abstract", _prefix(filing.abstract or "", ABSTRACT_CHARS), 1.0),
-    ]
-    claims = filing.claims or []
-    room = CLAIM_CHARS
-    for position in live_positions(claims):
-        text = claims[position]
-        found.append(Passage(f"claims.{position}", _prefix(text, room), 0.5))
-        room -= len(text)
-        if room <= 0:
-            break
-    return found
-
-
 def read(filings: Sequence[FilingText]) -> Words:
-    return Words.read([passages(filing) for filing in filings])
-
-
-def _prefix(text: str, chars: int) -> str:
-    """Cut between words."""
-    return text if len(text) <= chars else text[: chars + 1].rpartition(" ")[0]
+    return Table(filings).words

@@ -1,41 +1,89 @@
-"""What every kind of classifier provides. Calibration, screening and wording are common to all."""
+"""What every kind of classifier provides. Calibration, screening and wording are common to all.
 
-from collections.abc import Callable
-from typing import Protocol
-
-from torch import Tensor
-
-from patentstream_models.store import Weights
-from patentstream_models.text.words import Floats, Words
-
-CLIMATE = "Y02"
-"""The label of the last output. Networks trained by 0.1.0 lack it."""
-
-Contrast = Callable[[Tensor], Tensor]
-"""From rows of outputs to the weights of the sum of outputs that is to be explained.
-
-It is called on the network's device.
+A kind has a reader, which turns words into tensors on the host, and a network, which may run in
+another process.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
-class Network(Protocol):
-    """Takes and gives values on the host, whichever device it runs on."""
+from patentstream_models.columns.arrays import Array, library_of, softmax
+from patentstream_models.columns.types import FloatMatrix, Floats
+from patentstream_models.networks import Input, Output, Signature, Tensors
+from patentstream_models.text.words import Words
+
+CLIMATE = "Y02"
+"""The label of the last output."""
+
+SIGNATURE = Signature(
+    inputs={
+        # Each filing's bag of terms or, for the paper's networks, its words in order.
+        "term": Input("int64"),
+        "sizes": Input("int64"),
+        "weight": Input("float32", optional=True),
+        # For `accurate`, each filing's word pieces.
+        "piece": Input("int64", optional=True),
+        "piece_weight": Input("float32", optional=True),
+        "piece_sizes": Input("int64", optional=True),
+        # For the paper's networks, each word's character n-grams.
+        "ngram": Input("int64", optional=True),
+        "ngram_sizes": Input("int64", optional=True),
+    },
+    outputs={
+        "logits": Output("float32", 2, rows_of="sizes"),
+        "relevance": Output("float32", 1, rows_of="term"),
+        "piece_relevance": Output("float32", 1, rows_of="piece"),
+    },
+)
+
+_RIVAL_TEMPERATURE = 2.0
+_NEVER = -1e9
+
+Contrast = Callable[[Array], Array]
+"""From rows of logits to the weights of the sum of logits that is to be explained."""
+
+
+class Reading(NamedTuple):
+    tensors: Tensors
+    relevance: Callable[[Tensors], Floats]
+    """From the network's outputs to the relevance of each of the distinct words."""
+
+
+Reader = Callable[[Words], Reading]
+
+
+class LocalNetwork(Protocol):
+    """A network in this process. It takes and gives values on the host, whichever its device."""
+
+    def logits(self, inputs: Tensors) -> FloatMatrix:
+        """By document and label. A document's do not depend on the others in the batch."""
+
+    def explained(self, inputs: Tensors, contrast: Contrast, by_gradient: bool = False) -> Tensors:
+        """The outputs of `SIGNATURE`. `by_gradient` gives gradient times input, as a yardstick."""
+
+
+class Uncalibrated(NamedTuple):
+    """A reader with its network, as training and evaluation use them."""
 
     labels: list[str]
+    reader: Reader
+    network: LocalNetwork
 
-    @property
-    def rows_per_call(self) -> int:
-        """So many filings take no more than about a second, on its device."""
+    def logits(self, words: Words) -> FloatMatrix:
+        return self.network.logits(self.reader(words).tensors)
 
-    def outputs(self, words: Words) -> Tensor:
-        """Logits, by document and label. A document's do not depend on the others in the batch."""
+    def relevance(self, words: Words, contrast: Contrast, by_gradient: bool = False) -> Floats:
+        reading = self.reader(words)
+        return reading.relevance(self.network.explained(reading.tensors, contrast, by_gradient))
 
-    def explained(
-        self, words: Words, contrast: Contrast, by_gradient: bool = False
-    ) -> tuple[Tensor, Floats]:
-        """The outputs, and the relevance of each entry of `words`.
 
-        `by_gradient` gives plain gradient times input instead, as a yardstick.
-        """
+def best_against_rest(logits: Array, scale: float = 1.0) -> Array:
+    """The contrast of the best subclass with its rivals, which count by how close they come.
 
-    def to_weights(self) -> Weights: ...
+    Softened, since against the runner-up alone the words that both share would vanish.
+    """
+    arrays = library_of(logits)
+    softened = logits * (scale / _RIVAL_TEMPERATURE)
+    softened[:, -1] = _NEVER  # the climate tag is no rival
+    is_best = softened == arrays.amax(softened, 1)[:, None]
+    return -softmax(arrays.where(is_best, _NEVER, softened)) + is_best

@@ -8,11 +8,12 @@ import numpy as np
 
 from patentstream_models.batching import in_batches
 from patentstream_models.classifier.serve import Classifier
+from patentstream_models.columns.types import Ints
 from patentstream_models.cpc import SECTION_LABELS
 from patentstream_models.enrichment.classification import Classification
 from patentstream_models.filing import FilingText
 from patentstream_models.report import Row
-from patentstream_models.text.words import Ints
+from patentstream_models.table import Table
 from patentstream_models.training import Track
 
 _BINS = 10
@@ -34,9 +35,8 @@ def classify(
     classifier: Classifier, filings: Sequence[FilingText], track: Track = iter
 ) -> list[Classification | None]:
     batches = list(in_batches(filings))
-    return [
-        each.part for at in track(range(len(batches))) for each in classifier.predict(batches[at])
-    ]
+    parts = (classifier.predict(Table(batches[at])) for at in track(range(len(batches))))
+    return [each for part in parts for each in part.objects(Classification)]
 
 
 def summary(results: Sequence[Result]) -> dict[str, float]:

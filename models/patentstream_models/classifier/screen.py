@@ -10,8 +10,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from patentstream_models.text.scanning import is_word
-from patentstream_models.text.words import Words, numbered_stems, stem
+from patentstream_models.columns.kernels import kernel
+from patentstream_models.columns.lookup import Lookup
+from patentstream_models.columns.types import DoubleMatrix, Doubles, Flags, Ints
+from patentstream_models.text.scanning import is_word, keys_of, stem
+from patentstream_models.text.words import Words
 
 SHORT_WORDS = 25
 """Below this, a text is about a title's length."""
@@ -28,7 +31,7 @@ _FOREIGN_STEMS = frozenset(map(stem, _FOREIGN_GRAMMAR.split()))
 
 
 class Verdict(Enum):
-    """The value is the warning."""
+    """The first that applies counts. The value is the warning."""
 
     EMPTY = "there is no title, abstract or claim to read"
     FOREIGN = "too few of the words are known; the model reads English"
@@ -39,22 +42,30 @@ class Verdict(Enum):
     SOUND = ""
 
 
+VERDICTS = list(Verdict)
+
+
 class Judgement(NamedTuple):
-    verdicts: list[Verdict]
-    unknown_word_shares: list[float]
+    verdict: Ints
+    """Its place in `VERDICTS`."""
+    unknown_word_share: Doubles
+
+    def is_any(self, *verdicts: Verdict) -> Flags:
+        return np.array([each in verdicts for each in VERDICTS])[self.verdict]
 
 
 class Screen:
     def __init__(self, ratios: dict[str, float], ignored: Iterable[str]) -> None:
         self._ratios = ratios
         self._ignored = frozenset(ignored)
-        stems = list({*ratios, *self._ignored, *_FOREIGN_STEMS})
-        self._rows = numbered_stems(stems)
-        traits = [
-            (each in ratios, each in self._ignored, each in _FOREIGN_STEMS, ratios.get(each, 0))
-            for each in [*stems, ""]  # row -1 is for all other stems
-        ]
-        self._traits = np.array(traits).T.copy()
+        stems = [*ratios, *(self._ignored | _FOREIGN_STEMS).difference(ratios)]
+        self._stems = Lookup(keys_of(stems))
+        # A row for each stem and a last one for all others: known, grammar, foreign, and the ratio.
+        self._traits = np.zeros((len(stems) + 1, 4))
+        self._traits[: len(ratios), 0] = 1
+        self._traits[self._stems.places(keys_of(self._ignored)), 1] = 1
+        self._traits[self._stems.places(keys_of(_FOREIGN_STEMS)), 2] = 1
+        self._traits[: len(ratios), 3] = list(ratios.values())
 
     @classmethod
     def fit(cls, patents: Words, english: Iterable[str], ignored: Iterable[str]) -> Self:
@@ -74,13 +85,10 @@ class Screen:
         return cls(dict(zip(known, ratios, strict=True)), ignored)
 
     def judge(self, words: Words) -> Judgement:
-        (first, of_word), size = words.distinct, words.sizes
-        document = words.document[first]
-        traits = self._traits.take(words.numbers_in(self._rows)[first], axis=1)
-        known, different, grammar, foreign, evidence, distinct = (
-            np.bincount(document, each, words.documents)
-            for each in (traits[0] * np.bincount(of_word), *traits, None)
-        )
+        distinct, size = words.distinct, words.sizes
+        row = self._stems.places(distinct.key)
+        different, grammar, foreign, evidence = _totals(self._traits, row, distinct.sizes).T
+        known = _known_occurrences((row >= 0) & (row < len(self._ratios)), distinct.of_word, size)
         # English grammar around unknown words is a list of genes or compounds.
         is_unknown = (known < np.maximum(1, size // 2)) & (grammar < 4)
         is_foreign = (foreign >= 3) & (known < 0.7 * size)
@@ -91,13 +99,35 @@ class Screen:
             Verdict.FOREIGN: is_unknown | is_foreign,
             Verdict.NOT_A_PATENT: evidence < -0.5 * different - 12,
             Verdict.DOUBTFUL: evidence < 0.15 * different - 6,
-            Verdict.TOO_SHORT: distinct - grammar < _MIN_SUBJECT_WORDS,
+            Verdict.TOO_SHORT: distinct.sizes - grammar < _MIN_SUBJECT_WORDS,
             Verdict.SHORT: size < SHORT_WORDS,
             Verdict.SOUND: np.ones(words.documents, np.bool_),
         }
-        in_order = list(tests)
-        verdicts = [in_order[at] for at in np.argmax(list(tests.values()), 0)]
-        return Judgement(verdicts, (1 - known / np.maximum(1, size)).round(4).tolist())
+        first_met = np.array([tests[each] for each in VERDICTS]).argmax(0)
+        return Judgement(first_met, (1 - known / np.maximum(1, size)).round(4))
 
     def to_config(self) -> dict[str, Any]:
         return {"ratios": self._ratios, "ignored": sorted(self._ignored)}
+
+
+@kernel
+def _totals(traits: DoubleMatrix, row: Ints, sizes: Ints) -> DoubleMatrix:
+    """For each document, the sum of its distinct words' rows of traits."""
+    totals, begin = np.zeros((len(sizes), traits.shape[1]), np.float64), 0
+    for document in range(len(sizes)):
+        for word in range(begin, begin + sizes[document]):
+            for trait in range(traits.shape[1]):
+                totals[document, trait] += traits[row[word], trait]
+        begin += sizes[document]
+    return totals
+
+
+@kernel
+def _known_occurrences(is_known: Flags, of_word: Ints, sizes: Ints) -> Ints:
+    counts, begin = np.zeros(len(sizes), np.int64), 0
+    for document in range(len(sizes)):
+        count = 0
+        for occurrence in range(begin, begin + sizes[document]):
+            count += is_known[of_word[occurrence]]
+        counts[document], begin = count, begin + sizes[document]
+    return counts

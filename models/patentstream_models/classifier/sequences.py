@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.text.ragged import entries_of, places_within
-from patentstream_models.text.words import Flags, Floats, Ints
+from patentstream_models.columns.ragged import entries_of, places_within, rows_of
+from patentstream_models.columns.types import Flags, Floats, Ints
 
 
 class Sequences(NamedTuple):
@@ -14,7 +14,7 @@ class Sequences(NamedTuple):
 
     token: Ints
     word: Ints
-    """The entry of `Words` that the token stands for."""
+    """Where the token came from. The tokens of one word have the same."""
     weight: Floats
     """How much of the text it stands for."""
     sizes: Ints
@@ -24,8 +24,7 @@ class Sequences(NamedTuple):
         return Sequences(self.token[at], self.word[at], self.weight[at], self.sizes[chosen])
 
     def where(self, kept: Flags) -> "Sequences":
-        row = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        sizes = np.bincount(row[kept], minlength=len(self.sizes))
+        sizes = np.bincount(rows_of(self.sizes)[kept], minlength=len(self.sizes))
         return Sequences(self.token[kept], self.word[kept], self.weight[kept], sizes)
 
     def cut_to(self, length: int) -> "Sequences":

@@ -1,141 +1,175 @@
 """Classifies a batch of filings, with whichever network."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
-from patentstream_models.classifier.calibration import Calibration, Confidence
-from patentstream_models.classifier.explain import best_against_rest, strongest_words
-from patentstream_models.classifier.features import passages
+from patentstream_models.batching import in_batches
+from patentstream_models.classifier.calibration import Calibration
+from patentstream_models.classifier.explain import strongest_words
 from patentstream_models.classifier.labels import SUBCLASS_LABELS
-from patentstream_models.classifier.network import CLIMATE, Network
-from patentstream_models.classifier.screen import Screen, Verdict
+from patentstream_models.classifier.network import Reader, Uncalibrated, best_against_rest
+from patentstream_models.classifier.screen import VERDICTS, Judgement, Screen, Verdict
+from patentstream_models.columns.arrays import sigmoid, softmax
+from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Same
+from patentstream_models.columns.ragged import edges_of, largest, ranges, rows_of
+from patentstream_models.columns.types import Doubles, FloatMatrix, Floats, Ints
 from patentstream_models.cpc import SECTION_LABELS
-from patentstream_models.enrichment.classification import (
-    Classification,
-    Explanation,
-    Section,
-    Subclass,
-    Word,
-)
-from patentstream_models.enrichment.light import light
-from patentstream_models.ensemble import Answer
 from patentstream_models.filing import FilingText
-from patentstream_models.text.words import Floats, Words
+from patentstream_models.networks import Network
+from patentstream_models.part import Part
+from patentstream_models.predicted import PredictedClasses
+from patentstream_models.store import Weights
+from patentstream_models.table import Table
 
 TOP_SUBCLASSES = 5
 _SECTIONS = list(SECTION_LABELS)
+_SECTION_CODES, _SECTION_NAMES = Choices(_SECTIONS), Choices(list(SECTION_LABELS.values()))
 _UNREADABLE = (Verdict.EMPTY, Verdict.FOREIGN, Verdict.NOT_A_PATENT)
 _UNSURE = (Verdict.DOUBTFUL, Verdict.TOO_SHORT)
-_Classification, _Explanation = light(Classification), light(Explanation)
-_Section, _Subclass = light(Section), light(Subclass)
 
 
-class _Ranking(NamedTuple):
-    section: Section
-    subclasses: list[Subclass]
-    prediction_set: list[str]
+class Ranking(NamedTuple):
+    predicted: PredictedClasses
+    section: Ints
+    section_probability: Doubles
+    prediction_set: Ints
+    """The places in `predicted.codes`, for all filings end to end."""
+    set_sizes: Ints
+
+
+@dataclass(kw_only=True)
+class Classified(Part):
+    ranking: Ranking
 
 
 class Classifier:
     def __init__(
-        self, network: Network, calibration: Calibration, screen: Screen, version: str
+        self, weights: Weights, reader: Reader, network: Network, rows_per_call: int
     ) -> None:
+        self.version = weights.version
+        self.reader = reader
         self.network = network
-        self.calibration = calibration
-        self.screen = screen
-        self.version = version
-        self.subclasses = [label for label in network.labels if label != CLIMATE]
-        self._labels = [SUBCLASS_LABELS.get(code) for code in self.subclasses]
+        self.rows_per_call = rows_per_call
+        self.calibration = Calibration(**weights.config["calibration"])
+        self.screen = Screen(**weights.config["screen"])
+        self.subclasses: list[str] = weights.config["labels"][:-1]  # the last is the climate tag
+        self._codes = Choices(self.subclasses)
+        self._labels = Choices(list(map(SUBCLASS_LABELS.get, self.subclasses)))
+        self._places = {code: place for place, code in enumerate(self.subclasses)}
         in_section = [[code[0] == section for section in _SECTIONS] for code in self.subclasses]
-        self._in_section = torch.tensor(in_section, dtype=torch.float32)
+        self._in_section = np.array(in_section, np.float32)
 
-    def predict(self, filings: Sequence[FilingText]) -> list[Answer[Classification]]:
-        documents = [passages(filing) for filing in filings]
-        words = Words.read(documents)
-        verdicts, unknown_word_shares = self.screen.judge(words)
-        outputs, relevance = self.network.explained(words, self.contrast)
-        scale = np.array([self._confidence(each).scale for each in verdicts], np.float32)
-        return list(
-            map(
-                self._answer,
-                verdicts,
-                self._rankings(outputs * torch.from_numpy(scale)[:, None], verdicts),
-                strongest_words(documents, words, relevance * scale.repeat(words.sizes)),
-                self._climate(outputs),
-                unknown_word_shares,
-            )
+    def predict(self, table: Table) -> Classified:
+        words = table.words
+        judgement, reading = self.screen.judge(words), self.reader(words)
+        outputs = self.network(reading.tensors)
+        scale, threshold = self._confidence(judgement)
+        ranking = self._rank(outputs["logits"], judgement, scale, threshold)
+        relevance = reading.relevance(outputs) * scale.repeat(words.distinct.sizes)
+        _, best, probability, answered = ranking.predicted
+        columns = {
+            "section": {
+                "code": _SECTION_CODES[ranking.section],
+                "label": _SECTION_NAMES[ranking.section],
+                "probability": ranking.section_probability,
+            },
+            "subclasses": Lists(
+                np.full(len(table), best.shape[1]),
+                {
+                    "code": self._codes[best.ravel()],
+                    "label": self._labels[best.ravel()],
+                    "probability": probability.ravel(),
+                },
+            ),
+            "prediction_set": Lists(ranking.set_sizes, self._codes[ranking.prediction_set]),
+            "climate_probability": self._climate(outputs["logits"]),
+            "unknown_word_share": judgement.unknown_word_share,
+            "explanation": {"target": self._codes[best[:, 0]], **strongest_words(table, relevance)},
+        }
+        readings = {
+            "section": ranking.section.astype(np.float64),
+            "confidence": probability[:, 0],
+            "unknown_words": judgement.unknown_word_share,
+        }
+        verdicts = enumerate(map(VERDICTS.__getitem__, judgement.verdict.tolist()))
+        warnings = {row: [each.value] for row, each in verdicts if each is not Verdict.SOUND}
+        return Classified(answered, columns, warnings, readings, ranking=ranking)
+
+    def classes(self, filings: Sequence[FilingText]) -> PredictedClasses:
+        """For any number of filings, one or more."""
+        tables = map(Table, in_batches(filings, 256))
+        return PredictedClasses.joined([self.predict(each).ranking.predicted for each in tables])
+
+    def agreement(self, ranking: Ranking, office: list[str]) -> dict[str, Doubles]:
+        """1 where a level agrees with the office's subclass, 0 where not, and NaN without either.
+
+        The classifier never sees a filing's codes, so this is its accuracy.
+        """
+        subclass = np.array([self._places.get(code, -1) for code in office])
+        section = np.array([_SECTIONS.index(code[0]) if code else -1 for code in office])
+        is_best = ranking.predicted.best == subclass[:, None]
+        row = rows_of(ranking.set_sizes)
+        agrees = {
+            "section": section == ranking.section,
+            "subclass": is_best[:, 0],
+            "best_five": is_best.any(1),
+            "prediction_set": np.bincount(row, ranking.prediction_set == subclass[row]),
+        }
+        unknown = np.where(ranking.predicted.answered & (section >= 0), 0, np.nan)
+        return {level: each + unknown for level, each in agrees.items()}
+
+    def _confidence(self, judgement: Judgement) -> tuple[Floats, Doubles]:
+        """For each filing, the inverse of the temperature and the prediction set's threshold."""
+        usual, short = self.calibration.usual, self.calibration.short
+        is_sound = judgement.is_any(Verdict.SOUND)
+        scale = np.where(is_sound, usual.scale, short.scale).astype(np.float32)
+        return scale, np.where(is_sound, usual.set_threshold, short.set_threshold)
+
+    def _rank(
+        self, logits: FloatMatrix, judgement: Judgement, scale: Floats, threshold: Doubles
+    ) -> Ranking:
+        probabilities = softmax(logits[:, :-1] * scale[:, None])
+        filings, subclasses = probabilities.shape
+        share = np.where(judgement.is_any(*_UNSURE), 0.5, 1.0)[:, None]
+        by_section = np.minimum(probabilities @ self._in_section * share, 1)
+        if np.isnan(by_section).any():  # there would be no best five
+            raise NotFiniteError
+
+        set_sizes = np.maximum(1, np.count_nonzero(probabilities >= threshold[:, None], axis=1))
+        top = min(TOP_SUBCLASSES, subclasses)
+        flat, wanted = probabilities.ravel(), np.maximum(set_sizes, top)
+        ranked, _ = largest(flat, np.full(filings, subclasses), wanted, 0.0)
+        starts = edges_of(wanted)[:-1]
+        best = ranked[starts[:, None] + np.arange(top)]
+        answered = ~judgement.is_any(*_UNREADABLE)
+        return Ranking(
+            PredictedClasses(
+                self.subclasses, best % subclasses, (flat[best] * share).round(4), answered
+            ),
+            by_section.argmax(1),
+            by_section.max(1).round(4),
+            ranked[ranges(starts, set_sizes)] % subclasses,
+            set_sizes,
         )
 
-    def probabilities(self, logits: Tensor) -> Floats:
-        return logits[:, : len(self.subclasses)].softmax(1).numpy()
-
-    def contrast(self, outputs: Tensor) -> Tensor:
-        """What the words explain."""
-        logits = outputs[:, : len(self.subclasses)] * self.calibration.usual.scale
-        return functional.pad(best_against_rest(logits), (0, outputs.shape[1] - logits.shape[1]))
-
-    def _confidence(self, verdict: Verdict) -> Confidence:
-        return self.calibration.usual if verdict is Verdict.SOUND else self.calibration.short
-
-    def _climate(self, outputs: Tensor) -> Sequence[float | None]:
+    def _climate(self, logits: FloatMatrix) -> Column:
         if not (line := self.calibration.climate):
-            return [None] * len(outputs)
-        odds_against = np.exp(-line.slope * outputs.numpy()[:, -1].astype(float) - line.intercept)
-        chances: list[float] = (1 / (1 + odds_against)).round(4).tolist()
-        return chances
+            return Same(None, len(logits))
+        chances: Doubles = sigmoid(line.slope * logits[:, -1].astype(np.float64) + line.intercept)
+        return chances.round(4)
 
-    def _rankings(self, logits: Tensor, verdicts: list[Verdict]) -> list[_Ranking]:
-        probabilities = self.probabilities(logits)
-        thresholds = np.array([self._confidence(each).set_threshold for each in verdicts])
-        set_sizes = np.maximum(1, (probabilities >= thresholds[:, None]).sum(1))
-        most = min(set_sizes.max(initial=TOP_SUBCLASSES), len(self.subclasses))
-        # In torch, whose threads we limit. numpy's would spin on after a large product.
-        table = torch.from_numpy(probabilities)
-        best, of_sections = table.topk(most), (table @ self._in_section).numpy()
-        share = np.array([0.5 if each in _UNSURE else 1.0 for each in verdicts])[:, None]
-        by_section = np.minimum(of_sections * share, 1)
-        codes, labels = self.subclasses, self._labels
-        return [
-            _Ranking(
-                _Section(code=section, label=SECTION_LABELS[section], probability=of_section),
-                [
-                    _Subclass(code=codes[at], label=labels[at], probability=chance)
-                    for at, chance in zip(ranked, chances, strict=False)
-                ],
-                [codes[at] for at in ranked[:set_size]],
-            )
-            for section, of_section, ranked, chances, set_size in zip(
-                map(_SECTIONS.__getitem__, by_section.argmax(1).tolist()),
-                by_section.max(1).round(4).tolist(),
-                best.indices.tolist(),
-                (best.values.numpy()[:, :TOP_SUBCLASSES] * share).round(4).tolist(),
-                set_sizes.tolist(),
-                strict=True,
-            )
-        ]
 
-    def _answer(
-        self,
-        verdict: Verdict,
-        ranking: _Ranking,
-        words: tuple[list[Word], list[Word]],
-        climate: float | None,
-        unknown_word_share: float,
-    ) -> Answer[Classification]:
-        if verdict in _UNREADABLE:
-            return Answer(self.version, warnings=[verdict.value])
-        target = ranking.subclasses[0].code
-        part = _Classification(
-            section=ranking.section,
-            subclasses=ranking.subclasses,
-            prediction_set=ranking.prediction_set,
-            climate_probability=climate,
-            unknown_word_share=unknown_word_share,
-            explanation=_Explanation(target=target, words=words[0], against=words[1]),
-        )
-        return Answer(self.version, part, [] if verdict is Verdict.SOUND else [verdict.value])
+class LocalClassifier(Classifier):
+    """One whose network is in this process, where evaluation can probe it."""
+
+    def __init__(self, weights: Weights, model: Uncalibrated, rows_per_call: int = 256) -> None:
+        scale = Calibration(**weights.config["calibration"]).usual.scale
+        self.uncalibrated = model
+        self.contrast = partial(best_against_rest, scale=scale)
+        """What the words explain."""
+        network = partial(model.network.explained, contrast=self.contrast)
+        super().__init__(weights, model.reader, network, rows_per_call)

@@ -9,7 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from patentstream_models.columns.kernels import kernel, kernel_helper, summing_kernel
-from patentstream_models.columns.types import DoubleMatrix, Doubles, FloatMatrix, Floats, Int8Matrix, Ints
+from patentstream_models.columns.types import (
+    DoubleMatrix,
+    Doubles,
+    FloatMatrix,
+    Floats,
+    Int8Matrix,
+    Ints,
+)
 
 Array: TypeAlias = Any
 """A numpy array or a torch tensor."""

@@ -107,7 +107,9 @@ def _numba_type(annotation: Any) -> Any:
 
     if annotation in (int, float, bool):
         return numba.typeof(annotation())
-    array, dimensions = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
+    array, dimensions = (
+        get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
+    )
     element = get_args(array)[-1]
     element = numba.from_dtype(np.dtype((get_args(element) or [element])[0]))
     return numba.types.Array(element, dimensions, "C", readonly=True)

@@ -10,9 +10,16 @@ from patentstream_models import signals
 from patentstream_models.claim_type.serve import ClaimTyper
 from patentstream_models.classes import Classes
 from patentstream_models.classifier.serve import Classifier
-from patentstream_models.enrich.results import Enriched, Rejection
+from patentstream_models.columns.nested import NotFiniteError
+from patentstream_models.columns.types import DoubleMatrix
+from patentstream_models.enrich.results import Enriched, Event, Rejection
 from patentstream_models.enrich.writing import write_events
-from patentstream_models.errors import ModelFailureError, blaming
+from patentstream_models.errors import (
+    ModelFailureError,
+    ModelFilesError,
+    PatentstreamError,
+    without_message,
+)
 from patentstream_models.filing import Filing
 from patentstream_models.grant_time.serve import GrantTimer
 from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, MODELS, VALUE
@@ -38,7 +45,11 @@ class Enricher:
         cls, selection: Selection = DEFAULTS, elsewhere: Mapping[str, Connect] | None = None
     ) -> Self:
         """`elsewhere` names the models whose networks do not run in this process."""
-        return cls(*(load_model(name, selection, (elsewhere or {}).get(name)) for name in MODELS))
+        models = []
+        for name in MODELS:
+            with _loading(name):
+                models.append(load_model(name, selection, (elsewhere or {}).get(name)))
+        return cls(*models)
 
     @property
     def rows_per_call(self) -> int:
@@ -47,13 +58,68 @@ class Enricher:
 
     def enrich(self, inputs: Sequence[Filing | Rejection]) -> Enriched:
         """Raises ModelFailureError, which does not say whether a model or a filing is at fault."""
-        rows = [row for row, each in enumerate(inputs) if isinstance(each, Filing)]
-        filings = [each for each in inputs if isinstance(each, Filing)]
         readings = np.full((len(inputs), len(signals.COLUMNS)), np.nan)
-        events = iter(())
+        results: dict[int, Event | Rejection] = {}
+        filings: dict[int, Filing] = {}
+        for row, each in enumerate(inputs):
+            if isinstance(each, Rejection):
+                results[row] = each
+            else:
+                filings[row] = each
         if filings:
-            table = Table(filings)
-            parts, readings[rows] = self._answer(table)
-            events = iter(write_events(filings, parts, self.versions))
-        results = [each if isinstance(each, Rejection) else next(events) for each in inputs]
-        return Enriched(results, readings, self.versions)
+            with _running(None), np.errstate(all="ignore"):  # the writer refuses what is not finite
+                events, readings[list(filings)] = self._enrich(Table(list(filings.values())))
+            results.update(zip(filings, events, strict=True))
+        return Enriched([results[row] for row in range(len(inputs))], readings, self.versions)
+
+    def _enrich(self, table: Table) -> tuple[list[Event | Rejection], DoubleMatrix]:
+        # 1. Each model adds its columns. The first to need the words or the claims finds them.
+        with _running(CLASSIFIER):
+            classified = self.classifier.predict(table)
+        classes = Classes.of(table, classified.ranking.predicted)
+        parts: dict[str, Part] = {CLASSIFIER: classified}
+        with _running(VALUE):
+            parts[VALUE] = self.value.predict(table, classes)
+        with _running(CLAIM_TYPE):
+            parts[CLAIM_TYPE] = self.claim_type.predict(table)
+        with _running(GRANT_TIME):
+            parts[GRANT_TIME] = self.grant_time.predict(table, classes)
+        # 2. Arrow writes each model's part, and the parts are joined into events.
+        written = {}
+        for name, part in parts.items():
+            with _running(name):
+                written[name] = part.json()
+        events = write_events(table, parts, written, self.versions)
+        # 3. The worker's metrics need a few numbers of each filing.
+        agreement = self.classifier.agreement(classified.ranking, classes.office_subclass)
+        return events, signals.readings_of(table, parts, agreement)
+
+
+@contextmanager
+def _loading(model: str) -> Iterator[None]:
+    try:
+        yield
+    except PatentstreamError as error:
+        error.model = model
+        raise
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        misfit = ModelFilesError(f"the weights of {model} do not load: {without_message(error)}")
+        misfit.model = model
+        raise misfit from error
+
+
+@contextmanager
+def _running(model: str | None) -> Iterator[None]:
+    """An error of ours passes, such as the outage of a network that runs elsewhere."""
+    try:
+        yield
+    except PatentstreamError as error:
+        error.model = error.model or model
+        raise
+    except Exception as error:
+        what = f"raised {without_message(error)}"
+        if isinstance(error, NotFiniteError):
+            what = "gave an invalid answer: a figure is not finite"
+        failure = ModelFailureError(f"{model or 'enriching'} {what}")
+        failure.model = model
+        raise failure from error

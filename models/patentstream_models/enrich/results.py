@@ -1,9 +1,12 @@
 """What becomes of a batch. Needs no model, so a worker can hold these."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from patentstream_models.columns.types import DoubleMatrix
+from patentstream_models.enrichment import EnrichedFiling
+
+if TYPE_CHECKING:  # commands that only read files need no numpy
+    from patentstream_models.columns.types import DoubleMatrix
 
 
 class Event(NamedTuple):
@@ -12,6 +15,9 @@ class Event(NamedTuple):
     id: bytes
     event_id: bytes
     json: bytes
+
+    def read(self) -> EnrichedFiling:
+        return EnrichedFiling.model_validate_json(self.json)
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Rejection:
 class Enriched(NamedTuple):
     results: list[Event | Rejection]
     """One for each input, in order."""
-    readings: DoubleMatrix
+    readings: "DoubleMatrix"
     """A row for each input, and a column for each of `signals.COLUMNS`. NaN is no reading."""
     versions: dict[str, str]
     """Of the models that answered, by name."""

@@ -27,7 +27,7 @@ class Claim(Output):
     text: str | None = Field(
         default=None,
         exclude_if=_is_absent,
-        description="Present for independent claims and for those that a word points into",
+        description="Unchanged. Events of earlier releases lack it for most dependent claims",
     )
     status: str | None = Field(
         default=None,

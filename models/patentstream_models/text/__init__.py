@@ -1,1 +1,1 @@
-"""The bag-of-words model that the classifier and the claim model are both built on."""
+"""The words of a batch, and their bags, which all models that read text share."""

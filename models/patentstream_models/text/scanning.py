@@ -119,7 +119,11 @@ def _other_letter(data: Bytes, at: int, stop: int, follows_letter: bool) -> tupl
 def _scan(data: Bytes, edges: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
     """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
     most = len(data) // 2
-    keys, starts, ends = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(most, np.int64)
+    keys, starts, ends = (
+        np.empty(most, np.uint64),
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+    )
     sizes, not_ascii = np.zeros(len(edges) - 1, np.int64), np.empty(most, np.int64)
     words = others = 0
     for text in range(len(sizes)):

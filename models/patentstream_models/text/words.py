@@ -36,6 +36,10 @@ class Distinct(NamedTuple):
     of_word: Ints
     """For each occurrence, the place of its stem in `key` and `first`."""
 
+    def totals(self, word: Ints, amounts: Floats) -> Floats:
+        """For each distinct word, the sum of the amounts that name its place."""
+        return np.bincount(word, amounts, len(self.key)).astype(np.float32)
+
 
 @dataclass(frozen=True)
 class Words:

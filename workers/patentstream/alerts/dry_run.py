@@ -12,9 +12,9 @@ from patentstream.alerts.firing import is_first
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rules
 from patentstream.alerts.state import State
-from patentstream.pipeline import Rejection
 from patentstream.readers import Found
 from patentstream_models.batching import in_batches
+from patentstream_models.enrich.results import Rejection
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.filing import Filing
 from patentstream_models.selection import SELECTING_SETTINGS, Selection

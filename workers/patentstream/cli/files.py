@@ -10,14 +10,13 @@ import click
 from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, write_line
-from patentstream.cli.writing import WithReport, is_html, output_options, report, results
-from patentstream.pipeline import Rejection, enrich_filings
+from patentstream.cli.writing import WithReport, events, is_html, output_options, report, results
 from patentstream.schemas import EVENTS, json_schema
 from patentstream.settings import Settings
 from patentstream.writers import Format, format_of
-from patentstream.writers.sheets import FILING_SHEETS, RESULT_SHEETS
+from patentstream.writers.sheets import FILING_SHEETS
 from patentstream_models.batching import in_batches
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.enrich.results import Event, Rejection
 from patentstream_models.filing import Filing
 from patentstream_models.garbage import collection_paused, settle_for_serving
 
@@ -48,28 +47,28 @@ def enrich(
     tally = Tally(prints_results=not output)
     if as_html and (as_format or (output and format_of(output))):
         raise click.UsageError("--html writes HTML, and no other format beside it.")
-    writer: AbstractContextManager[Callable[[EnrichedFiling], object]]
+    writer: AbstractContextManager[Callable[[Event], object]]
     if as_html or (is_html(output) and not as_format):
         writer = report(output, files, tally)
     elif output or as_format or as_json:
-        writer = results(output, as_format, RESULT_SHEETS, files, tally)
+        writer = events(output, as_format, files, tally)
     else:
-        writer = nullcontext(print_event)
+        writer = nullcontext(lambda event: print_event(event.read()))
     with writer as write:
         for event in _enriched(files, settings, tally):
             write(event)
     tally.finish("enriched")
 
 
-def _enriched(files: tuple[str, ...], settings: Settings, tally: Tally) -> Iterator[EnrichedFiling]:
+def _enriched(files: tuple[str, ...], settings: Settings, tally: Tally) -> Iterator[Event]:
     with collection_paused():
         from patentstream.inference.in_process import InProcessModels
 
         models = InProcessModels(settings.selection)
         settle_for_serving()
-    for batch in in_batches(tally.filings(files, Filing)):
-        events = enrich_filings([found.filing for found in batch], models)
-        for found, event in zip(batch, events, strict=True):
+    for batch in in_batches(tally.filings(files, Filing), models.batch_size):
+        enriched = models.enrich_filings([found.filing for found in batch])
+        for found, event in zip(batch, enriched, strict=True):
             if isinstance(event, Rejection):
                 tally.fail(found.place, event.reason)
             else:

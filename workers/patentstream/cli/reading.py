@@ -11,9 +11,9 @@ import click
 
 from patentstream.cli.options import reading_hints
 from patentstream.cli.terminal import printable
-from patentstream.pipeline import F
 from patentstream.readers import Found, Note, read_filings
 from patentstream.readers.files import STANDARD_INPUT, files_in
+from patentstream_models.enrich.parsing import F
 from patentstream_models.filing import TrainingRow
 
 _BAR_FROM_BYTES = 2**18

@@ -12,8 +12,8 @@ import click
 from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
 from patentstream.writers import FORMATS, Format, format_of, writing
-from patentstream.writers.sheets import Record, Sheet
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream.writers.sheets import RESULT_SHEETS, Record, Sheet
+from patentstream_models.enrich.results import Event
 from patentstream_models.replacing import replacing
 
 
@@ -41,9 +41,7 @@ def results(
     inputs: Sequence[str],
     tally: Tally,
 ) -> Iterator[Callable[[Record], object]]:
-    chosen = as_format or (format_of(output) if output else "jsonl")
-    if not chosen:
-        raise click.UsageError(f"Let {output} end in .jsonl, .csv or .xlsx, or give --format.")
+    chosen = _chosen_format(output, as_format)
     with (
         _destination(output, chosen, inputs, tally) as file,
         writing(file, chosen, sheets, tally.warn) as write,
@@ -52,13 +50,32 @@ def results(
 
 
 @contextmanager
+def events(
+    output: Path | None, as_format: Format | None, inputs: Sequence[str], tally: Tally
+) -> Iterator[Callable[[Event], object]]:
+    """An event is JSON already, and is read only for a table."""
+    if _chosen_format(output, as_format) == "jsonl":
+        with _destination(output, "jsonl", inputs, tally) as file:
+            yield lambda event: file.write(event.json + b"\n")
+    else:
+        with results(output, as_format, RESULT_SHEETS, inputs, tally) as write:
+            yield lambda event: write(event.read())
+
+
+@contextmanager
 def report(
     output: Path | None, inputs: Sequence[str], tally: Tally
-) -> Iterator[Callable[[EnrichedFiling], object]]:
+) -> Iterator[Callable[[Event], object]]:
     from patentstream.dashboard.view.report import writing_report
 
     with _destination(output, "html", inputs, tally) as file, writing_report(file) as write:
-        yield write
+        yield lambda event: write(event.read())
+
+
+def _chosen_format(output: Path | None, as_format: Format | None) -> Format:
+    if not (chosen := as_format or (format_of(output) if output else "jsonl")):
+        raise click.UsageError(f"Let {output} end in .jsonl, .csv or .xlsx, or give --format.")
+    return chosen
 
 
 def is_html(name: str | Path | None) -> bool:

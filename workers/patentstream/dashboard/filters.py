@@ -11,7 +11,7 @@ from patentstream.alerts.classes import read_code
 from patentstream.dashboard.entries import plain_name
 from patentstream.dashboard.search import read_search
 from patentstream.errors import InvalidInputError
-from patentstream.pipeline import describe_faults
+from patentstream_models.enrich.parsing import describe_faults
 from patentstream_models.enrichment.claims import ClaimType
 
 _CLASS = re.compile(r"[A-H](\d(\d[A-Z]?)?)?")

@@ -1,15 +1,11 @@
-"""The transformer as a classifier.
+"""The transformer as a classifier, over the word pieces that `reader` gives it."""
 
-It reads each word of substance once, in order of first occurrence and marked with how often it
-occurs. Patents repeat themselves: this classifies better than the running text at half the length.
-"""
-
-from collections.abc import Collection
-from functools import lru_cache, partial
-from itertools import chain, groupby
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -19,12 +15,10 @@ from patentstream_models.classifier.accurate.pretrained import Pretrained
 from patentstream_models.classifier.accurate.transformer import Run, Tape, Transformer
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.classifier.sequences import Sequences
-from patentstream_models.devices import CPU, to_device
-from patentstream_models.text.ragged import entries_of, places_within
-from patentstream_models.text.scanning import as_typed
-from patentstream_models.text.words import Ints, Words
+from patentstream_models.columns.ragged import places_within, rows_of
+from patentstream_models.columns.types import Ints
+from patentstream_models.devices import to_device
 
-_MAX_PIECES = 96
 _COUNT_STEPS = np.array([0.25, 0.75, 1.25, 2.25, 3.25, 4.75, 7.0, 11.0], np.float32)
 # On a CPU a batch is filled up to a multiple of this: a kernel is compiled for each new shape.
 _TOKEN_STEP = 32
@@ -45,20 +39,12 @@ class Embedded(NamedTuple):
 
 
 class Encoder(nn.Module):
-    def __init__(
-        self, pretrained: Pretrained, outputs: int, rank: int, ignored: Collection[str]
-    ) -> None:
+    def __init__(self, pretrained: Pretrained, outputs: int, rank: int) -> None:
         super().__init__()
         width = pretrained.config["hidden_size"]
-        self.origin = pretrained.origin
-        self.rank = rank
-        self.ignored = frozenset(ignored)
-        tokenizer = pretrained.tokenizer
-        self._begin, self._end = tokenizer.encode("").ids
-        self._pieces_of = lru_cache(maxsize=100_000)(
-            lambda word: tokenizer.encode(as_typed(word), add_special_tokens=False).ids
-        )
-        self.transformer = Transformer(pretrained.config, pretrained.tensors, rank)
+        self._begin, self._end = pretrained.tokenizer.encode("").ids
+        tensors = safetensors.torch.load(pretrained.weights.read_bytes())
+        self.transformer = Transformer(pretrained.config, tensors, rank)
         self.counts = nn.Parameter(torch.zeros(len(_COUNT_STEPS) + 1, width))
         self.head = WideLinear(width, outputs)
 
@@ -71,28 +57,16 @@ class Encoder(nn.Module):
         """On a CPU, small batches stay in the cache."""
         return 1_024 if self.device.type == "cpu" else 32_768
 
-    def pieces(self, words: Words) -> Sequences:
-        first, of_word = words.distinct
-        kept = ~words.among(self.ignored)[first]
-        count, first = np.bincount(of_word, words.weight, len(first))[kept], first[kept]
-        spellings, spelling = np.unique(words.spelling[first], return_inverse=True)
-        spelled = [self._pieces_of(words.spellings[at]) for at in spellings.tolist()]
-        lengths = np.array([len(each) for each in spelled], np.int64)
-        piece = np.fromiter(chain.from_iterable(spelled), np.int64)[entries_of(lengths, spelling)]
-        word, count = np.repeat(first, lengths[spelling]), np.repeat(count, lengths[spelling])
-        sizes = np.bincount(words.document[word], minlength=words.documents)
-        return Sequences(piece, word, count.astype(np.float32), sizes).cut_to(_MAX_PIECES)
-
     def embed(self, pieces: Sequences) -> Embedded:
         """Fastest where rows of one length are neighbours."""
         device, lengths = self.device, pieces.sizes + 2
-        if device != CPU:  # a GPU costs by the run, so all rows are padded into one
+        if device.type != "cpu":  # a GPU costs by the run, so all rows are padded into one
             lengths = np.full_like(lengths, lengths.max())
-        place, row = places_within(lengths), np.repeat(np.arange(len(lengths)), lengths)
+        place, row = places_within(lengths), rows_of(lengths)
         inside = np.flatnonzero((place > 0) & (place <= pieces.sizes[row]))
         runs = [Run(len(list(same)), length) for length, same in groupby(lengths.tolist())]
         present = place < pieces.sizes[row] + 2
-        if device != CPU:
+        if device.type != "cpu":
             runs = [runs[0]._replace(padding=to_device(~present, device).view(len(lengths), -1))]
         elif filler := -len(place) % _TOKEN_STEP:
             runs.append(Run(filler, 1))
@@ -128,11 +102,12 @@ class Encoder(nn.Module):
         return outputs
 
     @torch.no_grad()
-    def outputs(self, words: Words) -> Tensor:
-        outputs = torch.empty(words.documents, self.head.out_features)
-        for rows, pieces in self.pieces(words).batches(self.tokens_per_batch):
-            outputs[rows] = self(self.embed(pieces)).cpu()
-        return outputs
+    def logits(self, pieces: Sequences) -> Tensor:
+        """On the host."""
+        logits = torch.empty(len(pieces.sizes), self.head.out_features)
+        for rows, batch in pieces.batches(self.tokens_per_batch):
+            logits[rows] = self(self.embed(batch)).cpu()
+        return logits
 
     @torch.no_grad()
     def relevance(self, embedded: Embedded, contrast: Contrast) -> tuple[Tensor, Tensor]:

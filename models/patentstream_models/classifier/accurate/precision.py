@@ -1,6 +1,6 @@
 """Matrix products in the precisions that the encoder is served in."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -67,12 +67,6 @@ class WideLinear(nn.Linear):
 
     That bit would tip the roundings of a reduced precision, and show in the third digit.
     """
-
-    @classmethod
-    def like(cls, linear: nn.Linear) -> Self:
-        wide = cls(linear.in_features, linear.out_features)
-        wide.weight, wide.bias = linear.weight, linear.bias
-        return wide
 
     def forward(self, values: Tensor) -> Tensor:
         return functional.linear(values.double(), self.weight.double(), self.bias.double()).float()

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
-from torch import Tensor
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.manifest import EncoderOrigin
@@ -22,7 +20,8 @@ class Pretrained:
     origin: EncoderOrigin
     config: dict[str, Any]
     tokenizer: Tokenizer
-    tensors: dict[str, Tensor]
+    weights: Path
+    """The safetensors file. A process that only tokenises never loads it."""
 
 
 def find_pretrained(name_or_folder: str) -> Pretrained:
@@ -60,18 +59,22 @@ def _download(name: str, revision: str | None) -> Path:
 def _read(folder: Path, origin: EncoderOrigin) -> Pretrained:
     if missing := [file for file in _FILES if not (folder / file).is_file()]:
         raise ModelFilesError(f"{folder} is not an encoder's folder: it lacks {', '.join(missing)}")
-    content = {file: (folder / file).read_bytes() for file in _FILES}
-    found = {file: hashlib.sha256(each).hexdigest() for file, each in content.items()}
+    found = {file: _sha256(folder / file) for file in _FILES}
     for file, expected in origin.sha256.items():
         if found[file] != expected:
             raise ModelFilesError(
                 f"{folder / file} does not match the checksum of {origin.name} "
                 "in the classifier's manifest"
             )
-    config = json.loads(content["config.json"])
+    config = json.loads((folder / "config.json").read_bytes())
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise ModelFilesError(f"{origin.name} is not a BERT encoder, the one kind supported")
-    tokenizer = Tokenizer.from_buffer(content["tokenizer.json"])
+    tokenizer = Tokenizer.from_buffer((folder / "tokenizer.json").read_bytes())
     tokenizer.no_padding()
-    tensors = safetensors.torch.load(content["model.safetensors"])
-    return Pretrained(origin.model_copy(update={"sha256": found}), config, tokenizer, tensors)
+    origin = origin.model_copy(update={"sha256": found})
+    return Pretrained(origin, config, tokenizer, folder / "model.safetensors")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

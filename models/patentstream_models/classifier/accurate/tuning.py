@@ -10,7 +10,7 @@ from patentstream_models.classifier.accurate.precision import has_bfloat16
 from patentstream_models.classifier.corpus import Corpus, Kind
 from patentstream_models.classifier.objective import Objective
 from patentstream_models.classifier.sequences import Sequences, drawn_batches
-from patentstream_models.text.words import Ints
+from patentstream_models.columns.types import Ints
 from patentstream_models.training import Track, optimise
 
 _DRAWS: dict[Kind, float] = {"stream": 8.0, "text": 4.0, "title": 1.6, "scheme": 1.6}
@@ -21,11 +21,10 @@ _PROBE_BATCH = 256
 _PROBE_EPOCHS = 12
 
 
-def tune(encoder: Encoder, corpus: Corpus, track: Track) -> None:
+def tune(encoder: Encoder, pieces: Sequences, corpus: Corpus, track: Track) -> None:
     random = np.random.default_rng(0)
     draws = corpus.draws(_DRAWS)
     objective = Objective(corpus, draws)
-    pieces = encoder.pieces(corpus.words)
     sample = drawn_batches(pieces.sizes, draws * _PROBE_SHARE, _PIECES_PER_BATCH, random)
     _probe(
         encoder, _embed_roughly(encoder, pieces, sample, track), np.concatenate(sample), objective

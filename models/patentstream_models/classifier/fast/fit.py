@@ -6,13 +6,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from patentstream_models.classifier.corpus import Corpus, Kind
-from patentstream_models.classifier.fast.network import Emphasis, FastNetwork
+from patentstream_models.classifier.fast.network import embed, head
+from patentstream_models.classifier.fast.reader import Emphasis
 from patentstream_models.classifier.features import STOP_WORDS
 from patentstream_models.classifier.network import CLIMATE
 from patentstream_models.classifier.objective import Objective
-from patentstream_models.text.network import BagNetwork
+from patentstream_models.columns.ragged import rows_of
+from patentstream_models.devices import CPU
+from patentstream_models.networks import on_device
+from patentstream_models.store import Weights
 from patentstream_models.text.vocabulary import Bags, Vocabulary
-from patentstream_models.training import Track, optimise
+from patentstream_models.training import Track, arrays_of, optimise
 
 _RANK = 144
 _MAX_WORDS, _MAX_PAIRS = 32_000, 30_000
@@ -23,11 +27,14 @@ _TERM_DROPOUT = 0.25
 _HIDDEN_DROPOUT = 0.1
 
 
-def fit(corpus: Corpus, track: Track) -> FastNetwork:
+def fit(corpus: Corpus, track: Track) -> Weights:
     vocabulary = Vocabulary.fit(corpus.words, STOP_WORDS, _MAX_WORDS, _MAX_PAIRS)
-    bags, _ = vocabulary.bag(Emphasis()(corpus.words))
-    network = BagNetwork(vocabulary, [*corpus.labels, CLIMATE], _RANK)
-    nn.init.normal_(network.embedding, std=0.05)
+    bags, _ = vocabulary.bag(corpus.words, Emphasis()(corpus.words))
+    labels, terms = [*corpus.labels, CLIMATE], len(vocabulary.idf)
+    linear = nn.Linear(_RANK, len(labels))
+    embedding = nn.Parameter(torch.empty(terms, _RANK).normal_(std=0.05))
+    parameters = {"embedding": embedding, "embedding_scale": torch.ones(terms)}
+    parameters |= dict(linear.named_parameters("head"))
 
     random = np.random.default_rng(0)
     draws = corpus.draws(_DRAWS)
@@ -38,20 +45,29 @@ def fit(corpus: Corpus, track: Track) -> FastNetwork:
 
     def next_loss() -> Tensor:
         rows = next(batches)
-        hidden = network.hidden(_thinned(bags.rows(rows), random))
-        return objective(network.head(functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
+        hidden = embed(parameters, on_device(_thinned(bags.rows(rows), random)._asdict(), CPU))
+        return objective(head(parameters, functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
 
     optimisers = [
-        torch.optim.Adagrad([network.embedding], lr=0.1),
-        torch.optim.AdamW(network.head.parameters(), lr=0.003, weight_decay=0.1),
+        torch.optim.Adagrad([embedding], lr=0.1),
+        torch.optim.AdamW(linear.parameters(), lr=0.003, weight_decay=0.1),
     ]
     optimise(optimisers, next_loss, steps, track)
-    network.requires_grad_(False).head.bias.add_(objective.serving_bias)
-    return FastNetwork(network.eval(), Emphasis())
+    linear.bias.data += objective.serving_bias
+    tensors = arrays_of(parameters | _as_int8(embedding.data))
+    return Weights(
+        tensors | {"pairs": vocabulary.pairs, "idf": vocabulary.idf},
+        {"words": vocabulary.words, "labels": labels, "emphasis": Emphasis().model_dump()},
+    )
+
+
+def _as_int8(embedding: Tensor) -> dict[str, Tensor]:
+    scale = embedding.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127
+    return {"embedding": (embedding / scale).round().to(torch.int8), "embedding_scale": scale}
 
 
 def _thinned(bags: Bags, random: np.random.Generator) -> Bags:
     """Drops terms, and keeps each row at about unit length."""
     kept = random.random(len(bags.term)) > _TERM_DROPOUT
-    sizes = np.bincount(bags.document[kept], minlength=len(bags.sizes))
+    sizes = np.bincount(rows_of(bags.sizes)[kept], minlength=len(bags.sizes))
     return Bags(bags.term[kept], bags.weight[kept] / (1 - _TERM_DROPOUT) ** 0.5, sizes)

@@ -1,68 +1,73 @@
-"""The bag-of-words network behind the classifier's interface."""
-
-from typing import Self
+"""A linear text classifier of low rank: term embeddings, summed, then one dense layer."""
 
 import numpy as np
-import torch
-from pydantic import BaseModel
-from torch import Tensor
 
 from patentstream_models.classifier.network import Contrast
+from patentstream_models.columns.arrays import Array, bag_products, bag_sums
+from patentstream_models.columns.types import FloatMatrix
 from patentstream_models.devices import CPU
+from patentstream_models.networks import Arrays, Tensors, on_device, on_host
 from patentstream_models.store import Weights
-from patentstream_models.text.network import BagNetwork
-from patentstream_models.text.words import Floats, Words
 
 
-class Emphasis(BaseModel):
-    """What an occurrence counts for. A patent names its subject first, and then its details.
+def embed(parameters: Arrays, bags: Arrays) -> Array:
+    weight = _scaled_weight(parameters, bags)
+    return bag_sums(parameters["embedding"], bags["term"], weight, bags["sizes"], sparse=True)
 
-    Each list is for the title, the abstract, the first claim and the other claims.
+
+def head(parameters: Arrays, hidden: Array) -> Array:
+    return hidden @ parameters["head.weight"].T + parameters["head.bias"]
+
+
+def relevance(parameters: Arrays, bags: Arrays, contrast: Array) -> Array:
+    """Each term's share of `contrast · logits`, less the bias.
+
+    That is gradient times input, and exact, since the model is linear.
     """
+    direction = contrast @ parameters["head.weight"]
+    gradient = bag_products(parameters["embedding"], bags["term"], direction, bags["sizes"])
+    return gradient * _scaled_weight(parameters, bags)
 
-    anywhere: list[float] = [4.0, 0.25, 0.06, 0.025]
-    at_the_start: list[float] = [0.0, 0.8, 0.7, 0.03]
-    start_words: float = 12.0
 
-    def __call__(self, words: Words) -> Words:
-        anywhere, at_the_start = np.array([self.anywhere, self.at_the_start], np.float32)
-        nearness = np.exp(words.place.astype(np.float32) / -self.start_words)
-        bonus = at_the_start.take(words.part, mode="clip") * nearness
-        return words.weighted(anywhere.take(words.part, mode="clip") + bonus)
+def _scaled_weight(parameters: Arrays, bags: Arrays) -> Array:
+    """The embedding is stored as int8, with a scale for each term."""
+    return bags["weight"] * parameters["embedding_scale"][bags["term"]]
+
+
+def parameters_of(weights: Weights, for_torch: bool) -> Tensors:
+    """torch's `embedding_bag` has no int8."""
+    tensors = weights.tensors
+    embedding = tensors["embedding"]
+    return {
+        "embedding": embedding.astype(np.float32) if for_torch else embedding,
+        "embedding_scale": tensors["embedding_scale"].ravel(),
+        "head.weight": tensors["head.weight"],
+        "head.bias": tensors["head.bias"],
+    }
 
 
 class FastNetwork:
-    rows_per_call = 1_024
+    def __init__(self, weights: Weights, device: str = CPU) -> None:
+        self._parameters = parameters_of(weights, for_torch=device != CPU)
+        self._device = device
+        if device != CPU:
+            self._parameters = on_device(self._parameters, device)
 
-    def __init__(self, linear: BagNetwork, emphasis: Emphasis | None) -> None:
-        """Without an emphasis, as in format 1, an occurrence counts as its passage does."""
-        self.linear = linear
-        self.emphasis = emphasis
-        self.labels = linear.labels
+    def logits(self, inputs: Tensors) -> FloatMatrix:
+        return self._run(inputs, None)["logits"]
 
-    def outputs(self, words: Words) -> Tensor:
-        outputs: Tensor = self.linear(self.linear.vocabulary.bag(self._emphasised(words))[0])
-        return outputs.cpu()
-
-    def explained(
-        self, words: Words, contrast: Contrast, by_gradient: bool = False
-    ) -> tuple[Tensor, Floats]:
+    def explained(self, inputs: Tensors, contrast: Contrast, by_gradient: bool = False) -> Tensors:
         """In a linear model, relevance and gradient times input are one and the same."""
-        words = self._emphasised(words)
-        bags, origins = self.linear.vocabulary.bag(words)
-        outputs, relevance = self.linear.explained(bags, contrast)
-        return outputs, origins.spread(relevance, words)
+        return self._run(inputs, contrast)
 
-    def to_weights(self) -> Weights:
-        weights = self.linear.to_weights()
-        weights.config["emphasis"] = self.emphasis and self.emphasis.model_dump()
-        return weights
+    def _run(self, inputs: Tensors, contrast: Contrast | None) -> Tensors:
+        if self._device == CPU:
+            return dict(_forward(self._parameters, inputs, contrast))
+        return on_host(_forward(self._parameters, on_device(inputs, self._device), contrast))
 
-    @classmethod
-    def from_weights(cls, weights: Weights, device: torch.device = CPU) -> Self:
-        emphasis = weights.config.get("emphasis")
-        linear = BagNetwork.from_weights(weights).to(device)
-        return cls(linear, Emphasis(**emphasis) if emphasis else None)
 
-    def _emphasised(self, words: Words) -> Words:
-        return self.emphasis(words) if self.emphasis else words
+def _forward(parameters: Arrays, bags: Arrays, contrast: Contrast | None) -> Arrays:
+    logits = head(parameters, embed(parameters, bags))
+    if not contrast:
+        return {"logits": logits}
+    return {"logits": logits, "relevance": relevance(parameters, bags, contrast(logits))}

@@ -1,6 +1,6 @@
 """The Bi-LSTM, the CNN and the CNN-BiLSTM."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,13 @@ from torch.nn import functional
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.classifier.paper.embedding import SubwordEmbedding
 from patentstream_models.classifier.paper.layers import Average, BiLstm, Convolution, Layer, Steps
-from patentstream_models.classifier.sequences import Sequences
+from patentstream_models.classifier.sequences import by_length
+from patentstream_models.columns.ragged import entries_of
+from patentstream_models.columns.types import FloatMatrix, Ints
 from patentstream_models.devices import CPU, to_device, to_host
+from patentstream_models.networks import Tensors, on_device
 from patentstream_models.store import Weights
-from patentstream_models.text.words import Floats, Words
 
-_MAX_WORDS = 100
 _DROPOUT = 0.15
 
 
@@ -36,43 +37,22 @@ def layers_of(architecture: str, width: int, outputs: int) -> list[Layer]:
 
 
 class PaperNetwork(nn.Module):
-    def __init__(
-        self,
-        architecture: str,
-        embedding: SubwordEmbedding,
-        labels: list[str],
-        ignored: Collection[str],
-    ) -> None:
+    def __init__(self, architecture: str, embedding: SubwordEmbedding, outputs: int) -> None:
         super().__init__()
-        self.architecture = architecture
         self.embedding = embedding
-        self.labels = labels
-        self.ignored = frozenset(ignored)
-        self.stack = layers_of(architecture, embedding.table.shape[1], len(labels))
+        self.outputs = outputs
+        self.stack = layers_of(architecture, embedding.table.shape[1], outputs)
         self.layers = nn.Sequential(*self.stack)
 
     @property
     def device(self) -> torch.device:
         return self.embedding.table.device
 
-    @property
-    def rows_per_call(self) -> int:
-        return 128 if self.device == CPU else 512
-
-    @property
-    def words_per_batch(self) -> int:
-        """On a GPU an LSTM costs by the step, and hardly by the row."""
-        return 8_192 if self.device == CPU else 32_768
-
-    def sequences(self, words: Words) -> Sequences:
-        every = Sequences(words.stem, np.arange(len(words)), words.weight, words.sizes)
-        return every.where(~words.among(self.ignored)).cut_to(_MAX_WORDS)
-
-    def embed(self, words: Words, batch: Sequences) -> Steps:
+    def embed(self, inputs: Tensors) -> Steps:
         """A document without words is read as one word of zeros."""
-        lengths = to_device(batch.sizes, self.device)
-        vectors = self.embedding(words.stems, batch.token)
-        values = vectors.new_zeros(len(lengths), max(1, batch.sizes.max()), vectors.shape[1])
+        sizes, vectors = inputs["sizes"], self.embedding(inputs)
+        lengths = to_device(sizes, self.device)
+        values = vectors.new_zeros(len(sizes), max(1, sizes.max()), vectors.shape[1])
         values[Steps(values, lengths).present[..., 0]] = vectors
         return Steps(functional.dropout(values, _DROPOUT, self.training), lengths.clamp(min=1))
 
@@ -80,24 +60,36 @@ class PaperNetwork(nn.Module):
         outputs: Tensor = self.layers(embedded).values[:, 0]
         return outputs
 
-    def outputs(self, words: Words) -> Tensor:
-        outputs = torch.empty(words.documents, len(self.labels))
-        for rows, batch in self.sequences(words).batches(self.words_per_batch):
-            outputs[rows] = self(self.embed(words, batch)).float().cpu()
-        return outputs
+    def logits(self, inputs: Tensors) -> FloatMatrix:
+        logits = np.empty((len(inputs["sizes"]), self.outputs), np.float32)
+        for rows, _, batch in self._batches(inputs):
+            logits[rows] = to_host(self(self.embed(batch)))
+        return logits
 
-    def explained(
-        self, words: Words, contrast: Contrast, by_gradient: bool = False
-    ) -> tuple[Tensor, Floats]:
-        outputs = torch.empty(words.documents, len(self.labels))
-        relevance = np.zeros(len(words), np.float32)
+    def explained(self, inputs: Tensors, contrast: Contrast, by_gradient: bool = False) -> Tensors:
+        logits = np.empty((len(inputs["sizes"]), self.outputs), np.float32)
+        relevance = np.zeros(len(inputs["term"]), np.float32)
         explain = self._gradient_times_input if by_gradient else self.propagate
-        for rows, batch in self.sequences(words).batches(self.words_per_batch):
-            found, of_steps = explain(self.embed(words, batch), contrast)
-            outputs[rows] = found.float().cpu()
-            is_word = np.arange(of_steps.shape[1]) < batch.sizes[:, None]
-            relevance[batch.word] = to_host(of_steps.sum(-1))[is_word]
-        return outputs, relevance
+        for rows, words, batch in self._batches(inputs):
+            found, of_steps = explain(self.embed(batch), contrast)
+            is_word = np.arange(of_steps.shape[1]) < batch["sizes"][:, None]
+            logits[rows], relevance[words] = to_host(found), to_host(of_steps.sum(-1))[is_word]
+        return {"logits": logits, "relevance": relevance}
+
+    def _batches(self, inputs: Tensors) -> Iterator[tuple[Ints, Ints, Tensors]]:
+        """Rows of about one length, the places of their words, and their inputs."""
+        # On a GPU an LSTM costs by the step, and hardly by the row.
+        words_per_batch = 8_192 if self.device.type == CPU else 32_768
+        sizes, ngram_sizes = inputs["sizes"], inputs["ngram_sizes"]
+        for rows in by_length(sizes, words_per_batch):
+            words = entries_of(sizes, rows)
+            batch = {
+                "term": inputs["term"][words],
+                "sizes": sizes[rows],
+                "ngram": inputs["ngram"][entries_of(ngram_sizes, words)],
+                "ngram_sizes": ngram_sizes[words],
+            }
+            yield rows, words, batch
 
     def propagate(self, embedded: Steps, contrast: Contrast) -> tuple[Tensor, Tensor]:
         """The outputs, and the relevance of each feature of each word."""
@@ -118,23 +110,12 @@ class PaperNetwork(nn.Module):
         [gradient] = torch.autograd.grad(outputs, values, contrast(outputs.detach()))
         return outputs.detach(), gradient * values.detach()
 
-    def to_weights(self) -> Weights:
-        return Weights(
-            {name: tensor.half() for name, tensor in self.state_dict().items()},
-            {
-                "architecture": self.architecture,
-                "words": self.embedding.words,
-                "labels": self.labels,
-                "ignored": sorted(self.ignored),
-            },
-        )
-
     @classmethod
-    def from_weights(cls, weights: Weights, device: torch.device = CPU) -> Self:
+    def from_weights(cls, weights: Weights, device: str = CPU) -> Self:
         config, width = weights.config, weights.tensors["embedding.table"].shape[1]
-        embedding = SubwordEmbedding(config["words"], width)
-        network = cls(config["architecture"], embedding, config["labels"], config["ignored"])
-        network.load_state_dict(weights.tensors)
+        embedding = SubwordEmbedding(len(config["words"]), width)
+        network = cls(config["architecture"], embedding, len(config["labels"]))
+        network.load_state_dict(on_device(weights.tensors, CPU))
         # The rule divides by sums near zero. In single precision a word's relevance would vary
         # with the rest of the batch.
         return network.to(device, torch.float64).eval().requires_grad_(False)

@@ -18,7 +18,7 @@ from patentstream_models.extras import require_extra
 
 if TYPE_CHECKING:
     from patentstream_models.classifier.corpus import Corpus
-    from patentstream_models.classifier.network import Network
+    from patentstream_models.store import Weights
     from patentstream_models.training import Sources, Track, Trained
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -55,7 +55,7 @@ def train(
     The first file should look like your stream and list the main code first.
     """
     from patentstream_models.classifier.corpus import collect
-    from patentstream_models.classifier.loading import network_from
+    from patentstream_models.classifier.loading import uncalibrated
     from patentstream_models.classifier.scheme import read_scheme
     from patentstream_models.classifier.train import train
     from patentstream_models.devices import find_device
@@ -76,7 +76,7 @@ def train(
 
     def trainer(sources: "Sources", track: "Track") -> "Trained":
         corpus = collect(sources, Tally().rows([climate_sample] if climate_sample else []), titles)
-        load = partial(network_from, name, encoder_dir=settings.encoder_dir, device=device)
+        load = partial(uncalibrated, name, encoder_dir=settings.encoder_dir, device=device)
         return train(corpus, track, fit, load, words)
 
     train_and_save(
@@ -89,7 +89,7 @@ def _fitter(
     settings: Settings,
     encoder: str | None,
     vectors: Path | None,
-) -> "Callable[[Corpus, Track], Network]":
+) -> "Callable[[Corpus, Track], Weights]":
     if name == "accurate":
         require_extra("accurate", "The classifier `accurate`")
         from patentstream_models.classifier.accurate import fit as accurate

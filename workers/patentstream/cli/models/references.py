@@ -1,8 +1,8 @@
 """`reference`, and the reference that `train` stores with each model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,20 +11,22 @@ from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.batching import in_batches
 from patentstream_models.classifier.kinds import folder_of
-from patentstream_models.ensemble import INPUTS, READS
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import Filing, TrainingRow
 from patentstream_models.lineup import history
 from patentstream_models.manifest import MANIFEST, Manifest, name_of_file
+from patentstream_models.names import MODELS as MODEL_NAMES
+from patentstream_models.names import READS_CLASSES
 from patentstream_models.reference import MIN_ROWS, Reference
 from patentstream_models.sampling import BoundedSample
 from patentstream_models.selection import Selection
+from patentstream_models.signals import Counts
 
 if TYPE_CHECKING:
-    from patentstream_models.registry import Model
+    from patentstream_models.enrich.batch import Enricher
 
 MAX_ROWS = 3_000
-_BATCH_ROWS = 128
+_SHIPPED_ON_CPU = Selection(device="cpu")
 
 
 @click.command()
@@ -40,7 +42,7 @@ _BATCH_ROWS = 128
     "--model",
     "names",
     multiple=True,
-    type=click.Choice([name.replace("_", "-") for name in READS]),
+    type=click.Choice([name.replace("_", "-") for name in MODEL_NAMES]),
     help="Only this model. Repeatable.",
 )
 @click.option(
@@ -58,7 +60,7 @@ def reference(
     """
     from patentstream_models import store
     from patentstream_models.classifier.loading import default_classifier
-    from patentstream_models.registry import load_model
+    from patentstream_models.enrich.batch import Enricher
     from patentstream_models.training import is_held_out
 
     tally, sample = Tally(), BoundedSample[Filing](MAX_ROWS)
@@ -69,9 +71,8 @@ def reference(
     root = output if history(output) or any(output.glob(f"*/{MANIFEST}")) else settings.models_dir
     selection = settings.selection.model_copy(update={"models_dir": root})
     classifier = selection.classifier or default_classifier(selection)
-    wanted = [name for name in READS if not names or name.replace("_", "-") in names]
-    models = {name: load_model(name, selection) for name in _with_inputs(wanted)}
-    references = _references(models, filings, files)
+    wanted = [name for name in MODEL_NAMES if not names or name.replace("_", "-") in names]
+    references = _references(Enricher.load(selection), filings, files)
     folders = {name: folder_of(classifier) if name == "classifier" else name for name in wanted}
     for name, source in {name: store.find(each, root) for name, each in folders.items()}.items():
         manifest = store.set_reference(source, output, references[name])
@@ -99,6 +100,7 @@ class TrainingReference:
 
     def store(self, repository: Path, version: str, files: Sequence[str]) -> Manifest:
         from patentstream_models import store
+        from patentstream_models.enrich.batch import Enricher
         from patentstream_models.registry import load_model
 
         filings = _enough(self._sample.items(), "held-out rows")
@@ -109,11 +111,11 @@ class TrainingReference:
             files = files[:1]
         if self._name == "grant_time":  # it learns from grants, and answers only for applications
             filings = [each.model_copy(update={"kind": None}) for each in filings]
-        models = {
-            name: load_model(name, saved if name == self._name else self._selection)
-            for name in _with_inputs([self._name])
-        }
-        made = _references(models, filings, files)[self._name]
+        # Of the user's other models, only the classifier can change this one's answers.
+        chosen = {"classifier": self._selection} if self._name in READS_CLASSES else {}
+        chosen[self._name] = saved
+        models = (load_model(name, chosen.get(name, _SHIPPED_ON_CPU)) for name in MODEL_NAMES)
+        made = _references(Enricher(*models), filings, files)[self._name]
         return store.set_reference(store.find(self._folder, repository, lineup), repository, made)
 
 
@@ -124,17 +126,13 @@ def _enough(filings: list[Filing], what: str) -> list[Filing]:
     return distinct
 
 
-def _with_inputs(names: Sequence[str]) -> list[str]:
-    """The models and those whose answers they read, in an order in which they can run."""
-    return [each for each in READS if any(each == name or each in READS[name] for name in names)]
-
-
 def _references(
-    models: "Mapping[str, Model]", filings: list[Filing], files: Sequence[str]
+    enricher: "Enricher", filings: list[Filing], files: Sequence[str]
 ) -> dict[str, Reference]:
-    tensors: dict[str, list[Any]] = dict.fromkeys(INPUTS, filings)
-    for name, model in models.items():
-        batches = zip(*(in_batches(tensors[t], _BATCH_ROWS) for t in READS[name]), strict=True)
-        tensors[name] = [answer for batch in batches for answer in model.predict(*batch)]
+    counts = {name: Counts(name) for name in MODEL_NAMES}
+    for batch in in_batches(filings):
+        readings = enricher.enrich(batch).readings
+        for each in counts.values():
+            each.add(readings)
     names = list(map(name_of_file, files))
-    return {name: Reference.of(name, filings, tensors[name], names) for name in models}
+    return {name: Reference.of(each, names) for name, each in counts.items()}

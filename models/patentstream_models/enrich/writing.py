@@ -1,0 +1,82 @@
+"""Joins the models' parts, already JSON, and the repeated fields into finished events."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from itertools import repeat
+from typing import Any
+
+from msgspec import Raw, defstruct
+from msgspec.json import Encoder
+
+from patentstream_models.enrich.results import Event, Rejection
+from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.filing import Filing
+from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, VALUE
+from patentstream_models.part import Part, Warnings
+from patentstream_models.table import Table
+
+# The field of the event that each model fills, and what it holds where the model has no answer.
+_PARTS = {
+    CLASSIFIER: ("classification", b"null"),
+    VALUE: ("value", b"null"),
+    CLAIM_TYPE: ("claims", b"[]"),
+    GRANT_TIME: ("grant_time", b"null"),
+}
+_EVENT_FIELDS = list(EnrichedFiling.model_fields)
+_HASHED_FIELDS = [name for name in Filing.model_fields if name != "metadata"]
+_Event = defstruct("Event", _EVENT_FIELDS, gc=False)
+_Known = defstruct("Known", [(name, Any, None) for name in _HASHED_FIELDS], omit_defaults=True)
+_encode = Encoder().encode
+
+
+def write_events(
+    table: Table,
+    parts: Mapping[str, Part],
+    written: Mapping[str, list[bytes | None]],
+    versions: Mapping[str, str],
+) -> list[Event | Rejection]:
+    """`written` has the JSON of each part. A field that is not filled here is the filing's own."""
+    models, warnings = _encode(versions), _warnings(parts)
+    event_ids = _event_ids(table, models)
+    filled: dict[str, Iterable[Any]] = {
+        "schema_version": repeat(EnrichedFiling.model_fields["schema_version"].default),
+        "event_id": event_ids,
+        "metadata": [each or {} for each in table["metadata"]],
+        "models": repeat(Raw(models)),
+        "warnings": [warnings.get(row, ()) for row in range(len(table))],
+    }
+    for name, (field, unanswered) in _PARTS.items():
+        filled[field] = [Raw(each or unanswered) for each in written[name]]
+        filled |= {other: map(Raw, rows) for other, rows in parts[name].beside.items()}
+    columns = (filled[field] if field in filled else table[field] for field in _EVENT_FIELDS)
+    events = map(_encode, map(_Event, *columns))
+
+    results: list[Event | Rejection] = list(
+        map(Event, map(str.encode, table["id"]), map(str.encode, event_ids), events)
+    )
+    for row, reasons in warnings.items():
+        if not any(each[row] for each in written.values()):
+            reason = f"no model can say anything about this filing ({'; '.join(reasons)})"
+            results[row] = Rejection(reason)
+    return results
+
+
+def _warnings(parts: Mapping[str, Part]) -> Warnings:
+    warnings: Warnings = {}
+    for name, (field, _) in _PARTS.items():
+        for row, of_part in parts[name].warnings.items():
+            warnings.setdefault(row, []).extend(f"{field}: {each}" for each in of_part)
+    return warnings
+
+
+def _event_ids(table: Table, models: bytes) -> list[str]:
+    """The same for every spelling of the same JSON: key order, spacing, escapes, nulls."""
+    ids = []
+    contents = map(_encode, map(_Known, *(table[field] for field in _HASHED_FIELDS)))
+    for content, metadata in zip(contents, table["metadata"], strict=True):
+        digest = hashlib.sha256(models)
+        digest.update(content)
+        digest.update(json.dumps(metadata, sort_keys=True).encode() if metadata else b"{}")
+        ids.append(digest.hexdigest()[:32])
+    return ids
