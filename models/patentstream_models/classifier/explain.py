@@ -42,7 +42,7 @@ def _located(table: Table, field: Ints, chosen: Ints, relevance: Floats) -> Obje
 
 
 def _field_of_passage(table: Table) -> Ints:
-    """Its place in `_field_names`. A claim goes by its index in the filing, cancelled ones counted."""
+    """Its place in `_field_names`. A claim goes by its index, which counts cancelled ones."""
     field = table.words.parts.copy()
     is_claim = field >= FIRST_CLAIM
     filing = rows_of(table.words.passages)[is_claim]

@@ -6,6 +6,7 @@ share a key about once in a trillion filings.
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ from patentstream_models.columns.types import Bytes, Ints, Keys
 MAX_LETTERS = 40
 """A longer run of letters is cut into several words."""
 
+_PLAIN_LETTER = r"[^\W\d_]"
+_PAST_THE_LETTERS = 0x40000  # the later planes of Unicode have none
 # A soft hyphen or a word joiner between two letters, as Word leaves them, does not part a word.
-LETTER = re.compile(r"[^\W\d_]|(?<=[^\W\d_])[\u00ad\u2060](?=[^\W\d_])")
+LETTER = re.compile(rf"{_PLAIN_LETTER}|(?<={_PLAIN_LETTER})[\u00ad\u2060](?={_PLAIN_LETTER})")
 _JOINERS = 0x00AD, 0x2060
 _TYPESETTING = str.maketrans(
     {"\u00ad": "", "\u2060": ""}
@@ -65,10 +68,20 @@ def keys_of(stems: Iterable[str]) -> Keys:
 
 def scan(texts: Texts) -> Scan:
     """A word is two letters or more."""
-    key, start, end, sizes, not_ascii = _scan(texts.data, texts.edges)
+    key, start, end, sizes, not_ascii = _scan(texts.data, texts.edges, _alphabets())
     if len(not_ascii):  # lower case in other alphabets depends on context, which Python knows
         key[not_ascii] = keys_of(map(stem, texts.decoded(start[not_ascii], end[not_ascii])))
     return Scan(key, start, end, sizes)
+
+
+@cache
+def _alphabets() -> Ints:
+    """Where each range of letters in Unicode starts and ends, by turns.
+
+    Numba's own tests of a character differ from Python's: to them, "ï" is no letter.
+    """
+    every = np.arange(_PAST_THE_LETTERS, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    return np.array([run.span() for run in re.finditer(f"{_PLAIN_LETTER}+", every)]).ravel()
 
 
 @kernel_helper
@@ -100,23 +113,24 @@ def _character(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @kernel_helper
-def _is_letter(code: int) -> bool:
-    """As `LETTER` has it."""
-    return chr(code).isalnum() and not chr(code).isdecimal()
+def _is_letter(code: int, alphabets: Ints) -> bool:
+    return bool(np.searchsorted(alphabets, code, "right") % 2)
 
 
 @kernel_helper
-def _other_letter(data: Bytes, at: int, stop: int, follows_letter: bool) -> tuple[bool, int]:
+def _other_letter(
+    data: Bytes, at: int, stop: int, follows_letter: bool, alphabets: Ints
+) -> tuple[bool, int]:
     """Whether the character outside ASCII at this byte belongs to a word, and its bytes."""
     code, width = _character(data, at)
     if code in _JOINERS:
         is_inside = follows_letter and at + width < stop
-        return is_inside and _is_letter(_character(data, at + width)[0]), width
-    return _is_letter(code), width
+        return is_inside and _is_letter(_character(data, at + width)[0], alphabets), width
+    return _is_letter(code, alphabets), width
 
 
 @kernel
-def _scan(data: Bytes, edges: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
+def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
     """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
     most = len(data) // 2
     keys, starts, ends = (
@@ -139,7 +153,7 @@ def _scan(data: Bytes, edges: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
                     gap = 1
                     break
                 else:
-                    belongs, width = _other_letter(data, at, stop, letters > 0)
+                    belongs, width = _other_letter(data, at, stop, letters > 0, alphabets)
                     if not belongs:
                         gap = width
                         break
