@@ -1,14 +1,31 @@
-"""Keeps the garbage collector from walking, again and again, all that torch's import has made."""
+"""Keeps the garbage collector and the allocator from repeating their work for every batch."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+# By default glibc gives large blocks back to the system, and each batch faults them in again.
+_MMAP_THRESHOLD, _TRIM_THRESHOLD = 32 * 2**20, 64 * 2**20
+_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1  # from malloc.h
+
+KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(_MMAP_THRESHOLD),
+    "MALLOC_TRIM_THRESHOLD_": str(_TRIM_THRESHOLD),
+}
+"""The same thresholds as environment variables, for a program that is not ours."""
 
 
 def settle_for_serving() -> None:
     """For a process that is ours alone, once its start-up is over."""
     gc.freeze()
     gc.set_threshold(50_000)  # a batch makes many objects, and hardly a cycle
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # a C library other than glibc
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD)
+            mallopt(_M_TRIM_THRESHOLD, _TRIM_THRESHOLD)
 
 
 @contextmanager

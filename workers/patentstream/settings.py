@@ -25,10 +25,15 @@ from pydantic_settings import (
 )
 
 from patentstream.errors import SetupError
-from patentstream.pipeline import describe_faults
 from patentstream_models.classifier.kinds import ClassifierName
-from patentstream_models.ensemble import DEFAULT_TIMEOUT_SECONDS
+from patentstream_models.enrich.parsing import describe_faults
 from patentstream_models.selection import SELECTING_SETTINGS, DeviceName, Selection
+from patentstream_models.serving.configuration import (
+    DEFAULT_TIMEOUT_SECONDS,
+    SERVER_SETTINGS,
+    Configuration,
+    NetworkNames,
+)
 
 ENV_PREFIX = "PATENTSTREAM_"
 LOOPBACK = "127.0.0.1"
@@ -123,6 +128,10 @@ class Settings(BaseSettings):
     """A folder with the pretrained encoder of `accurate`. If unset, it comes from Hugging Face."""
     device: DeviceName | None = None
     """Where the models run: cpu, cuda or cuda:N. If unset: as Triton says, or a GPU if any."""
+    triton_networks: NetworkNames | None = None
+    """Networks that are Triton models of their own: names, all or none. If unset: all on a GPU."""
+    enrich_instances: int = Field(1, ge=1, le=256)
+    """How many batches a Triton enriches at once. Each instance takes a core."""
     candidate: str | None = None
     """Stored versions, separated by commas, that this Triton serves in place of the live ones."""
     shadow_url: Annotated[str, AfterValidator(_address)] | None = None
@@ -130,7 +139,7 @@ class Settings(BaseSettings):
     shadow_share: float = Field(0.1, gt=0, le=1)
     """The share of the filings that also go to shadow_url."""
     model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
-    """How long a model on Triton may take for a batch. Give Triton and workers the same."""
+    """How long the models may take for a batch. Give Triton and workers the same."""
 
     batch_size: int = Field(128, ge=1, le=4_096)
     """The most events in a batch. A batch never waits to fill."""
@@ -194,6 +203,10 @@ class Settings(BaseSettings):
     @property
     def selection(self) -> Selection:
         return Selection(**self.model_dump(include=SELECTING_SETTINGS))
+
+    @property
+    def triton_configuration(self) -> Configuration:
+        return Configuration.from_settings(self.model_dump(include=SERVER_SETTINGS))
 
     @property
     def triton_deadline_seconds(self) -> float:

@@ -1,75 +1,41 @@
-"""The process that runs one model. Started by `ModelProcess`."""
+"""The process that runs the Enricher or one network. `ModelProcess` starts it."""
 
 import faulthandler
+import logging
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from functools import partial
 
-import torch
-
-from patentstream_models.canaries import CANARIES, CANARY_CLASS, heavy_batch
-from patentstream_models.classifier.kinds import folder_of
-from patentstream_models.classifier.loading import default_classifier
-from patentstream_models.classifier.serve import Classifier
-from patentstream_models.devices import CPU, find_device, is_gpu_fault
-from patentstream_models.enrichment.light import encode
-from patentstream_models.ensemble import DECODE, INPUTS, READS, read_answers
-from patentstream_models.errors import ModelFilesError, PatentstreamError, without_message
+from patentstream_models.batching import in_batches
+from patentstream_models.devices import is_gpu_fault
+from patentstream_models.enrich.batch import Enricher
+from patentstream_models.enrich.parsing import parse_filing
+from patentstream_models.errors import ModelFailureError, PatentstreamError, without_message
 from patentstream_models.garbage import settle_for_serving
-from patentstream_models.registry import Model, load_model
-from patentstream_models.selection import Selection
-from patentstream_models.serving.process import Loaded
+from patentstream_models.networks import Network, Tensors
+from patentstream_models.serving import ENRICH
+from patentstream_models.serving.channel import Channel
+from patentstream_models.serving.failures import GpuFaultError
+from patentstream_models.serving.packing import (
+    Outgoing,
+    join_enriched,
+    pack_enriched,
+    unpack_events,
+)
+from patentstream_models.serving.process import Job, Loaded, NetworkCall
+from patentstream_models.serving.warm_up import warm_enricher, warm_network
 
 
-def answer(model: Model, name: str, columns: list[list[bytes]]) -> list[bytes]:
-    arguments = [
-        list(map(DECODE[tensor], column))
-        for tensor, column in zip(READS[name], columns, strict=True)
-    ]
-    return list(map(encode, model.predict(*arguments)))
-
-
-def load_and_warm_up(name: str, selection: Selection) -> tuple[Model, Loaded]:
-    """The canaries take the way of a request, so that no filing pays for a first call."""
-    selection = _settled(name, selection)
-    batches = [CANARIES, CANARIES[:1]]
-    if (device := find_device(selection.device)) != CPU:
-        torch.cuda.set_device(device)  # or the first GPU would be given a context too
-        # torch keeps the memory that this takes, so a neighbour on the GPU cannot have it later.
-        batches.insert(0, heavy_batch())
-    model = load_model(name, selection)
+def serve(parent: Channel) -> None:
+    """Answers the job with what was loaded, and then each request. Any reply can be an error."""
+    job: Job = parent.receive()[0]
+    logging.getLogger("patentstream_models").addHandler(_ToParent(parent))
     try:
-        for filings in batches:
-            cells = {tensor: [each.to_json() for each in filings] for tensor in INPUTS}
-            cells["classifier"] = [CANARY_CLASS] * len(filings)
-            columns = [cells[tensor] for tensor in READS[name]]
-            [version] = {each.version for each in read_answers(name, answer(model, name, columns))}
-    except Exception as error:
-        raise ModelFilesError(f"{name} fails on the canaries: {without_message(error)}") from error
-    folder = folder_of(selection.classifier) if selection.classifier else name
-    rows_per_call = model.network.rows_per_call if isinstance(model, Classifier) else sys.maxsize
-    again = selection.model_copy(update={"lineup": {folder: version}})
-    return model, Loaded(version, again, rows_per_call)
-
-
-def _settled(name: str, selection: Selection) -> Selection:
-    """Names the kind of a classifier, and none for another model."""
-    if name != "classifier":
-        return selection.model_copy(update={"classifier": None})
-    kind = selection.classifier or default_classifier(selection)
-    return selection.model_copy(update={"classifier": kind})
-
-
-def serve(parent: Connection, name: str, selection: Selection, timeout_seconds: float) -> None:
-    """Replies with a list of answers, or with a string that says what went wrong.
-
-    The first reply, once the model has passed the canaries, says what was loaded.
-    """
-    try:
-        model, loaded = load_and_warm_up(name, selection)
+        answer, loaded = _load(job, parent)
     except PatentstreamError as error:
-        parent.send(str(error))
+        parent.send(error)
         return
     settle_for_serving()
     parent.send(loaded)
@@ -78,24 +44,78 @@ def serve(parent: Connection, name: str, selection: Selection, timeout_seconds: 
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     faulthandler.register(signal.SIGALRM, chain=True)
     while True:
-        columns = parent.recv()
-        signal.setitimer(signal.ITIMER_REAL, timeout_seconds)
-        reply: list[bytes] | str
+        _, inputs = parent.receive()
+        _set_alarm(job.timeout_seconds)
+        failure, outputs = None, None
         try:
-            reply = answer(model, name, columns)
+            outputs = answer(inputs)
         except Exception as error:
-            reply = f"{name} raised {without_message(error)}"
-            if is_gpu_fault(error):  # most outlast the call, and would be blamed on later filings
-                sys.exit(f"{reply} on the GPU, and starts again")
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        parent.send(reply)
+            failure = _failure(job.name, error)
+        _set_alarm(0)
+        parent.send(failure, outputs)
+
+
+def _load(job: Job, parent: Channel) -> tuple[Callable[[Tensors], Outgoing], Loaded]:
+    if job.name != ENRICH:
+        return warm_network(job.name, job.selection)
+
+    def connect(folder: str, version: str) -> Network:
+        return partial(_call_network, parent, NetworkCall(folder, version))
+
+    elsewhere = dict.fromkeys(job.elsewhere, connect)
+    enricher, loaded = warm_enricher(job.selection, elsewhere, job.runs_canaries)
+    return partial(_enrich, enricher, job.timeout_seconds), loaded
+
+
+def _enrich(enricher: Enricher, timeout_seconds: float, inputs: Tensors) -> Outgoing:
+    parts = []
+    for events in in_batches(unpack_events(inputs), enricher.rows_per_call):
+        _set_alarm(timeout_seconds)  # so that a slow model with a full batch is not taken for hung
+        parts.append(enricher.enrich(list(map(parse_filing, events))))
+    return pack_enriched(join_enriched(parts))
+
+
+def _call_network(parent: Channel, call: NetworkCall, inputs: Tensors) -> Tensors:
+    """The wait does not count as a hang: it may be an outage, and the network has its own alarm."""
+    seconds_left = _set_alarm(0)
+    parent.send(call, inputs)
+    error, outputs = parent.receive()
+    _set_alarm(seconds_left)
+    if error:
+        raise error
+    return {name: each.copy() for name, each in outputs.items()}
+
+
+def _set_alarm(seconds: float) -> float:
+    """Zero switches it off. Returns the time that was left."""
+    return signal.setitimer(signal.ITIMER_REAL, seconds)[0]
+
+
+def _failure(name: str, error: Exception) -> ModelFailureError:
+    is_described = isinstance(error, ModelFailureError)
+    what = str(error) if is_described else f"{name} raised {without_message(error)}"
+    cause = error.__cause__ if is_described else error
+    if isinstance(cause, Exception) and is_gpu_fault(cause):
+        return GpuFaultError(f"{what} on the GPU")
+    return ModelFailureError(what)
+
+
+class _ToParent(logging.Handler):
+    """The parent knows where a user will see a warning."""
+
+    def __init__(self, parent: Channel) -> None:
+        super().__init__()
+        self._parent = parent
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._parent.send(record.getMessage())
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its parent does
-    torch.set_num_threads(1)  # four models share the cores, and their tensors are small
-    descriptor, name, chosen, timeout = sys.argv[1:]
-    with suppress(EOFError, ConnectionError):
-        serve(
-            Connection(int(descriptor)), name, Selection.model_validate_json(chosen), float(timeout)
-        )
+    # It ends when its parent does, which may first want to finish a batch.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    faulthandler.enable()
+    _name_for_process_lists, *descriptors = sys.argv[1:]
+    with suppress(ConnectionError):
+        serve(Channel(*map(int, descriptors)))

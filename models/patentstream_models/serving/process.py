@@ -1,95 +1,167 @@
-"""Runs a model in a process of its own.
+"""Runs the Enricher, or one network, in a child process.
 
-Triton does not restart a Python backend that has crashed, nor interrupt one that hangs. One bad
-filing would take the model away from every worker.
+Kernels do not check their bounds, and a CUDA error outlasts its call. Triton neither restarts a
+Python backend that has crashed nor interrupts one that hangs, so one bad filing would take the
+models away from every worker.
 """
 
+import logging
+import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from multiprocessing import Pipe
+from collections.abc import Callable
+from math import ceil
 from typing import Any, NamedTuple
 
-from patentstream_models.errors import ModelFailureError, ModelFilesError
+from patentstream_models.errors import ModelFailureError, ModelFilesError, PatentstreamError
+from patentstream_models.networks import Signature, Tensors
 from patentstream_models.selection import Selection
+from patentstream_models.serving import ENRICH
+from patentstream_models.serving.channel import Channel
+from patentstream_models.serving.failures import GpuFaultError, OutageError
+from patentstream_models.serving.packing import EVENT_SIZES, Outgoing
 
-_LOAD_SECONDS = 300.0
+log = logging.getLogger(__name__)
+
+LOAD_SECONDS = 300.0
+
+# The matrices are small, and the library's idle threads would spin.
+ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+class Job(NamedTuple):
+    """What a child is to load."""
+
+    selection: Selection
+    timeout_seconds: float
+    name: str = ENRICH
+    """Or that of the model whose network it runs."""
+    elsewhere: tuple[str, ...] = ()
+    """The models whose networks it asks its parent to call."""
+    runs_canaries: bool = True
+    takes_all_cores: bool = False
+    """Whether torch may. On Triton, instances and replicas share the cores instead."""
 
 
 class Loaded(NamedTuple):
-    version: str
+    versions: dict[str, str]
     selection: Selection
-    """Loads this version again, whatever the repository has live by then."""
+    """Loads these versions again, whatever the repository has live by then."""
     rows_per_call: int
+    signatures: dict[str, Signature]
+    """For a parent that must not import the models."""
+
+
+class NetworkCall(NamedTuple):
+    folder: str
+    version: str
+
+
+CallNetwork = Callable[[NetworkCall, Tensors], Tensors]
+
+
+def _no_network(call: NetworkCall, inputs: Tensors) -> Tensors:
+    raise OutageError(f"there is no way to reach the network of {call.folder}")
 
 
 class ModelProcess:
-    """Raises ModelFilesError unless the model loads and passes the canaries."""
+    """Raises ModelFilesError unless the job loads and passes the canaries. One call at a time."""
 
-    def __init__(self, name: str, selection: Selection, timeout_seconds: float) -> None:
-        self._name = name
-        self._selection = selection
-        self._timeout_seconds = timeout_seconds
+    def __init__(self, job: Job, call_network: CallNetwork = _no_network) -> None:
+        self._job = job
+        self._call_network = call_network
         self._start()
 
-    def answer(self, columns: list[list[bytes]]) -> list[bytes]:
-        """Raises ModelFailureError for what happened with these inputs, or if no model is left."""
-        if self._child.poll() is not None:
+    @property
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
+    def enrich(self, events: Outgoing) -> Tensors:
+        """Like `answer`, for packed events. A child that has ended is first started again."""
+        if not self.is_running:
+            self._restart()
+        filings = len(events[EVENT_SIZES])
+        try:
+            return self.answer(events, calls=ceil(filings / self.loaded.rows_per_call))
+        except GpuFaultError as fault:
+            if filings == 1:  # no smaller batch is left to try, and the filing is not to blame
+                raise OutageError(str(fault)) from None
+            raise
+
+    def answer(self, inputs: Outgoing, calls: int = 1) -> Tensors:
+        """The outputs are valid until the next call. Raises ModelFailureError or OutageError."""
+        timeout, began = self._job.timeout_seconds, time.monotonic()
+        try:
+            # The child's own alarm should end a hang first, since that prints the stack.
+            return self._exchange(None, inputs, calls * timeout + 1)[1]
+        except OSError:
             self.close()
-            try:
-                self._start()
-            except ModelFilesError as error:
-                raise ModelFailureError(f"{self._name} cannot restart: {error}") from None
-        # The timeout is for a call, so that a slow model with a full batch is not taken for hung.
-        size = self._rows_per_call
-        calls = (
-            [each[at : at + size] for each in columns] for at in range(0, len(columns[0]), size)
-        )
-        return [answer for call in calls for answer in self._call(call)]
+            hung = time.monotonic() - began >= timeout
+            what = f"ran past {timeout:g} s" if hung else "crashed"
+            raise ModelFailureError(f"{self._job.name} {what}") from None
 
     def close(self) -> None:
-        self._connection.close()
+        self._channel.close()
         self._child.kill()
         self._child.wait()
 
-    def _call(self, columns: list[list[bytes]]) -> list[bytes]:
-        began = time.monotonic()
-        reply: list[bytes] | str | None = self._exchange(columns, self._timeout_seconds + 1)
-        if reply is None:
-            hung = time.monotonic() - began >= self._timeout_seconds
-            reply = f"{self._name} " + (
-                f"ran past {self._timeout_seconds:g} s" if hung else "crashed"
-            )
-        if isinstance(reply, str):
-            raise ModelFailureError(reply)
-        return reply
-
     def _start(self) -> None:
-        self._connection, theirs = Pipe()
-        with theirs:
-            arguments = [
-                str(theirs.fileno()),
-                self._name,
-                self._selection.model_dump_json(),
-                str(self._timeout_seconds),
-            ]
+        self._channel, theirs = Channel.pair()
+        command = [sys.executable, "-P", "-m", "patentstream_models.serving.child", self._job.name]
+        threads = {} if self._job.takes_all_cores else {"OMP_NUM_THREADS": "1"}
+        try:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "patentstream_models.serving.child", *arguments],
-                pass_fds=[theirs.fileno()],
+                [*command, *map(str, theirs)],
+                stdin=subprocess.DEVNULL,
+                pass_fds=theirs,
+                env=ONE_BLAS_THREAD | threads | dict(os.environ),
             )
-        reply = self._exchange(None, _LOAD_SECONDS)
-        if not isinstance(reply, Loaded):
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+        try:
+            self.loaded: Loaded = self._exchange(self._job, {}, LOAD_SECONDS)[0]
+        except OSError:
             self.close()
-            raise ModelFilesError(reply or f"{self._name} crashed or hung while loading")
-        self.version, self._selection, self._rows_per_call = reply
+            raise ModelFilesError(f"{self._job.name} crashed or hung while loading") from None
+        except ModelFilesError:
+            self.close()
+            raise
+        except PatentstreamError as error:
+            self.close()
+            raise ModelFilesError(str(error)) from None
 
-    def _exchange(self, request: list[list[bytes]] | None, seconds: float) -> Any:
-        """The child's reply. Where none comes, the child is gone afterwards."""
-        with suppress(EOFError, ConnectionError):
-            if request is not None:
-                self._connection.send(request)
-            if self._connection.poll(seconds):
-                return self._connection.recv()
+    def _restart(self) -> None:
         self.close()
+        self._job = self._job._replace(selection=self.loaded.selection, runs_canaries=True)
+        try:
+            self._start()
+        except ModelFilesError as error:
+            raise ModelFailureError(f"{self._job.name} cannot restart: {error}") from None
+
+    def _exchange(self, note: object, tensors: Outgoing, seconds: float) -> tuple[Any, Tensors]:
+        """Sends a message, and does what the child asks until it replies or reports an error."""
+        self._channel.send(note, tensors)
+        network_error: PatentstreamError | None = None
+        while True:
+            reply, received = self._channel.receive(seconds)
+            if isinstance(reply, NetworkCall):
+                network_error = self._pass_on(reply, received)
+            elif isinstance(reply, str):
+                log.warning("%s", reply)
+            elif isinstance(reply, PatentstreamError):
+                if isinstance(reply, GpuFaultError):  # it would be blamed on later filings
+                    self.close()
+                raise network_error or reply  # the child knows only that the network failed
+            else:
+                return reply, received
+
+    def _pass_on(self, call: NetworkCall, inputs: Tensors) -> PatentstreamError | None:
+        try:
+            outputs = self._call_network(call, inputs)
+        except PatentstreamError as error:
+            self._channel.send(error)
+            return error
+        self._channel.send(None, outputs)
         return None

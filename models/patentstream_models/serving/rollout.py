@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from patentstream_models import lineup
-from patentstream_models.ensemble import DEFAULT_TIMEOUT_SECONDS
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.lineup import Lineup
 from patentstream_models.manifest import MANIFEST, VERSIONS
 from patentstream_models.selection import Selection
-from patentstream_models.serving.process import ModelProcess
+from patentstream_models.serving.configuration import DEFAULT_TIMEOUT_SECONDS
+from patentstream_models.serving.process import Job, ModelProcess
 
 
 def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: Path | None) -> None:
@@ -55,12 +55,14 @@ def _changed(old: Lineup, new: Lineup) -> set[str]:
 def _try(root: Path, models: set[str], wanted: Lineup, encoder_dir: Path | None) -> None:
     """A model that is left out of `wanted` is the release's own, and needs no trial."""
     for model in sorted(models & set(wanted)):
-        kind = lineup.KIND_IN_FOLDER.get(model)
         selection = Selection(
-            models_dir=root, classifier=kind, encoder_dir=encoder_dir, lineup=wanted
+            models_dir=root,
+            classifier=lineup.KIND_IN_FOLDER.get(model, "fast"),
+            encoder_dir=encoder_dir,
+            lineup={model: wanted[model]},
         )
         try:
-            ModelProcess(lineup.role_of(model), selection, DEFAULT_TIMEOUT_SECONDS).close()
+            ModelProcess(Job(selection, DEFAULT_TIMEOUT_SECONDS)).close()
         except ModelFilesError as error:
             raise ModelFilesError(
                 f"{model} {wanted[model]} is refused, and nothing has changed: {error}"

@@ -1,10 +1,21 @@
-"""Shows a model's rollouts in Triton's own log and metrics. Only Triton can import this file."""
+"""Shows rollouts and warnings in Triton's own log and metrics."""
 
+import logging
 from typing import Any
 
 import triton_python_backend_utils as backend
 
+from patentstream_models.names import MODELS
 from patentstream_models.serving import NOTICE_MARK
+
+
+def log_to_triton() -> None:
+    logging.getLogger("patentstream_models").addHandler(_ToTriton())
+
+
+class _ToTriton(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        backend.Logger.log_warn(NOTICE_MARK + record.getMessage())
 
 
 def _gauges(name: str, description: str) -> Any:
@@ -12,31 +23,30 @@ def _gauges(name: str, description: str) -> Any:
 
 
 class TritonObserver:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self) -> None:
         self._versions = _gauges(
             "patentstream_served_version", "1 for the version of each model that takes traffic."
         )
         self._refusals = _gauges(
             "patentstream_rollout_refused", "1 while the version that was rolled out is refused."
         )
-        self._refusal = self._refusals.Metric(labels={"model": name})
-        self._served: dict[str, Any] = {}
+        self._refusal = {name: self._refusals.Metric(labels={"model": name}) for name in MODELS}
+        self._served: dict[str, dict[str, Any]] = {name: {} for name in MODELS}
 
-    def serving(self, version: str) -> None:
-        if version not in self._served:
-            labels = {"model": self._name, "version": version}
-            self._served[version] = self._versions.Metric(labels=labels)
-        for each, gauge in self._served.items():  # Triton keeps a series even when we drop it
+    def serving(self, model: str, version: str) -> None:
+        served = self._served[model]
+        if version not in served:
+            served[version] = self._versions.Metric(labels={"model": model, "version": version})
+        for each, gauge in served.items():  # Triton keeps a series even when we drop it
             gauge.set(int(each == version))
-        self._refusal.set(0)
-        backend.Logger.log_info(f"{NOTICE_MARK}{self._name} serves version {version}.")
+        self._refusal[model].set(0)
+        backend.Logger.log_info(f"{NOTICE_MARK}{model} serves version {version}.")
 
-    def refused(self, reason: str) -> None:
-        self._refusal.set(1)
+    def refused(self, model: str, reason: str) -> None:
+        self._refusal[model].set(1)
         line = " ".join(reason.split())
-        backend.Logger.log_error(f"{NOTICE_MARK}{self._name} refused a rollout: {line}")
+        backend.Logger.log_error(f"{NOTICE_MARK}{model} refused a rollout: {line}")
 
     def close(self) -> None:
         """Triton wants a family's metrics to go before the family."""
-        self._served, self._refusal = {}, None
+        self._served, self._refusal = {}, {}

@@ -10,7 +10,16 @@ from patentstream.settings import Settings
 
 
 @click.command()
-@with_settings("dashboard_", *KAFKA, "consumer_group", "inference", "triton_", *MODELS, "log_level")
+@with_settings(
+    "dashboard_",
+    *KAFKA,
+    "consumer_group",
+    "inference",
+    "triton_url",
+    "triton_tls",
+    *MODELS,
+    "log_level",
+)
 def dashboard(settings: Settings) -> None:
     """Serve a live dashboard of the enriched topic until SIGTERM.
 

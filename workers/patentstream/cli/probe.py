@@ -13,18 +13,17 @@ from patentstream_models.errors import ModelFailureError
 @click.option(
     "--alive", is_flag=True, help="Pass even if a model fails, which no restart would mend."
 )
-@with_settings("triton_", "model_timeout")
+@with_settings("triton_url", "triton_tls", "model_timeout")
 def probe(settings: Settings, alive: bool) -> None:
     """Check that Triton's models answer a known-good filing.
 
     Triton's own health checks pass even while a backend hangs.
     """
     from patentstream.inference.triton import TritonModels
-    from patentstream_models.canaries import CANARY
 
     with closing(TritonModels(settings)) as models:
         try:
-            models.predict([CANARY])
+            models.canary()
         except ModelFailureError as failure:
             verdict = f"Triton at {settings.triton_url} answers, but a model fails: {failure}"
             if not alive:

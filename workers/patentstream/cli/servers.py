@@ -72,7 +72,7 @@ def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
 @click.option("--port", type=_PORT, default=8001, show_default=True, help="For gRPC.")
 @click.option("--metrics-port", type=_PORT, help="Serve Triton's own Prometheus metrics here.")
 @click.argument("arguments", metavar="[-- TRITONSERVER_OPTION...]", nargs=-1)
-@with_settings(*MODELS, "candidate", "model_timeout", "triton_tls")
+@with_settings(*MODELS, "triton_networks", "enrich_", "candidate", "model_timeout", "triton_tls")
 def triton(
     settings: Settings, port: int, metrics_port: int | None, arguments: tuple[str, ...]
 ) -> None:
@@ -86,7 +86,8 @@ def triton(
         tempfile.TemporaryDirectory(prefix="patentstream-") as scratch,
     ):
         while True:
-            with triton_server(port, Path(scratch), settings, arguments, metrics_port) as server:
+            starting = triton_server(port, Path(scratch), settings, arguments, metrics_port, _say)
+            with starting as server:
                 _say(f"Triton is ready at {LOOPBACK}:{port}. Log: {server.log}")
                 _say(f"{wait_until_stuck(server, settings, _say)}. Starting it again.")
                 server.process.kill()

@@ -8,8 +8,10 @@ from functools import cached_property
 from patentstream.errors import InvalidInputError, UnavailableError
 from patentstream.inference import Models
 from patentstream.inference.connecting import connect_models
-from patentstream.pipeline import Rejection, enrich_filings, parse_filing
+from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
+from patentstream_models.enrich.parsing import parse_filing
+from patentstream_models.enrich.results import Rejection
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.errors import PatentstreamError
 
@@ -51,7 +53,7 @@ class Drafts:
         if isinstance(filing, Rejection):
             raise InvalidInputError(filing.reason)
         try:
-            [event] = enrich_filings([filing], self._models)
+            [event] = enrich_events([filing.to_json()], self._models)
         except PatentstreamError as error:
             raise UnavailableError(
                 "The models do not answer. Start them with `patentstream triton`, or start the "
@@ -59,6 +61,4 @@ class Drafts:
             ) from error
         if isinstance(event, Rejection):
             raise InvalidInputError(event.reason)
-        for claim in event.claims:  # an event leaves most dependent claims' text out
-            claim.text = (filing.claims or [])[claim.index]
-        return event
+        return EnrichedFiling.model_validate_json(event.json)

@@ -13,8 +13,8 @@ def connect_models(settings: Settings) -> StoredModels:
         from patentstream.inference.replicas import connect_replicas
 
         return connect_replicas(settings)
-    from patentstream.inference.in_process import InProcessModels
+    from patentstream.inference.child_process import ChildProcessModels
 
     if settings.models_dir:
         log.warning("in-process models take up a rollout only at the next start")
-    return InProcessModels(settings.selection)
+    return ChildProcessModels(settings)

@@ -18,10 +18,8 @@ from patentstream.inference import StoredModels
 from patentstream.inference.isolation import ask_canary
 from patentstream.inference.triton import TritonModels
 from patentstream.settings import Settings
-from patentstream_models.canaries import CANARIES
-from patentstream_models.ensemble import Answers
+from patentstream_models.enrich.results import Enriched
 from patentstream_models.errors import ModelFailureError
-from patentstream_models.filing import Filing
 from patentstream_models.reference import Reference
 
 log = logging.getLogger(__name__)
@@ -57,19 +55,25 @@ class Replicas:
         self._lock = threading.Lock()
         self._caller = threading.local()
 
-    def predict(self, filings: Sequence[Filing]) -> list[Answers]:
-        # After a failure, the canary must speak for the very server that failed.
-        failed, self._caller.failed = getattr(self._caller, "failed", None), None
-        address, server = failed if failed and filings is CANARIES else self._next()
+    def enrich(self, events: Sequence[bytes]) -> Enriched:
+        self._caller.failed = None
+        address, server = self._next()
         try:
-            return server.predict(filings)
+            return server.enrich(events)
         except ModelFailureError:
-            if filings is CANARIES:
-                self._drop(address)
-            else:
-                self._caller.failed = address, server
+            self._caller.failed = address, server
             raise
         except UnavailableError:
+            self._drop(address)
+            raise
+
+    def canary(self) -> Enriched:
+        """After a failure in this thread, it asks the very server that failed."""
+        failed, self._caller.failed = getattr(self._caller, "failed", None), None
+        address, server = failed or self._next()
+        try:
+            return server.canary()
+        except (ModelFailureError, UnavailableError):
             self._drop(address)
             raise
 

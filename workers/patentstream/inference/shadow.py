@@ -6,14 +6,15 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic_core import from_json
+
 from patentstream import metrics
 from patentstream.errors import UnavailableError
 from patentstream.inference import Models
 from patentstream.inference.version_gauge import VersionGauge
-from patentstream_models.canaries import CANARIES
-from patentstream_models.ensemble import Answers
+from patentstream_models.enrich.results import Enriched, Event, Rejection
 from patentstream_models.errors import PatentstreamError, without_message
-from patentstream_models.filing import Filing
+from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, MODELS, VALUE
 
 log = logging.getLogger(__name__)
 
@@ -21,19 +22,26 @@ MAX_WAITING_BATCHES = 4
 VALUE_TOLERANCE = 0.05
 GRANT_TOLERANCE_DAYS = 90
 
+_PART = {
+    CLASSIFIER: "classification",
+    VALUE: "value",
+    CLAIM_TYPE: "claims",
+    GRANT_TIME: "grant_time",
+}
 
-def agree(model: str, live: Any, candidate: Any) -> bool:
-    """Whether a reader would take the same from both answers."""
-    ours, theirs = live.part, candidate.part
-    if ours is None or theirs is None:
-        return ours is theirs
-    if model == "classifier":
-        return bool(ours.subclasses[0].code == theirs.subclasses[0].code)
-    if model == "claim_type":
-        return [c.types[0].type for c in ours] == [c.types[0].type for c in theirs]
-    if model == "value":
-        return bool(abs(ours.probability - theirs.probability) <= VALUE_TOLERANCE)
-    return bool(abs(ours.median_days - theirs.median_days) <= GRANT_TOLERANCE_DAYS)
+
+def agree(model: str, live: dict[str, Any], candidate: dict[str, Any]) -> bool:
+    """Whether a reader would take the same from this model's part of both events."""
+    ours, theirs = live.get(_PART[model]), candidate.get(_PART[model])
+    if not (ours and theirs):
+        return not (ours or theirs)
+    if model == CLASSIFIER:
+        return bool(ours["subclasses"][0]["code"] == theirs["subclasses"][0]["code"])
+    if model == CLAIM_TYPE:
+        return [c["types"][0]["type"] for c in ours] == [c["types"][0]["type"] for c in theirs]
+    if model == VALUE:
+        return bool(abs(ours["probability"] - theirs["probability"]) <= VALUE_TOLERANCE)
+    return bool(abs(ours["median_days"] - theirs["median_days"]) <= GRANT_TOLERANCE_DAYS)
 
 
 class Shadowed:
@@ -43,48 +51,48 @@ class Shadowed:
         self._live = live
         self._candidate = candidate
         self._threshold = share * 2**32
-        self._waiting: queue.Queue[list[tuple[Filing, Answers]]] = queue.Queue(MAX_WAITING_BATCHES)
+        self._waiting: queue.Queue[list[tuple[bytes, Event]]] = queue.Queue(MAX_WAITING_BATCHES)
         self._versions = VersionGauge(metrics.SHADOW_MODEL_INFO, "shadow model versions")
         self._failing = False
-        for model in Answers._fields:
+        for model in MODELS:
             for outcome in ("agree", "disagree"):
                 metrics.SHADOW_COMPARISONS.labels(model, outcome)
         for reason in ("queue_full", "unavailable", "failed"):
             metrics.SHADOW_SKIPPED.labels(reason)
 
-    def predict(self, filings: Sequence[Filing]) -> list[Answers]:
-        answers = self._live.predict(filings)
+    def enrich(self, events: Sequence[bytes]) -> Enriched:
+        enriched = self._live.enrich(events)
         # Chosen by id, so that every worker and every retry takes the same filings.
         sample = [
-            (filing, answer)
-            for filing, answer in zip(filings, answers, strict=True)
-            if zlib.crc32(filing.id.encode()) < self._threshold
+            (event, result)
+            for event, result in zip(events, enriched.results, strict=True)
+            if isinstance(result, Event) and zlib.crc32(result.id) < self._threshold
         ]
-        if sample and filings is not CANARIES:
+        if sample:
             try:
                 self._waiting.put_nowait(sample)
             except queue.Full:
                 metrics.SHADOW_SKIPPED.labels("queue_full").inc(len(sample))
-        return answers
+        return enriched
+
+    def canary(self) -> Enriched:
+        return self._live.canary()
 
     def compare_for_ever(self) -> None:
         while True:
             self.compare_next()
 
     def compare_next(self) -> None:
-        filings, ours = zip(*self._waiting.get(), strict=True)
+        events, ours = zip(*self._waiting.get(), strict=True)
         try:
-            theirs = self._candidate.predict(filings)
-            verdicts = [
-                (model, agree(model, *pair))
-                for both in zip(ours, theirs, strict=True)
-                for model, *pair in zip(Answers._fields, *both, strict=True)
-            ]
+            theirs = self._candidate.enrich(events)
+            pairs = zip(map(_decoded, ours), map(_decoded, theirs.results), strict=True)
+            verdicts = [(model, agree(model, *pair)) for pair in pairs for model in MODELS]
         except Exception as error:  # whatever a candidate does, it is only counted
-            self._skip(len(filings), error)
+            self._skip(len(events), error)
             return
         self._failing = False
-        self._versions.show({name: each.version for name, each in theirs[-1]._asdict().items()})
+        self._versions.show(theirs.versions)
         for model, agreed in verdicts:
             metrics.SHADOW_COMPARISONS.labels(model, "agree" if agreed else "disagree").inc()
 
@@ -95,3 +103,8 @@ class Shadowed:
             cause = str(error) if isinstance(error, PatentstreamError) else without_message(error)
             log.warning("the shadow candidate does not answer", extra={"cause": cause})
         self._failing = True
+
+
+def _decoded(result: Event | Rejection) -> dict[str, Any]:
+    """A filing that the candidate rejects counts as one for which none of its models answers."""
+    return from_json(result.json) if isinstance(result, Event) else {}

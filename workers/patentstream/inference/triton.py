@@ -1,29 +1,28 @@
-"""The four models on a Triton server: one gRPC call for a batch."""
+"""The models on a Triton server: one gRPC call for a batch."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from pathlib import Path
 
-import numpy as np
-import tritonclient.grpc as triton
-from pydantic import ValidationError
-from tritonclient.utils import InferenceServerException
+import grpc
+from tritonclient.grpc.service_pb2 import ModelConfigRequest
+from tritonclient.grpc.service_pb2_grpc import GRPCInferenceServiceStub
 
 from patentstream.errors import SetupError, UnavailableError
+from patentstream.inference.grpc_messages import decode_response, encode_request
 from patentstream.settings import Settings
-from patentstream_models.batching import in_batches
-from patentstream_models.ensemble import (
-    ENSEMBLE_NAME,
-    FAILURE_MARK,
-    INPUTS,
-    OUTPUTS,
-    Answers,
-    read_answers,
-)
+from patentstream_models import signals
+from patentstream_models.canaries import CANARY_EVENTS
+from patentstream_models.enrich.results import Enriched
 from patentstream_models.errors import ModelFailureError
-from patentstream_models.filing import Filing
-from patentstream_models.reference import REQUEST_PARAMETER, Reference
+from patentstream_models.networks import Tensors
+from patentstream_models.reference import Reference
+from patentstream_models.serving import ENRICH, packing
+from patentstream_models.serving.failures import from_message
+
+# A larger batch takes several calls. That bounds Triton's shared memory, and the time of a call.
+MAX_EVENTS_PER_CALL = 512
+MAX_BYTES_PER_CALL = 16 * 2**20
 
 _CONFIG_DEADLINE_SECONDS = 5.0
 _CHANNEL_OPTIONS = [
@@ -31,98 +30,94 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     # gRPC would otherwise wait up to two minutes before it notices that Triton is back.
     ("grpc.max_reconnect_backoff_ms", 2_000),
+    ("grpc.http2.max_frame_size", 2**24 - 1),  # the most that HTTP/2 allows
 ]
-_FIELDS = {tensor: list(kind.model_fields) for tensor, kind in INPUTS.items()}
 
 
 class TritonModels:
     def __init__(self, settings: Settings, address: str | None = None) -> None:
         """`address` is that of one of the servers behind `triton_url`."""
         self._url = address or settings.triton_url
-        options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
-        if self._url != settings.triton_url:
-            # Its certificate bears the name, and a proxy's exceptions would not list its address.
-            options += [("grpc.default_authority", settings.triton_url)]
-            options += [("grpc.ssl_target_name_override", settings.triton_url.rpartition(":")[0])]
-            options += [("grpc.enable_http_proxy", 0)]
         self._deadline_seconds = settings.triton_deadline_seconds
-        self._client = triton.InferenceServerClient(
-            self._url,
-            ssl=settings.triton_uses_tls,
-            root_certificates=settings.triton_tls_ca_file,
-            private_key=settings.triton_tls_key_file,
-            certificate_chain=settings.triton_tls_cert_file,
-            channel_args=options,
-        )
+        self._channel = _open_channel(settings, self._url)
+        self._infer = self._channel.unary_unary("/inference.GRPCInferenceService/ModelInfer")
+        self._is_known_to_match = False
 
-    def predict(self, filings: Sequence[Filing]) -> list[Answers]:
-        # Triton refuses a request above its limit instead of splitting it.
-        batches = in_batches(filings, self._max_batch_size)
-        return [answers for batch in batches for answers in self._infer(batch)]
+    def enrich(self, events: Sequence[bytes]) -> Enriched:
+        parts = [self._enrich(each) for each in _in_calls(events)]
+        return packing.join_enriched(parts)
+
+    def canary(self) -> Enriched:
+        return self.enrich(CANARY_EVENTS)
 
     def references(self, versions: Sequence[str]) -> list[Reference | None]:
-        # Every backend reads the same folder. This one has a single input.
-        model, tensor = "claim_type", triton.InferInput("text", [len(versions), 1], "BYTES")
-        tensor.set_data_from_numpy(np.array(versions, dtype=object)[:, None])
-        with self._translating_errors():
-            result = self._client.infer(
-                model,
-                [tensor],
-                parameters={REQUEST_PARAMETER: True},
-                client_timeout=self._deadline_seconds,
-            )
-        try:
-            cells = result.as_numpy(model)[:, 0]
-            return [Reference.model_validate_json(cell) if cell else None for cell in cells]
-        except ValidationError:
-            raise ModelFailureError("this Triton does not serve references") from None
+        outputs = self._call({packing.REFERENCES_OF: packing.pack_json(list(versions))})
+        found = packing.unpack_json(outputs[packing.REFERENCES])
+        return [Reference.model_validate(each) if each else None for each in found]
 
     def close(self) -> None:
-        self._client.close()
+        self._channel.close()
 
-    @cached_property
-    def _max_batch_size(self) -> int:
+    def _enrich(self, events: Sequence[bytes]) -> Enriched:
+        enriched = packing.unpack_enriched(self._call(packing.pack_events(events)))
+        if enriched.readings.shape != (len(events), len(signals.COLUMNS)):
+            raise self._mismatch(f"give {len(signals.COLUMNS)} readings for each event")
+        return enriched
+
+    def _call(self, inputs: packing.Outgoing) -> Tensors:
         with self._translating_errors():
-            config = self._client.get_model_config(
-                ENSEMBLE_NAME, client_timeout=_CONFIG_DEADLINE_SECONDS
-            ).config
+            if not self._is_known_to_match:
+                self._require_match()
+            reply = self._infer(encode_request(ENRICH, inputs), timeout=self._deadline_seconds)
+        return decode_response(reply)
+
+    def _require_match(self) -> None:
+        ask = GRPCInferenceServiceStub(self._channel).ModelConfig
+        config = ask(ModelConfigRequest(name=ENRICH), timeout=_CONFIG_DEADLINE_SECONDS).config
         theirs = {each.name for each in config.input}, {each.name for each in config.output}
-        if theirs != (set(INPUTS), set(OUTPUTS)) or config.max_batch_size < 1:
-            raise SetupError(
-                f"The model '{ENSEMBLE_NAME}' at {self._url} does not match this worker: it should "
-                f"take batches of {sorted(INPUTS)} and give {sorted(OUTPUTS)}. "
-                "Serve the triton_repo of this release, as `patentstream triton` does."
+        if theirs != (packing.INPUTS, packing.OUTPUTS):
+            raise self._mismatch(
+                f"take {sorted(packing.INPUTS)} and give {sorted(packing.OUTPUTS)}"
             )
-        return int(config.max_batch_size)
+        self._is_known_to_match = True
 
-    def _infer(self, filings: Sequence[Filing]) -> list[Answers]:
-        inputs = [_pack(tensor, filings) for tensor in INPUTS]
-        with self._translating_errors():
-            result = self._client.infer(
-                ENSEMBLE_NAME, inputs, client_timeout=self._deadline_seconds
-            )
-        columns = [_unpack(name, result.as_numpy(name), len(filings)) for name in Answers._fields]
-        return list(map(Answers, *columns))
+    def _mismatch(self, duty: str) -> SetupError:
+        return SetupError(
+            f"The model '{ENRICH}' at {self._url} does not match this worker: it should {duty}. "
+            "Serve the triton_repo of this release, as `patentstream triton` does."
+        )
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except InferenceServerException as error:
-            vars(self).pop("_max_batch_size", None)  # it may come back configured otherwise
-            raise UnavailableError(f"Triton at {self._url}: {error.message()}") from None
+        except grpc.RpcError as rpc_error:
+            error = from_message(rpc_error.details() or "")
+            if isinstance(error, ModelFailureError):
+                raise error from None
+            self._is_known_to_match = False  # another release may come back in its place
+            raise UnavailableError(f"Triton at {self._url}: {error}") from None
 
 
-def _pack(tensor: str, filings: Sequence[Filing]) -> Any:
-    """Each model is sent only the fields that it may read."""
-    cells = [filing.known_json(_FIELDS[tensor]) for filing in filings]
-    packed = triton.InferInput(tensor, [len(cells), 1], "BYTES")
-    return packed.set_data_from_numpy(np.array(cells, dtype=object)[:, None])
+def _open_channel(settings: Settings, url: str) -> grpc.Channel:
+    options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
+    if url != settings.triton_url:
+        # Its certificate bears the name, and a proxy's exceptions would not list its address.
+        options += [("grpc.default_authority", settings.triton_url)]
+        options += [("grpc.ssl_target_name_override", settings.triton_url.rpartition(":")[0])]
+        options += [("grpc.enable_http_proxy", 0)]
+    if not settings.triton_uses_tls:
+        return grpc.insecure_channel(url, options)
+    files = settings.triton_tls_ca_file, settings.triton_tls_key_file, settings.triton_tls_cert_file
+    pems = (Path(file).read_bytes() if file else None for file in files)
+    return grpc.secure_channel(url, grpc.ssl_channel_credentials(*pems), options)
 
 
-def _unpack(name: str, tensor: Any, rows: int) -> list[Any]:
-    if tensor is None or tensor.shape != (rows, 1):
-        raise ModelFailureError(f"{name} did not give one answer per filing")
-    if tensor[0, 0].startswith(FAILURE_MARK):
-        raise ModelFailureError(tensor[0, 0].removeprefix(FAILURE_MARK).decode())
-    return read_answers(name, tensor[:, 0].tolist())
+def _in_calls(events: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+    start = size = 0
+    for at, event in enumerate(events):
+        size += len(event)
+        if at > start and (size > MAX_BYTES_PER_CALL or at - start == MAX_EVENTS_PER_CALL):
+            yield events[start:at]
+            start, size = at, len(event)
+    yield events[start:]

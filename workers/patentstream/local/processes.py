@@ -30,9 +30,15 @@ class Child:
         if self.process.poll() is not None:
             raise self._failure(f"ended with status {self.process.returncode}")
 
-    def wait_until(self, ready: Callable[[], bool], seconds: float = 240) -> None:
+    def wait_until(
+        self,
+        ready: Callable[[], bool],
+        seconds: float = 360,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
         deadline = time.monotonic() + seconds
         while not ready():
+            meanwhile()
             self.require_running()
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready after {seconds:.0f} s")

@@ -57,7 +57,7 @@ def local_stack(
         settings.inference = "in-process"
         if inference != "in-process":
             try:
-                triton = triton_server(port := free_port(), folder, settings)
+                triton = triton_server(port := free_port(), folder, settings, say=say)
                 children.append(stack.enter_context(triton))
                 settings.inference, settings.triton_url = "triton", f"{LOOPBACK}:{port}"
             except SetupError as error:
@@ -70,7 +70,7 @@ def local_stack(
         settings.dashboard_port = dashboard_port or free_port()
         settings.dashboard_data_dir = folder / "history"
         dashboard = stack.enter_context(dashboard_process(settings, folder / "dashboard.log"))
-        wait_until_ready(worker, settings)
+        wait_until_ready(worker, settings, say)
         say(f"Worker: Faust, metrics at http://{LOOPBACK}:{settings.metrics_port}/metrics")
         dashboard.wait_until(lambda: dashboard_status(settings).get("unread") is not None)
         say(f"Dashboard: http://{LOOPBACK}:{settings.dashboard_port}/")

@@ -14,12 +14,14 @@ import numpy as np
 import psutil
 
 from patentstream.errors import SetupError
-from patentstream.local.bundled import TRITON_REPO
+from patentstream.local.notices import Notices, Say
 from patentstream.local.processes import Child, require_free, running
 from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
-from patentstream_models.selection import SELECTING_SETTINGS
+from patentstream_models.garbage import KEEP_FREED_MEMORY
+from patentstream_models.serving.configuration import SERVER_SETTINGS
+from patentstream_models.serving.process import LOAD_SECONDS, ONE_BLAS_THREAD
+from patentstream_models.serving.repository import write_repository
 
-_HANDED_ON = {*SELECTING_SETTINGS, "candidate", "model_timeout_seconds"}
 _REFUSAL = re.compile(r"UNAVAILABLE: Internal: ModelFilesError: (.+?) *\|$", re.MULTILINE)
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -44,16 +46,22 @@ def triton_server(
     settings: Settings,
     arguments: Sequence[str] = (),
     metrics_port: int | None = None,
+    say: Say | None = None,
 ) -> Iterator[Child]:
-    """Serves triton_repo over gRPC. `arguments` go to tritonserver, after ours."""
+    """Serves triton_repo over gRPC. `arguments` go to tritonserver, after ours.
+
+    `say` is told why a start takes long.
+    """
     home = find_triton()
     require_free(port)
     if metrics_port:
         require_free(metrics_port, "--metrics-port")
+    write_repository(repository := folder / "repository", settings.triton_configuration)
+    warnings = Notices.warnings_of_triton(log := folder / "triton.log", say)
     shared_memory = f"patentstream_{uuid.uuid4().hex[:8]}_"
     command = [
         str(home / "bin" / "tritonserver"),
-        f"--model-repository={TRITON_REPO}",
+        f"--model-repository={repository}",
         f"--backend-directory={_backend_directory(home, folder)}",
         f"--backend-config=python,shm-region-prefix-name={shared_memory}",
         f"--grpc-address={LOOPBACK}",
@@ -67,24 +75,20 @@ def triton_server(
         *arguments,
     ]
     try:
-        with running(
-            "Triton", command, folder / "triton.log", _environment(home, settings)
-        ) as server:
-            _wait_for_models(server, port)
+        with running("Triton", command, log, _environment(home, settings)) as server:
+            _wait_for_models(server, port, warnings)
             if metrics_port:
                 server.wait_until(lambda: _listens_on(server, metrics_port))
             yield server
     finally:
-        for region in Path("/dev/shm").glob(
-            shared_memory + "*"
-        ):  # left by a backend that was killed
+        for region in Path("/dev/shm").glob(shared_memory + "*"):  # a killed backend leaves its own
             region.unlink(missing_ok=True)
 
 
-def _wait_for_models(server: Child, port: int) -> None:
+def _wait_for_models(server: Child, port: int, warnings: Notices) -> None:
     """Triton listens only once every model has loaded, and exits if one fails to."""
     try:
-        server.wait_until(lambda: _listens_on(server, port))
+        server.wait_until(lambda: _listens_on(server, port), 2 * LOAD_SECONDS, warnings.pass_on)
     except SetupError:
         # The reason stands far above the end of the log.
         if reasons := _REFUSAL.findall(server.log.read_text(errors="replace")):
@@ -119,9 +123,15 @@ def _environment(home: Path, settings: Settings) -> dict[str, str]:
         return os.pathsep.join(str(each) for each in (*folders, os.environ.get(variable)) if each)
 
     libraries = home.parents[1] / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
-    return os.environ | {
+    return {
+        **KEEP_FREED_MEMORY,
+        **ONE_BLAS_THREAD,
+        **os.environ,
         # The backend finds its Python, and so its packages, on PATH.
         "PATH": in_front("PATH", Path(sys.executable).parent),
         "LD_LIBRARY_PATH": in_front("LD_LIBRARY_PATH", *libraries),
-        **{ENV_PREFIX + name.upper(): str(getattr(settings, name) or "") for name in _HANDED_ON},
+        **{
+            ENV_PREFIX + name.upper(): str(getattr(settings, name) or "")
+            for name in SERVER_SETTINGS
+        },
     }

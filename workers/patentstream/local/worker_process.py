@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from patentstream.local.notices import Notices, Say
 from patentstream.local.processes import Child, running
 from patentstream.settings import ENV_PREFIX, Settings
 
@@ -47,5 +48,7 @@ def worker_process(settings: Settings, log: Path) -> Iterator[Child]:
         yield worker
 
 
-def wait_until_ready(worker: Child, settings: Settings) -> None:
-    worker.wait_until(lambda: ask(settings, "/readyz")[0] == 200)
+def wait_until_ready(worker: Child, settings: Settings, say: Say | None = None) -> None:
+    """`say` is told why a start takes long."""
+    warnings = Notices.warnings_of_models_in_worker(worker.log, say)
+    worker.wait_until(lambda: ask(settings, "/readyz")[0] == 200, meanwhile=warnings.pass_on)

@@ -6,21 +6,24 @@ and over time before it compares them, so that no worker's small share is judged
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
+import numpy as np
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from patentstream import metrics
-from patentstream.monitoring.agreement import Agreement
-from patentstream_models.ensemble import Answers
-from patentstream_models.filing import Filing
+from patentstream_models.columns.types import DoubleMatrix
+from patentstream_models.enrich.results import Enriched
+from patentstream_models.names import CLASSIFIER
 from patentstream_models.reference import Reference
-from patentstream_models.signals import Counts, count_missing, readings_of
+from patentstream_models.signals import Counts
 
 # Versions alternate while Triton's replicas are replaced. One that is gone takes its series along.
 FORGET_SECONDS = 600.0
+# Counting costs about as much for one filing as for hundreds, so readings wait until a scrape.
+MAX_WAITING_ROWS = 2_048
 
 Sample = tuple[metrics.Collected, list[str], float]
 
@@ -29,7 +32,6 @@ Sample = tuple[metrics.Collected, list[str], float]
 class _Version:
     counts: Counts
     answered_at: float = 0.0
-    agreement: Agreement = field(default_factory=Agreement)
     reference: Reference | None = None
 
 
@@ -38,29 +40,30 @@ class Monitor(Collector):
         self._clock = clock
         self._lock = threading.Lock()
         self._versions: dict[tuple[str, str], _Version] = {}
+        self._answering: dict[str, str] = {}
+        """The versions of the latest batch, by model. They gave all the waiting readings."""
+        self._waiting: list[DoubleMatrix] = []
+        self._waiting_rows = 0
 
-    def observe(
-        self, filings: Sequence[Filing], answers: Sequence[Answers], counted: bool = True
-    ) -> dict[str, str]:
-        """Returns each model's version. A batch that is not counted still starts its series."""
-        now, missing, versions = self._clock(), count_missing(filings), {}
+    def observe(self, enriched: Enriched, counted: bool = True) -> None:
+        """A batch that is not counted still starts the series of its versions."""
+        now = self._clock()
         with self._lock:
-            for model, column in zip(Answers._fields, zip(*answers, strict=True), strict=True):
-                versions[model], readings = readings_of(model, column)
-                if (key := (model, versions[model])) not in self._versions:
-                    self._versions[key] = _Version(Counts(model))
-                version = self._versions[key]
-                version.answered_at = now
-                if counted:
-                    version.counts.add(readings, missing)
-                if counted and model == "classifier":
-                    version.agreement.add(filings, readings)
+            if enriched.versions != self._answering or self._waiting_rows >= MAX_WAITING_ROWS:
+                self._count_waiting()
+                self._answering = enriched.versions
+            if counted:
+                self._waiting.append(enriched.readings)
+                self._waiting_rows += len(enriched.readings)
+            for key in enriched.versions.items():
+                if key not in self._versions:
+                    self._versions[key] = _Version(Counts(key[0]))
+                self._versions[key].answered_at = now
             self._versions = {
                 key: each
                 for key, each in self._versions.items()
                 if now - each.answered_at < FORGET_SECONDS
             }
-        return versions
 
     def versions(self) -> list[str]:
         with self._lock:
@@ -74,15 +77,23 @@ class Monitor(Collector):
     def collect(self) -> Iterator[Metric]:
         families: dict[metrics.Collected, metrics.Family] = {}
         with self._lock:
+            self._count_waiting()
             for metric, labels, value in self._samples():
                 families.setdefault(metric, metric.family()).add_metric(labels, value)
         yield from families.values()
 
+    def _count_waiting(self) -> None:
+        if self._waiting:
+            readings = np.concatenate(self._waiting)
+            for key in self._answering.items():
+                self._versions[key].counts.add(readings)
+        self._waiting, self._waiting_rows = [], 0
+
     def _samples(self) -> Iterator[Sample]:
         for (model, version), each in self._versions.items():
             yield from _counted(model, version, each.counts)
-            if model == "classifier":
-                yield from _compared(version, each.agreement)
+            if model == CLASSIFIER:
+                yield from _compared(version, each.counts)
             if each.reference:
                 yield from _stored(model, version, each.counts, each.reference)
 
@@ -98,10 +109,10 @@ def _counted(model: str, version: str, counts: Counts) -> Iterator[Sample]:
         yield metrics.INPUT_FIELDS, [model, version, name, "missing"], missing
 
 
-def _compared(version: str, agreement: Agreement) -> Iterator[Sample]:
-    for level, agreed in agreement.agreed.items():
+def _compared(version: str, counts: Counts) -> Iterator[Sample]:
+    for level, agreed in counts.agreed.items():
         yield metrics.CPC_COMPARISONS, [version, level, "agree"], agreed
-        yield metrics.CPC_COMPARISONS, [version, level, "disagree"], agreement.compared - agreed
+        yield metrics.CPC_COMPARISONS, [version, level, "disagree"], counts.compared - agreed
 
 
 def _stored(model: str, version: str, counts: Counts, reference: Reference) -> Iterator[Sample]:

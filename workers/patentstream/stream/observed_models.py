@@ -1,6 +1,6 @@
 """Reports each call to the models in the metrics and the worker's status."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from patentstream import metrics
 from patentstream.errors import UnavailableError
@@ -8,10 +8,8 @@ from patentstream.inference import Models
 from patentstream.inference.version_gauge import VersionGauge
 from patentstream.monitoring.monitor import Monitor
 from patentstream.stream.status import Status
-from patentstream_models.canaries import CANARIES
-from patentstream_models.ensemble import Answers
+from patentstream_models.enrich.results import Enriched
 from patentstream_models.errors import ModelFailureError
-from patentstream_models.filing import Filing
 
 
 class ObservedModels:
@@ -20,19 +18,32 @@ class ObservedModels:
         self._status = status
         self._monitor = monitor
         self._versions = VersionGauge(metrics.MODEL_INFO, "model versions")
+        self._seconds = metrics.STAGE_SECONDS.labels("models")
 
-    def predict(self, filings: Sequence[Filing]) -> list[Answers]:
-        # Isolating a hang takes many calls. The canary also runs beside a stuck batch.
-        if filings is not CANARIES:
-            self._status.step()
+    def enrich(self, events: Sequence[bytes]) -> Enriched:
+        self._status.step()  # isolating a hang takes many calls, and each is progress
+        enriched = self._observed(lambda: self._models.enrich(events))
+        self._monitor.observe(enriched)
+        return enriched
+
+    def canary(self) -> Enriched:
+        """It is no sign of progress, since it also runs beside a batch that is stuck."""
         try:
-            with metrics.STAGE_SECONDS.labels("models").time():
-                answers = self._models.predict(filings)
-        except (UnavailableError, ModelFailureError) as error:
-            # Any other filing may have itself to blame.
-            if isinstance(error, UnavailableError) or filings is CANARIES:
-                self._status.models_replied(ok=False)
+            enriched = self._observed(self._models.canary)
+        except ModelFailureError:
+            # Only a failed canary marks the models unhealthy: any other filing may simply be bad.
+            self._status.models_replied(ok=False)
+            raise
+        self._monitor.observe(enriched, counted=False)
+        return enriched
+
+    def _observed(self, call: Callable[[], Enriched]) -> Enriched:
+        try:
+            with self._seconds.time():
+                enriched = call()
+        except UnavailableError:
+            self._status.models_replied(ok=False)
             raise
         self._status.models_replied(ok=True)
-        self._versions.show(self._monitor.observe(filings, answers, filings is not CANARIES))
-        return answers
+        self._versions.show(enriched.versions)
+        return enriched

@@ -1,0 +1,64 @@
+"""The settings that a Triton server reads. It has only its environment to take them from."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat, PositiveInt
+
+from patentstream_models import lineup
+from patentstream_models.devices import CPU, has_gpu
+from patentstream_models.names import MODELS
+from patentstream_models.selection import SELECTING_SETTINGS, Selection
+
+DEFAULT_TIMEOUT_SECONDS = 15.0
+
+
+def _items(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _network_names(text: str) -> str:
+    names = _items(text.lower())
+    if names not in (["all"], ["none"]) and not (names and set(names) <= set(MODELS)):
+        raise ValueError(f"must be all, none, or some of {', '.join(MODELS)}")
+    return ",".join(names)
+
+
+NetworkNames = Annotated[str, AfterValidator(_network_names)]
+
+
+class Configuration(BaseModel):
+    """But for `selection`, the fields are the settings of the same names."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    selection: Selection = Selection()
+    candidate: str | None = None
+    model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
+    triton_networks: NetworkNames | None = None
+    enrich_instances: PositiveInt = 1
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        found = {name: os.environ.get(f"PATENTSTREAM_{name.upper()}") for name in SERVER_SETTINGS}
+        return cls.from_settings(found)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, object]) -> Self:
+        given = {name: value for name, value in settings.items() if value}
+        return cls.model_validate(given | {"selection": given})
+
+    def candidates(self) -> lineup.Lineup:
+        return lineup.naming(self.selection.models_dir, _items(self.candidate or ""))
+
+    def uses_gpu(self) -> bool:
+        return self.selection.device != CPU if self.selection.device else has_gpu()
+
+    def separate_networks(self) -> tuple[str, ...]:
+        """Those that run as Triton models of their own, and not inside `enrich`."""
+        names = _items(self.triton_networks or ("all" if self.uses_gpu() else "none"))
+        return tuple(each for each in MODELS if each in names or names == ["all"])
+
+
+SERVER_SETTINGS = SELECTING_SETTINGS | set(Configuration.model_fields) - {"selection"}

@@ -1,0 +1,91 @@
+"""The versions of one network that are loaded, each in a process of its own.
+
+A request names its version, so features and weights cannot mismatch during a rollout.
+"""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+
+from patentstream_models import lineup
+from patentstream_models.errors import ModelFilesError
+from patentstream_models.networks import Tensors
+from patentstream_models.selection import Selection
+from patentstream_models.serving.failures import OutageError, StillLoadingError
+from patentstream_models.serving.process import ModelProcess, NetworkCall
+from patentstream_models.serving.wanted import Load
+
+MAX_VERSIONS = 3
+IDLE_SECONDS = 60.0  # after which a version that a rollout has replaced gives its memory back
+
+
+class NetworkVersions:
+    def __init__(
+        self,
+        name: str,
+        first: ModelProcess,
+        load: Load,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._selection = first.loaded.selection
+        self._load = load
+        self._clock = clock
+        [call] = (
+            NetworkCall(folder, version)
+            for folder, version in (self._selection.lineup or {}).items()
+            if lineup.role_of(folder) == name
+        )
+        self._processes: dict[NetworkCall, Future[ModelProcess]] = {call: Future()}
+        self._processes[call].set_result(first)
+        self._asked_at = {call: clock()}
+        """The least recently used comes first."""
+
+    def answer(self, call: NetworkCall, inputs: Tensors) -> Tensors:
+        """Never waits for a load, which would hold up the other versions: ask again shortly."""
+        self._asked_at.pop(call, None)
+        self._asked_at[call] = self._clock()
+        if call not in self._processes:
+            self._processes[call] = self._start_loading(call)
+        if len(self._processes) > 1:
+            self._forget_unused()
+        if (loading := self._processes[call]).done():
+            if error := loading.exception():
+                self._forget(call)  # the next request tries again
+                raise OutageError(f"the network of {call.folder} does not load: {error}")
+            if loading.result().is_running:
+                return loading.result().answer(inputs)
+            self._forget(call)
+        raise StillLoadingError(f"the network of {call.folder} is loading {call.version}")
+
+    def close(self) -> None:
+        for call in list(self._processes):
+            self._forget(call)
+
+    def _start_loading(self, call: NetworkCall) -> Future[ModelProcess]:
+        loading: Future[ModelProcess] = Future()
+
+        def load(selection: Selection) -> None:
+            try:
+                loading.set_result(self._load(selection))
+            except (ModelFilesError, OSError) as error:
+                loading.set_exception(error)
+
+        kind = lineup.KIND_IN_FOLDER.get(call.folder)
+        chosen = {"classifier": kind, "lineup": {call.folder: call.version}}
+        Thread(target=load, args=[self._selection.model_copy(update=chosen)], daemon=True).start()
+        return loading
+
+    def _forget_unused(self) -> None:
+        for call, asked_at in list(self._asked_at.items()):
+            if len(self._asked_at) > MAX_VERSIONS or self._clock() - asked_at > IDLE_SECONDS:
+                self._forget(call)
+
+    def _forget(self, call: NetworkCall) -> None:
+        del self._asked_at[call]
+        self._processes.pop(call).add_done_callback(_close)
+
+
+def _close(loading: Future[ModelProcess]) -> None:
+    if not loading.exception():
+        loading.result().close()

@@ -1,0 +1,77 @@
+"""The Triton model `enrich`: raw events in, finished events out."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from patentstream_models.devices import CPU
+from patentstream_models.garbage import settle_for_serving
+from patentstream_models.manifest import find_reference
+from patentstream_models.names import CLASSIFIER, MODELS
+from patentstream_models.networks import Tensors
+from patentstream_models.selection import Selection
+from patentstream_models.serving import packing
+from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.failures import OutageError
+from patentstream_models.serving.live import LiveModels
+from patentstream_models.serving.merging import Reply, answer_each
+from patentstream_models.serving.process import Job, ModelProcess
+from patentstream_models.serving.triton_network import call_network
+from patentstream_models.serving.triton_observer import TritonObserver, log_to_triton
+from patentstream_models.serving.triton_tensors import arrays_of, response_of
+from patentstream_models.serving.wanted import Wanted
+
+
+class TritonPythonModel:
+    def initialize(self, arguments: dict[str, str]) -> None:
+        log_to_triton()
+        self._configuration = configuration = Configuration.from_environment()
+        self._elsewhere = configuration.separate_networks()
+        # Here the device only decides the default classifier. What runs inside runs on the CPU.
+        on_gpu = CLASSIFIER in self._elsewhere and configuration.uses_gpu()
+        selection = configuration.selection.model_copy(update={"device": "cuda" if on_gpu else CPU})
+        self._observer = TritonObserver()
+        self._is_initialized = False
+        wanted = Wanted(selection, configuration.candidates(), MODELS)
+        self._models = LiveModels(wanted, self._load, self._observer)
+        self._is_initialized = True
+        threading.Thread(target=self._models.follow, daemon=True).start()
+        settle_for_serving()
+
+    def execute(self, requests: list[Any]) -> list[Any]:
+        asked = [arrays_of(each.inputs()) for each in requests]
+        with_events = {at: each for at, each in enumerate(asked) if packing.holds_events(each)}
+        enriched = iter(answer_each(list(with_events.values()), self._enrich))
+        return [
+            response_of(next(enriched) if at in with_events else self._references(each))
+            for at, each in enumerate(asked)
+        ]
+
+    def finalize(self) -> None:
+        self._models.close()
+        self._observer.close()
+
+    def _load(self, selection: Selection) -> ModelProcess:
+        job = Job(selection, self._configuration.model_timeout_seconds, elsewhere=self._elsewhere)
+        if self._elsewhere and not self._is_initialized:
+            # Triton refuses BLS until `initialize` returns. Each network has its own trial, and a
+            # user's versions are tried with local networks, so that both fall back alike.
+            if selection.models_dir:
+                local = selection.model_copy(update={"device": CPU})
+                ModelProcess(job._replace(selection=local, elsewhere=())).close()
+            job = job._replace(runs_canaries=False)
+        return ModelProcess(job, call_network)
+
+    def _enrich(self, requests: Sequence[Tensors]) -> Iterator[Tensors]:
+        merged = self._models.enrich(packing.merge_events(requests))
+        return packing.split_enriched(merged, requests)
+
+    def _references(self, request: Tensors) -> Reply:
+        """A worker has no model files, so it asks here for each version's drift reference."""
+        try:
+            versions = list(map(str, packing.unpack_json(request[packing.REFERENCES_OF])))
+        except (KeyError, TypeError, ValueError):
+            return OutageError("a request must hold events with their sizes, or a list of versions")
+        folder = self._configuration.selection.models_dir
+        found = [find_reference(version, folder) for version in versions]
+        return {packing.REFERENCES: packing.pack_json([r and r.model_dump() for r in found])}

@@ -1,0 +1,80 @@
+"""Which versions a server should serve: the live ones of its repository, and its candidates."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from patentstream_models import lineup
+from patentstream_models.errors import ModelFilesError
+from patentstream_models.lineup import Lineup
+from patentstream_models.selection import Selection
+from patentstream_models.serving.process import ModelProcess
+
+ByModel = dict[str, Lineup]
+"""Each model's entries of a lineup. The classifier can have one for each of its kinds."""
+
+Load = Callable[[Selection], ModelProcess]
+
+
+class Started(NamedTuple):
+    process: ModelProcess
+    served: ByModel
+    refused: dict[str, tuple[Lineup, ModelFilesError]]
+    """The live entries of the models that had to fall back, with the reason."""
+
+
+class Wanted:
+    def __init__(self, selection: Selection, candidates: Lineup, models: Sequence[str]) -> None:
+        """`candidates` are served whatever the repository has live, and whatever their kind."""
+        kinds = [kind for folder, kind in lineup.KIND_IN_FOLDER.items() if folder in candidates]
+        if kinds and selection.classifier not in kinds:
+            selection = selection.model_copy(update={"classifier": kinds[0]})
+        self._selection = selection
+        self._candidates = candidates
+        self._models = models
+
+    def now(self) -> ByModel | None:
+        """None until the first rollout. Before that, a server keeps what it started with."""
+        lineups = lineup.history(self._selection.models_dir)
+        return self._by_model(lineups[-1]) if lineups else None
+
+    def selection_of(self, entries: ByModel) -> Selection:
+        whole = {folder: version for each in entries.values() for folder, version in each.items()}
+        return self._selection.model_copy(update={"lineup": whole})
+
+    def start(self, load: Load) -> Started:
+        """A replica that starts during a refused rollout serves what the others still do."""
+        root = self._selection.models_dir
+        if lineups := lineup.history(root):
+            return self._newest_accepted(list(map(self._by_model, reversed(lineups))), load)
+        current = self._by_model(lineup.live(root) if root else {})
+        selection = self.selection_of(current) if self._candidates else self._selection
+        return Started(load(selection), current, {})
+
+    def _newest_accepted(self, steps: list[ByModel], load: Load) -> Started:
+        """`steps` has the newest first. A model that fails goes back by itself."""
+        choices = {name: _distinct(step[name] for step in steps) for name in self._models}
+        refused: dict[str, tuple[Lineup, ModelFilesError]] = {}
+        while True:
+            entries = {name: each[0] for name, each in choices.items()}
+            try:
+                return Started(load(self.selection_of(entries)), entries, refused)
+            except ModelFilesError as error:
+                suspects = list(choices)  # a crash names no model
+                if error.model in choices:
+                    suspects = [error.model]
+                    _, error = refused.setdefault(error.model, (entries[error.model], error))
+                if not (can_go_back := [name for name in suspects if len(choices[name]) > 1]):
+                    raise error from None
+                for name in can_go_back:
+                    del choices[name][0]
+
+    def _by_model(self, whole: Lineup) -> ByModel:
+        entries = (whole | self._candidates).items()
+        return {
+            name: {folder: version for folder, version in entries if lineup.role_of(folder) == name}
+            for name in self._models
+        }
+
+
+def _distinct(lineups: Iterable[Lineup]) -> list[Lineup]:
+    return list({frozenset(each.items()): each for each in lineups}.values())
