@@ -34,8 +34,13 @@ def subclasses(symbols: Iterable[str]) -> list[str]:
     return [symbol[:4] for symbol in symbols if can_be_main(symbol)]
 
 
+def own_symbols(facts: FilingFacts) -> list[str]:
+    """The CPC codes that can be a main class, or else the IPC codes."""
+    return [*filter(can_be_main, facts.cpc or ())] or [*filter(can_be_main, facts.ipc or ())]
+
+
 def subclasses_of(facts: FilingFacts) -> list[str]:
-    return subclasses(facts.cpc or ()) or subclasses(facts.ipc or ())
+    return subclasses(own_symbols(facts))
 
 
 def has_climate_tag(facts: FilingFacts) -> bool | None:

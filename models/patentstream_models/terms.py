@@ -12,8 +12,8 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, bag_sums
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.ragged import entries_of, rows_of
-from patentstream_models.columns.types import Floats, Ints
+from patentstream_models.columns.ragged import entries_of
+from patentstream_models.columns.types import FloatMatrix, Floats, Ints
 from patentstream_models.networks import Input
 from patentstream_models.text.passages import PASSAGE_WEIGHTS
 from patentstream_models.text.vocabulary import Bags, Vocabulary
@@ -67,7 +67,7 @@ def sizes_of(rows: Sequence[Collection[object]]) -> Ints:
 
 
 def merged(bags: Bags) -> Bags:
-    """Adds up the weights of a term that a row has several times, and drops the terms that are -1."""
+    """Adds up the weights of each term that a row repeats, and drops the terms that are -1."""
     return Bags(*_merged(*bags))
 
 
@@ -164,8 +164,9 @@ class TermIndex:
     def _bags_of(self, words: Words) -> Bags:
         return self._vocabulary.bag(words, words.weights(self._passage_weights))[0]
 
-    def factor_of_term(self) -> Ints:
-        return rows_of(self.sizes)
+    def membership(self) -> FloatMatrix:
+        """Terms by factors: 1 where the term belongs to the factor, and otherwise 0."""
+        return np.eye(len(self.factors), dtype=np.float32).repeat(self.sizes, axis=0)
 
     def to_config(self) -> dict[str, Any]:
         return {

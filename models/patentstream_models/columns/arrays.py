@@ -47,6 +47,11 @@ def relu(values: Array) -> Array:
     return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
 
 
+def transposed(matrix: Array) -> Array:
+    """A copy whose rows are contiguous, so that operations along them are fast."""
+    return matrix.T.copy() if isinstance(matrix, np.ndarray) else matrix.T.contiguous()
+
+
 def as_places(values: Array, last: int) -> Array:
     """Numbers of 0 or more, rounded down to indices. NaN and those too large become `last`."""
     if isinstance(values, np.ndarray):

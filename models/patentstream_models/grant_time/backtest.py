@@ -42,11 +42,11 @@ def backtest(
         groups, f"filing years from {year} with {_MIN_ROWS} grants in a file that spans years"
     )
 
-    model = fit(past, observe(past, levels), levels, track)
+    weights = fit(past, observe(past, levels), levels, track)
     rows: list[Row] = []
     for (file, filed), chosen in groups.items():
         days = seen.days[chosen].numpy()
-        percentiles = percentiles_as_selected(model, *subset(cases, seen, chosen))
+        percentiles = percentiles_as_selected(weights, *subset(cases, seen, chosen))
         figures = scores(days, percentiles)
         rows.append(
             {

@@ -1,28 +1,33 @@
 """Training rows, boiled down to what the grant-time model learns from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from functools import cache
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from patentstream_models.batching import in_batches
+from patentstream_models.classified import Classified, bounded_sample, classify, tabulate
 from patentstream_models.classifier.serve import Classifier
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.ensemble import Answer
+from patentstream_models.columns.types import Days
+from patentstream_models.cpc import own_symbols
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import TrainingRow, read_day, why_not_us_utility
-from patentstream_models.grant_time.features import Features, entry_date, features_of, flags_of
-from patentstream_models.terms import Description, bounded_sample, own_symbols
+from patentstream_models.grant_time.features import Dates
+from patentstream_models.grant_time.flags import Parents, patterns_of
+from patentstream_models.table import Table
 from patentstream_models.training import is_held_out, title_key
 
 GRANTED_ROWS = "US utility rows with `filing_date` and a later `outcome.grant_date`"
 Status = Literal["granted", "pending", "abandoned"]
 
 _TRACK_ONE_BEGAN = date(2011, 9, 26)
+_BATCH_ROWS = 512
 
 
 class Case(NamedTuple):
-    features: Features
+    pattern: int
+    """Its flags."""
     file: int
     entered: date
     status: Status
@@ -31,6 +36,8 @@ class Case(NamedTuple):
     held_out: bool
     is_whole: bool
     """False where its class and text were left out of the sample, so that it cannot be scored."""
+    classified: Classified | None = None
+    """None where it has neither a class nor a text, or they were left out."""
     family: str = ""
     """Empty where there is no technology to learn. A family stays on one side of a split."""
     is_detailed: bool = False
@@ -43,15 +50,17 @@ def read_cases(files: Iterable[Iterable[TrainingRow]], classifier: Classifier) -
 
     def with_technology() -> Iterator[TrainingRow]:
         for file, rows in enumerate(files):
-            for row in rows:
-                if row.id not in cases and (case := _bare_case(row, file)):
+            for row, entered, pattern in _with_entry_and_pattern(rows):
+                if row.id not in cases and (case := _bare_case(row, file, entered, pattern)):
                     cases[row.id] = case
                     if not case.is_whole:
                         yield row
 
-    for batch in in_batches(bounded_sample(with_technology(), "rows with a class or a text")):
-        for row, classified in zip(batch, classifier.predict(batch), strict=True):
-            cases[row.id] = _with_technology(cases[row.id], row, classified)
+    sample = classify(bounded_sample(with_technology(), "rows with a class or a text"), classifier)
+    for batch in in_batches(sample, _BATCH_ROWS):
+        class_counts = tabulate(batch)[1].shares.bags.sizes.tolist()
+        for each, classes in zip(batch, class_counts, strict=True):
+            cases[each.row.id] = _with_technology(cases[each.row.id], each, has_class=classes > 0)
     return list(cases.values())
 
 
@@ -59,10 +68,31 @@ def grant_date(row: TrainingRow) -> date | None:
     return row.outcome.grant_date if row.outcome else None
 
 
-def _bare_case(row: TrainingRow, file: int) -> Case | None:
-    if not (row.filing_date and row.outcome) or why_not_us_utility(row):
+def grant_dates(rows: Sequence[TrainingRow]) -> Days:
+    return np.array(list(map(grant_date, rows)), "datetime64[D]")
+
+
+def _with_entry_and_pattern(
+    rows: Iterable[TrainingRow],
+) -> Iterator[tuple[TrainingRow, date | None, int]]:
+    for batch in in_batches(rows, _BATCH_ROWS):
+        dates = Dates.of(Table(batch))
+        entered = dates.entered.tolist()
+        table = Table(list(map(_as_entered, batch, entered)))
+        patterns = patterns_of(table, Parents(table), ~np.isnat(dates.national_stage))
+        yield from zip(batch, entered, patterns.tolist(), strict=True)
+
+
+def _as_entered(row: TrainingRow, entered: date | None) -> TrainingRow:
+    """An older case got Track One years after filing."""
+    is_older = row.prioritized and entered and entered < _TRACK_ONE_BEGAN
+    return row.model_copy(update={"prioritized": False}) if is_older else row
+
+
+def _bare_case(row: TrainingRow, file: int, entered: date | None, pattern: int) -> Case | None:
+    if not (entered and row.outcome) or why_not_us_utility(row):
         return None
-    entered, granted = entry_date(row, row.filing_date), row.outcome.grant_date
+    granted = row.outcome.grant_date
     outcome = row.outcome.model_extra or {}
     observed_until = _observed_until(row.id, outcome.get("observed_until"))
     stated = str(outcome.get("status")).strip().lower()
@@ -76,10 +106,8 @@ def _bare_case(row: TrainingRow, file: int) -> Case | None:
     else:
         return None
 
-    if row.prioritized and entered < _TRACK_ONE_BEGAN:  # it was requested years after filing
-        row = row.model_copy(update={"prioritized": False})
     return Case(
-        features=_bare_features(flags_of(row)),
+        pattern=pattern,
         file=file,
         entered=entered,
         status=status,
@@ -90,17 +118,12 @@ def _bare_case(row: TrainingRow, file: int) -> Case | None:
     )
 
 
-@cache  # a million rows have a few hundred different flags
-def _bare_features(flags: tuple[float, ...]) -> Features:
-    return Features(flags, [], [], Description([], {}))
-
-
-def _with_technology(case: Case, row: TrainingRow, classified: Answer[Classification]) -> Case:
-    features = features_of(row, row, classified)._replace(flags=case.features.flags)
+def _with_technology(case: Case, classified: Classified, has_class: bool) -> Case:
+    row = classified.row
     return case._replace(
-        features=features,
+        classified=classified,
         is_whole=True,
-        family=title_key(row) if features.technology.text or features.likely_classes else "",
+        family=title_key(row) if row.title or row.abstract or has_class else "",
         is_detailed=bool(row.abstract) or any("/" in symbol for symbol in own_symbols(row)),
     )
 

@@ -65,7 +65,7 @@ class Pendency(NamedTuple):
 
     @classmethod
     def around(cls, ratios: Ratios, median: Array, location: Array, narrowing: Array) -> "Pendency":
-        """Narrowing multiplies the spread on each side of `ratios.log_median()`, which stays put."""
+        """`median` is `ratios.log_median()`. Narrowing multiplies the spread on each side of it."""
         return cls(ratios, location + median, median, narrowing[:, :1], narrowing[:, 1:])
 
     def first_column(self) -> "Pendency":

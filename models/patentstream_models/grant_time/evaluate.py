@@ -6,17 +6,20 @@ from datetime import date
 import numpy as np
 
 from patentstream_models.batching import in_batches
+from patentstream_models.classes import Classes
 from patentstream_models.classifier.serve import Classifier
 from patentstream_models.enrichment.grant_time import GrantTime
 from patentstream_models.filing import TrainingRow, why_not_us_utility
-from patentstream_models.grant_time.cases import GRANTED_ROWS, grant_date
-from patentstream_models.grant_time.features import entry_date
-from patentstream_models.grant_time.population import ALL_SECTORS, Floats, year_of
+from patentstream_models.grant_time.cases import GRANTED_ROWS, grant_date, grant_dates
+from patentstream_models.grant_time.features import Dates, days_between
+from patentstream_models.grant_time.population import ALL_SECTORS, Floats, years_of
 from patentstream_models.grant_time.scores import best_constant_error, scores
 from patentstream_models.grant_time.serve import GrantTimer
+from patentstream_models.table import Table
 from patentstream_models.training import require_rows
 
 _USUAL_WAIT_YEARS = 3
+_NONE = (np.nan,) * 3
 _DATES = ("filing_date", "priority_date", "national_stage_date")
 
 
@@ -24,31 +27,33 @@ def evaluate(
     timer: GrantTimer, rows: Iterable[TrainingRow], classifier: Classifier
 ) -> dict[str, float]:
     """Granted rows are scored. For the others, the median estimate is set beside the level."""
-    granted, undecided = [], []
-    for batch in in_batches(rows):
-        for row, part in zip(batch, estimates(timer, batch, classifier), strict=True):
-            if not (part and row.filing_date):
-                continue
-            entered = entry_date(row, row.filing_date)
-            before_entry = (entered - row.filing_date).days
-            if not (ended := grant_date(row)):
-                undecided.append((part.median_days - before_entry, year_of(entered)))
-            elif entered < ended:
-                percentiles = part.p10_days, part.median_days, part.p90_days
-                granted.append(((ended - row.filing_date).days, before_entry, *percentiles))
-    require_rows([*granted, *undecided], f"{GRANTED_ROWS}, or with no grant yet")
+    granted, undecided = [np.zeros((0, 5))], [np.zeros((0, 2))]
+    for batch in in_batches(rows, 512):
+        dates, ended = Dates.of(Table(batch)), grant_dates(batch)
+        percentiles = estimates(timer, batch, classifier)
+        answered = ~np.isnan(percentiles[:, 1])
+        before_entry = days_between(dates.filed, dates.entered)
+        against_grant = np.c_[days_between(dates.filed, ended), before_entry, percentiles]
+        granted.append(against_grant[answered & (dates.entered < ended)])
+        against_level = np.c_[percentiles[:, 1] - before_entry, years_of(dates.entered)]
+        undecided.append(against_level[answered & np.isnat(ended)])
+    grants, others = np.concatenate(granted), np.concatenate(undecided)
+    require_rows(range(len(grants) + len(others)), f"{GRANTED_ROWS}, or with no grant yet")
     return {
-        **(_against_grants(np.array(granted, float)) if granted else {}),
-        **(_against_population(np.array(undecided), timer) if undecided else {}),
+        **(_against_grants(grants) if len(grants) else {}),
+        **(_against_population(others, timer) if len(others) else {}),
     }
 
 
-def estimates(
-    timer: GrantTimer, rows: Sequence[TrainingRow], classifier: Classifier
-) -> list[GrantTime | None]:
-    """What would have been said of each row when it was new."""
+def estimates(timer: GrantTimer, rows: Sequence[TrainingRow], classifier: Classifier) -> Floats:
+    """The three percentiles that each row would have got when it was new, or else NaN."""
     filings = list(map(_as_newly_filed, rows))
-    return [answer.part for answer in timer.predict(filings, filings, classifier.predict(filings))]
+    table = Table(filings)
+    parts = timer.predict(table, Classes.of(table, classifier.classes(filings))).objects(GrantTime)
+    return np.array(
+        [(each.p10_days, each.median_days, each.p90_days) if each else _NONE for each in parts],
+        float,
+    )
 
 
 def _as_newly_filed(row: TrainingRow) -> TrainingRow:
@@ -73,7 +78,5 @@ def _against_population(table: Floats, timer: GrantTimer) -> dict[str, float]:
     return {
         "rows_not_granted": len(table),
         "median_estimate_from_entry_days": float(np.median(estimate)),
-        "population_level_days": float(
-            np.median(np.interp(year, *timer.model.levels[ALL_SECTORS]))
-        ),
+        "population_level_days": float(np.median(np.interp(year, *timer.levels[ALL_SECTORS]))),
     }

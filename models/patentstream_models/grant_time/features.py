@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patentstream_models.classes import Classes
-from patentstream_models.columns.types import Days
+from patentstream_models.columns.types import Days, Doubles
 from patentstream_models.table import Table
 from patentstream_models.terms import Description
 
@@ -24,6 +24,12 @@ class Dates(NamedTuple):
     def of(cls, table: Table) -> "Dates":
         filed, national_stage = table.days("filing_date"), table.days("national_stage_date")
         return cls(filed, national_stage, np.where(national_stage > filed, national_stage, filed))
+
+
+def days_between(earlier: Days, later: Days) -> Doubles:
+    """NaN where either is unknown."""
+    days: Doubles = (later - earlier) / np.timedelta64(1, "D")
+    return days
 
 
 def technology_of(table: Table, classes: Classes) -> Description:

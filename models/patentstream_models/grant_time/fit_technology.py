@@ -3,21 +3,25 @@
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import cycle
 
 import torch
 from torch import Tensor, nn
 
+from patentstream_models.classified import tabulate
 from patentstream_models.grant_time.cases import Case
-from patentstream_models.grant_time.distribution import Pendency
-from patentstream_models.grant_time.features import CLASS
+from patentstream_models.grant_time.distribution import Pendency, Ratios
+from patentstream_models.grant_time.features import CLASS, technology_of
+from patentstream_models.grant_time.flags import NOTHING_KNOWN
 from patentstream_models.grant_time.likelihood import log_likelihood, quantile_loss
-from patentstream_models.grant_time.network import GrantTimeNetwork
+from patentstream_models.grant_time.network import by_pattern
 from patentstream_models.grant_time.observations import Observations
-from patentstream_models.grant_time.technology import Technology, era_shares
-from patentstream_models.terms import TEXT, TermIndex
-from patentstream_models.training import MIN_TRAINING_ROWS, Track, optimise
+from patentstream_models.grant_time.technology import FACTORS, Technology, era_shares
+from patentstream_models.networks import Tensors
+from patentstream_models.store import Weights
+from patentstream_models.term_batches import in_random_batches
+from patentstream_models.terms import TEXT, Entries, TermIndex
+from patentstream_models.training import MIN_TRAINING_ROWS, Track, arrays_of, optimise
 
 BATCH_SIZE = 8_192
 _FOLDS = 5
@@ -30,39 +34,61 @@ _NARROWING_WHILE_FITTING = 0.85
 _NARROWING_PRIOR_SCALE = 0.3
 
 
-class TechnologyFitter:
-    def __init__(
-        self, cases: Sequence[Case], seen: Observations, network: GrantTimeNetwork
-    ) -> None:
+def fit_technology(
+    cases: Sequence[Case], seen: Observations, layers: Tensors, track: Track
+) -> Weights:
+    """The technology's part of the weights. With too few rows to learn from, it has no effect."""
+    if sum(1 for case in cases if case.family) >= MIN_TRAINING_ROWS:
+        return _Fitter(cases, seen, layers).fit(track)
+    nothing = Technology(torch.zeros(0, 1), torch.zeros(len(FACTORS), 1), torch.zeros(1, 2))
+    return _stored(TermIndex.empty([CLASS]), torch.zeros(1), nothing)
+
+
+def _stored(index: TermIndex, eras: Tensor, technology: Technology) -> Weights:
+    return Weights(arrays_of({"eras": eras, **technology._asdict()}), {"terms": index.to_config()})
+
+
+def _encoded(cases: Sequence[Case]) -> tuple[TermIndex, Entries]:
+    description = technology_of(*tabulate([case.classified for case in cases if case.classified]))
+    index = TermIndex.fit(description, [CLASS])
+    return index, index.encode(description)
+
+
+class _Fitter:
+    def __init__(self, cases: Sequence[Case], seen: Observations, layers: Tensors) -> None:
         described = [case for case in cases if case.family]
         self._seen = seen[torch.tensor([bool(case.family) for case in cases])]
-        self._descriptions = [case.features.technology for case in described]
         self._fold = torch.tensor([zlib.crc32(case.family.encode()) % _FOLDS for case in described])
         is_detailed = torch.tensor([case.is_detailed for case in described])
         self._trust = torch.where(is_detailed, 1.0, _TITLE_ONLY_WEIGHT)
         # Rows that say as much as a live filing does are the ones to centre and calibrate on.
-        self._like_stream = is_detailed & ~self._seen.flags.isnan().all(1)
+        self._like_stream = is_detailed & (self._seen.pattern != NOTHING_KNOWN)
         if self._like_stream.sum() < MIN_TRAINING_ROWS:
             self._like_stream = torch.ones_like(is_detailed)
 
-        self._cumulative = network.cumulative(self._seen.flags)
-        self._index = TermIndex.fit(self._descriptions, [CLASS])
-        self._batches = self._index.in_random_batches(self._descriptions, BATCH_SIZE)
+        ratios = by_pattern(layers)
+        self._cumulative = torch.from_numpy(ratios.cumulative)
+        self._log_medians = torch.from_numpy(ratios.log_median())
+        self._index, entries = _encoded(described)
+        self._batches = in_random_batches(entries, BATCH_SIZE)
         self._eras = _eras(self._seen.year)
-        self._shares = era_shares(self._eras, self._seen.year)
+        self._shares = torch.from_numpy(era_shares(self._eras.numpy(), self._seen.year.numpy()))
 
-    def fit(self, track: Track) -> Technology:
+    def fit(self, track: Track) -> Weights:
         shifts = torch.zeros_like(self._seen.days)
         for fold in track(range(_FOLDS)):
             without_fold = self._fit_effects(self._fold != fold)
             shifts = shifts.where(self._fold != fold, self._shifts(without_fold))
         technology = self._fit_effects(torch.ones_like(self._like_stream))
-        return replace(technology, log_narrowing=self._fit_narrowing(shifts))
+        technology = technology._replace(log_narrowing=self._fit_narrowing(technology, shifts))
+        return _stored(self._index, self._eras, technology)
 
     def _fit_effects(self, included: Tensor) -> Technology:
         """The likeliest effects under a Gaussian prior, in which eras have a lasting part alike."""
         index, eras = self._index, self._eras
-        scale = torch.tensor([_PRIOR_SCALES[f] for f in index.factors])[index.factor_of_term, None]
+        scale = torch.from_numpy(index.membership()) @ torch.tensor(
+            [[_PRIOR_SCALES[f]] for f in FACTORS]
+        )
         lasting = nn.Parameter(torch.zeros(len(index), 1))
         passing = nn.Parameter(torch.zeros(len(index), len(eras)))
         pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
@@ -71,7 +97,7 @@ class TechnologyFitter:
 
         def current() -> Technology:
             mixed = lasting * _LASTING_SHARE**0.5 + passing * (1 - _LASTING_SHARE) ** 0.5
-            return Technology(index, eras, scale * mixed, nothing_usual, no_narrowing)
+            return Technology(scale * mixed, nothing_usual, no_narrowing)
 
         def loss() -> Tensor:
             rows, entries = next_batch()
@@ -93,25 +119,26 @@ class TechnologyFitter:
             chosen = self._like_stream[rows]
             totals = totals + entries.sums(technology.effects)[chosen].sum(0)
             counts = counts + entries.present[chosen].sum(0)
-        return replace(technology, usual=totals / counts.clamp(min=1)[:, None])
+        return technology._replace(usual=totals / counts.clamp(min=1)[:, None])
 
     def _shifts(self, technology: Technology) -> Tensor:
         shifts = torch.zeros_like(self._seen.days)
         for rows, entries in self._batches:
-            shifts[rows] = technology.shifts(entries, self._shares[rows]).sum(1)
+            shifts[rows] = technology.shifts(entries, self._shares[rows]).sum(1).double()
         return shifts
 
-    def _fit_narrowing(self, shifts_out_of_fold: Tensor) -> Tensor:
+    def _fit_narrowing(self, technology: Technology, shifts_out_of_fold: Tensor) -> Tensor:
         """Aims at the percentiles: by likelihood, a few extreme cases would keep them too wide.
 
         An era without rows like the stream's keeps the network's whole spread.
         """
         rows, shifts = self._like_stream.nonzero()[:, 0], shifts_out_of_fold[self._like_stream]
         log_narrowing = nn.Parameter(torch.zeros(len(self._eras), 2))
+        fitted, has_class = technology._replace(log_narrowing=log_narrowing), torch.ones(len(rows))
         pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
 
         def loss() -> Tensor:
-            narrowing = (self._shares[rows] @ log_narrowing).double().exp()
+            narrowing = fitted.narrowing(has_class, self._shares[rows])
             misfit = quantile_loss(*self._estimates(rows, shifts, pace, narrowing))
             return (log_narrowing / _NARROWING_PRIOR_SCALE).square().sum() / 2 + misfit.sum()
 
@@ -124,7 +151,11 @@ class TechnologyFitter:
         """`pace` takes up how fast each file runs, which is not the effect of what it is about."""
         seen = self._seen[rows]
         location = seen.log_level + shifts + pace[seen.file]
-        return Pendency.around(self._cumulative[rows], location, narrowing), seen
+        ratios, median = (
+            Ratios(self._cumulative, seen.pattern[:, None]),
+            self._log_medians[seen.pattern],
+        )
+        return Pendency.around(ratios, median, location[:, None], narrowing), seen
 
 
 def _eras(years: Tensor) -> Tensor:

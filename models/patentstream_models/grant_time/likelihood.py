@@ -28,7 +28,8 @@ def log_likelihood(pendency: Pendency, seen: Observations) -> Tensor:
     observed, selected = (
         (pendency.share_by(days).diff()[:, 0] + _FLOOR).log() for days in (interval, window)
     )
-    return (observed - _TRUNCATION_SHARE * selected) * seen.weight
+    weighted: Tensor = (observed - _TRUNCATION_SHARE * selected) * seen.weight
+    return weighted
 
 
 def quantile_loss(pendency: Pendency, seen: Observations) -> Tensor:
@@ -37,9 +38,9 @@ def quantile_loss(pendency: Pendency, seen: Observations) -> Tensor:
     A pending case lies below a percentile by the chance that its grant will.
     """
     shares, days = seen.days.new_tensor(PERCENTILES), seen.days[:, None]
-    estimates = pendency.quantiles(PERCENTILES, seen.window)
+    estimates = pendency.quantiles(shares, seen.window)
     passed = pendency.share_by(days).detach()
     will_be_below = (shares - passed).clamp(min=0) / (1 - passed + _FLOOR)
     below = (days < estimates).double().where(seen.granted[:, None], will_be_below)
-    misses = (below - shares) * (estimates / days.clamp(min=1)).log()
+    misses: Tensor = (below - shares) * (estimates / days.clamp(min=1)).log()
     return misses.sum(1) * seen.weight * _QUANTILE_LOSS_SCALE

@@ -17,16 +17,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from patentstream_models.classified import tabulate
 from patentstream_models.grant_time.cases import Case
 from patentstream_models.grant_time.population import (
+    SECTORS,
     YEAR_DAYS,
+    Floats,
     Levels,
+    Population,
     filing_years_of_peers,
-    log_levels,
-    year_of,
+    sector_shares,
+    years_of,
 )
 
 _MIN_WINDOW_DAYS = 3.5 * YEAR_DAYS
+_EPOCH = date(1970, 1, 1)
 _MAX_GAP_DAYS = YEAR_DAYS / 2
 
 
@@ -42,7 +47,7 @@ class Observations:
     year: Tensor
     """The year of filing at which the model is asked."""
     log_level: Tensor
-    flags: Tensor
+    pattern: Tensor
     file: Tensor
 
     def __len__(self) -> int:
@@ -59,9 +64,10 @@ def observe(cases: Sequence[Case], levels: Levels) -> Observations:
         by_file[case.file].append(case)
     selections = {file: _Selection(members) for file, members in by_file.items()}
     table = np.array([selections[case.file].row(case) for case in cases], np.float64)
-    days, earliest, latest, weight, by_peers, year = table.T
+    days, earliest, latest, weight, by_peers, dated = table.T
+    year = years_of(dated.astype(np.int64).view("datetime64[D]"))
     year = np.where(by_peers, filing_years_of_peers(levels, year), year)
-    level, sector = log_levels(levels, [case.features.likely_classes for case in cases], year)
+    level, sector = Population(levels).log_levels(_sectors(cases), year)
     return Observations(
         days=torch.tensor(days),
         granted=torch.tensor([case.status == "granted" for case in cases]),
@@ -70,9 +76,16 @@ def observe(cases: Sequence[Case], levels: Levels) -> Observations:
         by_peers=torch.tensor(by_peers > 0),
         year=torch.tensor(year),
         log_level=torch.tensor(level + sector),
-        flags=torch.tensor([case.features.flags for case in cases], dtype=torch.float32),
+        pattern=torch.tensor([case.pattern for case in cases]),
         file=torch.tensor([case.file for case in cases]),
     )
+
+
+def _sectors(cases: Sequence[Case]) -> Floats:
+    sectors = np.zeros((len(cases), len(SECTORS)))
+    if described := [case.classified for case in cases if case.classified]:
+        sectors[[bool(case.classified) for case in cases]] = sector_shares(tabulate(described)[1])
+    return sectors
 
 
 class _Selection:
@@ -93,9 +106,9 @@ class _Selection:
             last = max(min(last, case.observed_until or last), ended)
             earliest, latest = (first - case.entered).days - 0.5, (last - case.entered).days + 0.5
         by_peers = self._only_grants and not self._window
-        year = year_of(ended if by_peers else case.entered)
+        dated = ((ended if by_peers else case.entered) - _EPOCH).days
         days = (ended - case.entered).days
-        return days, earliest, latest, self._weights[case.status], by_peers, year
+        return days, earliest, latest, self._weights[case.status], by_peers, dated
 
 
 def _runs_on(grants: list[date]) -> bool:

@@ -57,8 +57,7 @@ def _sector_of(subclass: str) -> int:
 
 def years_of(days: Days) -> Floats:
     """The middle of each day's month."""
-    years: Floats = 1970 + (days.astype("datetime64[M]").view(np.int64) + 0.5) / 12
-    return years
+    return 1970 + (days.astype("datetime64[M]").astype(np.float64) + 0.5) / 12
 
 
 class Population:

@@ -1,11 +1,14 @@
 """Keeps a random sample of the granted rows that pass by, however large their file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from patentstream_models.batching import in_batches
 from patentstream_models.filing import TrainingRow, why_not_us_utility
-from patentstream_models.grant_time.cases import grant_date
-from patentstream_models.grant_time.features import entry_date
+from patentstream_models.grant_time.cases import grant_dates
+from patentstream_models.grant_time.features import Dates, days_between
+from patentstream_models.grant_time.population import Floats
 from patentstream_models.sampling import BoundedSample
+from patentstream_models.table import Table
 
 SAMPLE_ROWS = 3_000
 
@@ -18,17 +21,18 @@ class Sample:
     def rows(self) -> list[TrainingRow]:
         return self._sample.items()
 
-    def add(self, row: TrainingRow) -> None:
-        if days_to_grant(row) > 0 and not why_not_us_utility(row):
-            self._sample.add(row)
+    def add(self, rows: Iterable[TrainingRow]) -> None:
+        for _ in self.watching(rows):
+            pass
 
     def watching(self, rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
-        for row in rows:
-            self.add(row)
-            yield row
+        for batch in in_batches(rows):
+            for row, days in zip(batch, days_to_grant(batch), strict=True):
+                if days > 0 and not why_not_us_utility(row):
+                    self._sample.add(row)
+            yield from batch
 
 
-def days_to_grant(row: TrainingRow) -> int:
-    """From entry. 0 without both dates."""
-    granted = grant_date(row)
-    return (granted - entry_date(row, row.filing_date)).days if granted and row.filing_date else 0
+def days_to_grant(rows: Sequence[TrainingRow]) -> Floats:
+    """From entry. NaN without both dates."""
+    return days_between(Dates.of(Table(rows)).entered, grant_dates(rows))

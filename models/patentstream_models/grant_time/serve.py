@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from patentstream_models.classes import Classes
-from patentstream_models.columns.nested import Choices, Lists, Objects
+from patentstream_models.columns.nested import Choices, Lists
 from patentstream_models.columns.types import Days, Flags, Ints
 from patentstream_models.devices import CPU
 from patentstream_models.effects import strongest_first

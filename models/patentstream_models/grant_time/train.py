@@ -9,14 +9,12 @@ from torch import Tensor
 from patentstream_models.classifier.serve import Classifier
 from patentstream_models.grant_time.cases import GRANTED_ROWS, Case, read_cases
 from patentstream_models.grant_time.fit_network import fit_network
-from patentstream_models.grant_time.fit_technology import TechnologyFitter
-from patentstream_models.grant_time.model import GrantTimeModel
+from patentstream_models.grant_time.fit_technology import fit_technology
 from patentstream_models.grant_time.observations import Observations, observe
 from patentstream_models.grant_time.population import Levels
 from patentstream_models.grant_time.scores import scores_as_selected
-from patentstream_models.grant_time.technology import Technology
+from patentstream_models.store import Weights
 from patentstream_models.training import (
-    MIN_TRAINING_ROWS,
     Sources,
     Track,
     Trained,
@@ -32,10 +30,10 @@ def train(sources: Sources, track: Track, classifier: Classifier, levels: Levels
     require_split(range(len(granted) - len(validation)), validation, GRANTED_ROWS)
     seen = observe(cases, levels)
     held_out = torch.tensor([case.held_out for case in cases])
-    model = fit(*subset(cases, seen, ~held_out), levels, track)
+    weights = fit(*subset(cases, seen, ~held_out), levels, track)
     scored = held_out & seen.granted & torch.tensor([case.is_whole for case in cases])
-    metrics = scores_as_selected(model, *subset(cases, seen, scored))
-    return Trained(fit(cases, seen, levels, track).to_weights(), metrics)
+    metrics = scores_as_selected(weights, *subset(cases, seen, scored))
+    return Trained(fit(cases, seen, levels, track), metrics)
 
 
 def subset(
@@ -44,10 +42,8 @@ def subset(
     return list(compress(cases, chosen.tolist())), seen[chosen]
 
 
-def fit(cases: Sequence[Case], seen: Observations, levels: Levels, track: Track) -> GrantTimeModel:
+def fit(cases: Sequence[Case], seen: Observations, levels: Levels, track: Track) -> Weights:
     torch.manual_seed(0)
-    network = fit_network(seen, track)
-    technology = Technology.without_effect()
-    if sum(1 for case in cases if case.family) >= MIN_TRAINING_ROWS:
-        technology = TechnologyFitter(cases, seen, network).fit(track)
-    return GrantTimeModel(levels, network, technology)
+    layers = fit_network(seen, track)
+    technology = fit_technology(cases, seen, layers, track)
+    return Weights(layers | technology.tensors, {"levels": levels, **technology.config})

@@ -1,13 +1,14 @@
 """Scores the value model against its label."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from patentstream_models.value.factors import FACTORS
+from patentstream_models.batching import in_batches
+from patentstream_models.classified import tabulate
+from patentstream_models.value.examples import Example
 from patentstream_models.value.features import features_of
-from patentstream_models.value.labels import Example
 from patentstream_models.value.serve import Valuer
 
 Floats = NDArray[np.float64]
@@ -30,31 +31,37 @@ _NOT_KNOWN_AT_FILING = dict.fromkeys(
 
 def figures(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
     high = labels_of(examples)
-    whole = [each.features for each in examples]
-    at_filing = [
-        features_of(row, row.model_copy(update=_NOT_KNOWN_AT_FILING), classified)
-        for row, classified, *_ in examples
-    ]
-    cases = {"": whole, "_at_filing": at_filing}
+    cases = {"": examples, "_at_filing": list(map(_at_filing, examples))}
+    samples = {name: samples_of(valuer, each) for name, each in cases.items()}
     if "owner" in valuer.used:
         # What is left for an owner that training never met.
-        others = set(FACTORS) - {"owner"}
-        cases |= {
-            f"{name}_without_owner": [each.only(others) for each in features]
-            for name, features in cases.items()
+        samples |= {
+            f"{name}_without_owner": samples_of(valuer, each, hidden={"owner"})
+            for name, each in cases.items()
         }
-    samples = {name: valuer.samples(features) for name, features in cases.items()}
     wrong = misclassified(samples[""], high)
     return {
         "rows": len(examples),
-        **{f"auc{name}": auc(each.mean(0), high) for name, each in samples.items()},
+        **{f"auc{name}": auc(each.mean(1), high) for name, each in samples.items()},
         **{
-            f"calibration_error{name}": calibration_error(each.mean(0), high)
+            f"calibration_error{name}": calibration_error(each.mean(1), high)
             for name, each in samples.items()
         },
         "u_0": float(wrong[~high].mean()),
         "u_1": float(wrong[high].mean()),
     }
+
+
+def samples_of(valuer: Valuer, examples: Sequence[Example], hidden: Collection[str] = ()) -> Floats:
+    """The probability under each sample of the weights: examples by samples."""
+    factors = [factor for factor in valuer.used if factor not in hidden]
+    batches = in_batches((each.classified for each in examples), 1_024)
+    return np.concatenate([valuer.samples(features_of(*tabulate(b), factors)) for b in batches])
+
+
+def _at_filing(example: Example) -> Example:
+    row = example.row.model_copy(update=_NOT_KNOWN_AT_FILING)
+    return example._replace(classified=example.classified._replace(row=row))
 
 
 def labels_of(examples: Sequence[Example]) -> Labels:
@@ -63,7 +70,7 @@ def labels_of(examples: Sequence[Example]) -> Labels:
 
 def misclassified(samples: Floats, high: Labels | bool) -> Floats:
     """The paper's u_k (equation 5): the share of weight samples that give the wrong label."""
-    shares: Floats = ((samples > 0.5) != high).mean(0)
+    shares: Floats = ((samples.T > 0.5) != high).mean(0)
     return shares
 
 

@@ -1,13 +1,18 @@
-"""Layers whose weights are Gaussian distributions."""
+"""The value network's parameters as torch learns them. Each weight is a Gaussian distribution."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.distributions import Normal, kl_divergence
 from torch.nn import functional
 
+from patentstream_models.store import Weights
 from patentstream_models.terms import Entries, TermIndex
+from patentstream_models.training import arrays_of
+from patentstream_models.value import network
+from patentstream_models.value.factors import COUNTS
 
 SAMPLES = 64
 DENSE_PRIOR_SCALE = 0.3
@@ -24,28 +29,18 @@ _TERM_PRIOR_SCALES = {
 class FlipoutLinear(nn.Module):
     """A dense layer that is trained with Flipout (Wen et al., 2018)."""
 
-    noise: Tensor
-
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.mean = nn.Parameter(torch.randn(inputs, outputs) / inputs**0.5)
         self.raw_scale = nn.Parameter(torch.full((inputs, outputs), -4.0))
         self.bias = nn.Parameter(torch.zeros(outputs))
-        # Saved with the weights, so every filing meets the same samples on every machine.
-        self.register_buffer("noise", torch.randn(SAMPLES, inputs, outputs))
+        self.register_buffer("noise", torch.randn(SAMPLES, inputs, outputs))  # for serving
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if not self.training:
-            return torch.baddbmm(self.bias, inputs, self.samples)
         # One perturbation for the batch; random signs make it nearly independent for each row.
         outputs = inputs @ self.mean + self.bias
         perturbation = functional.softplus(self.raw_scale) * torch.randn_like(self.mean)
         return outputs + (inputs * _signs(inputs)) @ perturbation * _signs(outputs)
-
-    @cached_property
-    def samples(self) -> Tensor:
-        """For a trained layer."""
-        return self.mean + functional.softplus(self.raw_scale) * self.noise
 
     def divergence(self) -> Tensor:
         posterior = Normal(self.mean, functional.softplus(self.raw_scale))
@@ -57,57 +52,101 @@ def _signs(like: Tensor) -> Tensor:
 
 
 class TermLayer(nn.Module):
-    """What each sparse factor adds to the logit. A sum of Gaussians needs no sampling."""
+    """What each term of the sparse factors adds to the logit."""
 
-    prior_scale: Tensor
-    usual_weight: Tensor
-    usual_square: Tensor
-    unknown_variance: Tensor
-
-    def __init__(self, index: TermIndex) -> None:
+    def __init__(self, index: TermIndex, entries: Entries) -> None:
+        """`entries` are those of all training rows."""
         super().__init__()
-        self.index = index
+        self.membership = torch.from_numpy(index.membership())
         # Both in units of the factor's prior scale.
         self.mean = nn.Parameter(torch.zeros(len(index)))
         self.log_scale = nn.Parameter(torch.zeros(len(index)))
+
         scales = torch.tensor([_TERM_PRIOR_SCALES[factor] for factor in index.factors])
-        self.register_buffer("prior_scale", scales * (index.sizes > 1))
-        self.register_buffer("usual_weight", torch.zeros(len(index)))
-        self.register_buffer("usual_square", torch.zeros_like(scales))
+        rows = entries.present.sum(0).clamp(min=1).float()
+        totals = torch.zeros(len(index)).index_add(0, entries.term, entries.weight)
+        squares = entries.sums(torch.ones(len(index), 1), squared=True).sum((0, 2))
+        self.register_buffer("prior_scale", scales * torch.from_numpy(index.sizes > 1))
+        self.register_buffer("usual_weight", totals / (self.membership @ rows))
+        self.register_buffer("usual_square", squares / rows)
         self.register_buffer("unknown_variance", torch.zeros_like(scales))
 
-    def fit_centre(self, entries: Entries) -> None:
-        totals = torch.zeros(len(self.index)).index_add(0, entries.term, entries.weight)
-        rows = entries.present.sum(0).clamp(min=1)
-        self.usual_weight = totals / rows[self.index.factor_of_term]
-        squares = entries.sums(torch.ones(len(totals), 1), squared=True)
-        self.usual_square = squares.sum((0, 2)) / rows
-
-    def forward(self, entries: Entries) -> tuple[Tensor, Tensor]:
-        """The mean, which is NaN for an unknown factor, and the variance."""
-        means, usual, spreads = self._tables() if self.training else self._trained_tables
-        # Centred, so that merely having a factor says nothing.
-        mean = (entries.sums(means).squeeze(2) - usual).where(entries.present, torch.nan)
-        met, square_met = entries.sums(spreads, squared=True).unbind(2)
-        # Terms that training never met are missing from the entries, and have the prior's variance.
-        variance = (met + (self.usual_square - square_met).relu()) * self.prior_scale.square()
-        if self.training:  # an unknown factor could add whatever it adds for any training row
-            spread = (mean.square() + variance).detach().nanmean(0)
-            self.unknown_variance = spread.where(~spread.isnan(), self.unknown_variance)
-        return mean, variance
-
-    def _tables(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Each term's mean, each factor's usual sum of those, and each term's variance beside 1."""
-        factor = self.index.factor_of_term.to(self.mean.device)
-        means = self.mean * self.prior_scale[factor]
-        usual = torch.zeros_like(self.prior_scale).index_add(0, factor, means * self.usual_weight)
-        spreads = torch.stack([(2 * self.log_scale).exp(), torch.ones_like(means)], dim=1)
-        return means[:, None], usual, spreads
-
-    @cached_property
-    def _trained_tables(self) -> tuple[Tensor, Tensor, Tensor]:
-        return self._tables()
+    def update_unknown_variance(self, evidence: network.Evidence, present: Tensor) -> None:
+        """An unknown factor could add whatever it adds for any training row."""
+        squares = (evidence.mean.square() + evidence.variance).detach()
+        spread = squares.where(present.T, torch.nan).nanmean(1)
+        variance = self.get_buffer("unknown_variance")
+        variance.copy_(spread.where(~spread.isnan(), variance))
 
     def divergence(self) -> Tensor:
         variance = (2 * self.log_scale).exp()
         return ((variance + self.mean.square() - 1) / 2 - self.log_scale).sum()
+
+
+class ValueLayers(nn.Module):
+    def __init__(
+        self,
+        index: TermIndex,
+        hidden: Sequence[int],
+        reads_section: bool,
+        dense: Tensor,
+        entries: Entries,
+    ) -> None:
+        """`dense` and `entries` are those of all training rows."""
+        super().__init__()
+        self._index = index
+        self._sections = torch.from_numpy(network.section_numbers(reads_section))
+        widths = (len(COUNTS) + len(self._sections), *hidden, 1)
+        self._dense = [FlipoutLinear(*shape) for shape in pairwise(widths)]
+        self.layers = nn.ModuleList(self._dense)
+        self.terms = TermLayer(index, entries)
+        for name, each in _scaling(dense).items():
+            self.register_buffer(name, each)
+        self._stored = self.state_dict(keep_vars=True)
+        self.factors = network.used_factors(self._stored)
+
+    def forward(self, dense: Tensor, entries: Entries, allowed: Tensor) -> Tensor:
+        """A sample of each filing's logit, from the factors that it is `allowed` to show."""
+        tables = network.term_tables(self._stored, self.terms.membership)
+        parameters = self._stored | tables | {"sections": self._sections}
+        evidence = network.evidence_of(parameters, dense, entries)
+        self.terms.update_unknown_variance(evidence, entries.present)
+        shown = (network.known_factors(dense, entries) & allowed).T
+        logits = network.through(self._dense, network.dense_inputs(evidence, shown).T.contiguous())
+        mean, scale = network.additions(parameters, evidence, shown)
+        sampled: Tensor = logits[:, 0] + mean + scale * torch.randn_like(scale)
+        return sampled
+
+    def divergence(self) -> Tensor:
+        return sum((layer.divergence() for layer in self._dense), self.terms.divergence())
+
+    def to_weights(self) -> Weights:
+        config = {
+            "hidden": [len(layer.bias) for layer in self._dense[:-1]],
+            "reads_section": bool(len(self._sections)),
+            "terms": self._index.to_config(),
+        }
+        return Weights(arrays_of(self._stored), config)
+
+
+def _scaling(dense: Tensor) -> dict[str, Tensor]:
+    """A factor that the training rows lack, or hold constant, is unused from then on."""
+    centre = dense.nanmean(0)
+    spread = (dense - centre).square().nanmean(0).sqrt()
+    used = spread > 1e-4
+    logged = dense[:, : len(COUNTS)]
+    centre, spread = centre[: len(COUNTS)].nan_to_num(), spread.where(used, 1.0)[: len(COUNTS)]
+    lowest, highest = ((logged - centre) / spread).nan_to_num().aminmax(dim=0)
+
+    # Evenly spaced quantiles in a random order: a few cover a distribution better than draws.
+    shares = (torch.arange(SAMPLES) + 0.5) / SAMPLES
+    usual = [column.nanquantile(shares)[torch.randperm(SAMPLES)] for column in logged.T]
+    return {
+        "used": used,
+        "centre": centre,
+        "spread": spread,
+        "lowest": lowest,
+        "highest": highest,
+        "stand_ins": ((torch.stack(usual, 1) - centre) / spread).nan_to_num()[:, None],
+        "noise": torch.special.ndtri(shares)[torch.randperm(SAMPLES), None],
+    }

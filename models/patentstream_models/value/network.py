@@ -1,20 +1,23 @@
 """A Bayesian network over the counts and the section, plus what each sparse factor adds.
 
-Serving and training run these same steps, on numpy or on torch. A case is a filing with some of
-its factors hidden. Cases lie along the last axis, because the other axes are short.
+Serving and training run these same steps, on numpy or on torch. Filings lie along the last axis,
+because numpy is slow along short ones. `shown` says which factors the network may read: it is
+`FACTORS` by filings, and serving stacks several such cases along a first axis.
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.columns.arrays import Array, library_of, relu, sigmoid
-from patentstream_models.columns.types import Floats
+from patentstream_models.columns.arrays import Array, library_of, relu, sigmoid, transposed
+from patentstream_models.columns.types import Flags, Floats
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
 from patentstream_models.store import Weights
 from patentstream_models.terms import ENTRY_INPUTS, Entries, TermIndex
+from patentstream_models.value.distinct import once_for_each
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
 from patentstream_models.value.features import SECTIONS
 
@@ -23,17 +26,17 @@ SIGNATURE = Signature(
     outputs={
         # The probability under each sample of the weights.
         "samples": Output("float32", 2, rows_of="dense"),
-        # For each of `FACTORS`, the mean probability with it less that without it.
+        # For each factor that the model uses, the mean probability with it less that without it.
         "effects": Output("float32", 2, rows_of="dense"),
     },
 )
 
 _COUNTS, _DENSE = len(COUNTS), len(DENSE_FACTORS)
-_AS_STORED = ("centre", "spread", "lowest", "highest", "noise", "terms.unknown_variance")
+_AS_STORED = ("centre", "spread", "lowest", "highest", "terms.unknown_variance")
 
 
 class Evidence(NamedTuple):
-    """What each factor says, where it is known. Each has a column for each case."""
+    """What each factor says, where it is known. Each has a column for each filing."""
 
     counts: Array
     """Standardised, and clipped to the range that training met."""
@@ -45,43 +48,38 @@ class Evidence(NamedTuple):
     """Of what each sparse factor adds to the logit."""
     variance: Array
 
-    def cases(self, filing: Array) -> "Evidence":
-        return Evidence(*(each[:, filing] for each in self))
-
 
 def load_network(weights: Weights, device: str) -> Network:
     return placed(forward, parameters_of(weights), device)
 
 
 def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
-    """Values each filing whole, and then with each of its known factors hidden in turn."""
-    library = library_of(inputs["dense"])
+    """The first case is the whole filing. Each further one hides a factor."""
     dense, entries = inputs["dense"], Entries.among(inputs)
-    known = known_factors(dense, entries).T
-    hidden, of_hidden = library.where(known)
-    filings = len(dense)
-    whole = library.arange(filings, **_on_device_of(dense))
-    filing = library.concatenate([whole, of_hidden])
-    shown = library.concatenate([known, known[:, of_hidden] & parameters["others"][:, hidden]], 1)
-    evidence = evidence_of(parameters, dense, entries).cases(filing)
+    library, evidence = library_of(dense), evidence_of(parameters, dense, entries)
+    shown = transposed(known_factors(dense, entries)) & parameters["cases"]
 
-    # The cases that hide a sparse factor come last. The dense layers see them as the whole filing.
-    passes = filings + int(known[:_DENSE].sum())
-    read = library.concatenate([dense_inputs(evidence, shown), ~shown[:_COUNTS]])[:, :passes]
-    read = library.concatenate([read, library.ones_like(read[:1])])
-    layers = [each.__matmul__ for name, each in parameters.items() if name.startswith("layer ")]
-    logits = through(layers, read)[:, 0]
-    logits = library.concatenate([logits, logits[:, filing[passes:]]], 1)
-    chances = sigmoid(logits + additions(parameters, evidence, shown, parameters["noise"]))
+    # After the counts and the section: which counts are not shown, and a constant 1.
+    read = [dense_inputs(evidence, shown), ~shown[:, :_COUNTS], library.ones_like(shown[:, :1])]
+    read = library.concatenate(read, 1).swapaxes(0, 1)[parameters["inputs_used"]]
+    logits = once_for_each(partial(_sampled_logits, parameters), read.reshape(len(read), -1))
 
-    means = chances.mean(0)
-    effects = library.zeros_like(known, dtype=means.dtype)
-    effects[hidden, of_hidden] = means[of_hidden] - means[filings:]
-    return {"samples": chances[:, :filings].T, "effects": effects.T}
+    mean, scale = additions(parameters, evidence, shown)
+    logits += library.stack([mean, scale], -1).reshape(-1, 2) @ parameters["one_and_noise"]
+    chances = sigmoid(logits).reshape(len(shown), len(dense), -1)
+    means = chances.mean(-1)
+    return {"samples": chances[0], "effects": transposed(means[0] - means[1:])}
 
 
-def _on_device_of(array: Array) -> dict[str, object]:
-    return {} if isinstance(array, np.ndarray) else {"device": array.device}
+def _sampled_logits(parameters: Arrays, read: Array) -> Array:
+    """Columns of `read` by samples of the weights."""
+    first, *others = (each for name, each in parameters.items() if name.startswith("layer "))
+
+    def first_layer(read: Array) -> Array:
+        """All samples have the same input, so one product serves them all."""
+        return (first.reshape(-1, len(read)) @ read).reshape(*first.shape[:2], -1)
+
+    return through([first_layer, *(each.__matmul__ for each in others)], read)[:, 0].T
 
 
 def known_factors(dense: Array, entries: Entries) -> Array:
@@ -95,7 +93,7 @@ def evidence_of(parameters: Arrays, dense: Array, entries: Entries) -> Evidence:
     counts = (logged - parameters["centre"]) / parameters["spread"]
     counts = library.where(library.isnan(logged), 0, counts)
     familiar = counts.clip(parameters["lowest"], parameters["highest"])
-    sections = dense[:, _COUNTS] == parameters["sections"][:, None]
+    sections = dense[:, _COUNTS, None] == parameters["sections"]
 
     # A sum of Gaussians needs no sampling. It is centred, so that merely having a factor says
     # nothing. Terms that training never met are not in the entries, and have the prior's variance.
@@ -103,13 +101,15 @@ def evidence_of(parameters: Arrays, dense: Array, entries: Entries) -> Evidence:
     squares = entries.sums(parameters["term_variances"], squared=True)
     unmet = relu(parameters["usual_squares"] - squares[:, :, 1])
     variance = (squares[:, :, 0] + unmet) * parameters["prior_variances"]
-    return Evidence(familiar.T, sections, ((counts - familiar) ** 2).T, mean.T, variance.T)
+    by_filing = familiar, sections, (counts - familiar) ** 2, mean, variance
+    return Evidence(*map(transposed, by_filing))
 
 
 def dense_inputs(evidence: Evidence, shown: Array) -> Array:
-    """`shown` is `FACTORS` by cases. A count that is not shown is average, which is 0."""
-    inputs = [evidence.counts * shown[:_COUNTS], evidence.sections & shown[_COUNTS]]
-    return library_of(shown).concatenate(inputs)
+    """A count that is not shown is average, which is 0."""
+    counts, section = shown[..., :_COUNTS, :], shown[..., _COUNTS:_DENSE, :]
+    inputs = [evidence.counts * counts, evidence.sections & section]
+    return library_of(shown).concatenate(inputs, -2)
 
 
 def through(layers: Iterable[Callable[[Array], Array]], hidden: Array) -> Array:
@@ -118,18 +118,18 @@ def through(layers: Iterable[Callable[[Array], Array]], hidden: Array) -> Array:
     return hidden
 
 
-def additions(parameters: Arrays, evidence: Evidence, shown: Array, noise: Array) -> Array:
-    """What is added to the dense layers' logit, given standard normal noise."""
-    library, sparse = library_of(shown), shown[_DENSE:]
+def additions(parameters: Arrays, evidence: Evidence, shown: Array) -> tuple[Array, Array]:
+    """The mean and the standard deviation of what is added to the dense layers' logit."""
+    library, counts, sparse = library_of(shown), shown[..., :_COUNTS, :], shown[..., _DENSE:, :]
     unknown = parameters["terms.unknown_variance"][:, None]
-    variance = library.where(sparse, evidence.variance, unknown).sum(0)
+    variance = library.where(sparse, evidence.variance, unknown).sum(-2)
     # Past the training range a count's slope is unlearned, so it has a standard normal prior.
-    variance = variance + (evidence.beyond * shown[:_COUNTS]).sum(0)
-    return (evidence.mean * sparse).sum(0) + library.sqrt(variance + 1e-12) * noise
+    variance = variance + (evidence.beyond * counts).sum(-2)
+    return (evidence.mean * sparse).sum(-2), library.sqrt(variance + 1e-12)
 
 
 def term_tables(stored: Arrays, membership: Array) -> dict[str, Array]:
-    """What `evidence_of` reads for the sparse factors. `membership` is terms by factors, one-hot."""
+    """What `evidence_of` reads for the sparse factors, given the index's `membership`."""
     library, prior_scale = library_of(membership), stored["terms.prior_scale"]
     means = stored["terms.mean"] * (membership @ prior_scale)
     variances = library.exp(2 * stored["terms.log_scale"])
@@ -142,11 +142,11 @@ def term_tables(stored: Arrays, membership: Array) -> dict[str, Array]:
     }
 
 
-def membership_of(index: TermIndex) -> Floats:
-    return np.eye(len(index.factors), dtype=np.float32)[index.factor_of_term()]
+def section_numbers(reads_section: bool) -> Floats:
+    return np.arange(len(SECTIONS) if reads_section else 0, dtype=np.float32)
 
 
-def used_factors(stored: Tensors) -> list[str]:
+def used_factors(stored: Arrays) -> list[str]:
     """Training found the others missing or constant."""
     return list(compress(FACTORS, [*stored["used"], *(stored["terms.prior_scale"] != 0)]))
 
@@ -160,14 +160,27 @@ def weight_samples(stored: Tensors, depth: int) -> Floats:
 
 def parameters_of(weights: Weights) -> Tensors:
     stored, config = weights.tensors, weights.config
-    layers = range(len(config["hidden"]) + 1)
+    sections, noise = section_numbers(config["reads_section"]), stored["noise"][:, 0]
+    counts_used = stored["used"][:_COUNTS]
+    inputs_used = np.flatnonzero([*counts_used, *[True] * len(sections), *counts_used, True])
+    layers = [_sampled_layer(stored, depth) for depth in range(len(config["hidden"]) + 1)]
+    layers[0], layers[-1] = layers[0][:, :, inputs_used], layers[-1][:, :-1]
     return {
         **{name: stored[name] for name in _AS_STORED},
-        **term_tables(stored, membership_of(TermIndex.from_config(config["terms"]))),
-        **{f"layer {depth}": _sampled_layer(stored, depth) for depth in layers},
-        "sections": np.arange(len(SECTIONS) * config["reads_section"], dtype=np.float32),
-        "others": ~np.eye(len(FACTORS), dtype=bool),
+        **term_tables(stored, TermIndex.from_config(config["terms"]).membership()),
+        **{f"layer {depth}": np.ascontiguousarray(each) for depth, each in enumerate(layers)},
+        "sections": sections,
+        "inputs_used": inputs_used,
+        "one_and_noise": np.stack([np.ones_like(noise), noise]),
+        "cases": _cases(used_factors(stored))[:, :, None],
     }
+
+
+def _cases(used: list[str]) -> Flags:
+    """Cases by `FACTORS`: whether the factor may be shown."""
+    return np.array(
+        [[name != hidden and name in used for name in FACTORS] for hidden in ["", *used]]
+    )
 
 
 def _sampled_layer(stored: Tensors, depth: int) -> Floats:
@@ -177,10 +190,9 @@ def _sampled_layer(stored: Tensors, depth: int) -> Floats:
     """
     samples, bias = weight_samples(stored, depth), stored[f"layers.{depth}.bias"]
     if depth == 0:
-        # In each sample an unknown count takes another of the values that training met. A further
-        # input for each count says whether it is unknown.
+        # In each sample, a count that is not shown takes another of the values that training met.
         stand_ins = stored["stand_ins"].swapaxes(1, 2) * samples[:, :_COUNTS]
         samples = np.concatenate([samples, stand_ins], 1)
     layer = np.pad(samples.swapaxes(1, 2), ((0, 0), (0, 1), (0, 1)))
     layer[:, :, -1] = [*bias, 1]
-    return np.ascontiguousarray(layer)
+    return layer

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from patentstream_models.classified import tabulate
 from patentstream_models.classifier.serve import Classifier
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.store import Weights
-from patentstream_models.terms import TermIndex
+from patentstream_models.term_batches import as_tensors, in_random_batches
+from patentstream_models.terms import Entries, TermIndex
 from patentstream_models.training import (
     Sources,
     Track,
@@ -21,9 +23,11 @@ from patentstream_models.training import (
     require_split,
 )
 from patentstream_models.value.evaluate import figures
-from patentstream_models.value.factors import NAMED_FACTORS, Preset
-from patentstream_models.value.labels import Example, Label
-from patentstream_models.value.network import Evidence, ValueNetwork
+from patentstream_models.value.examples import Example, read_examples, require_both
+from patentstream_models.value.factors import FACTORS, NAMED_FACTORS, Preset
+from patentstream_models.value.features import features_of
+from patentstream_models.value.label import Label
+from patentstream_models.value.layers import ValueLayers
 from patentstream_models.value.serve import Valuer
 
 BATCH_SIZE = 2_048
@@ -38,7 +42,7 @@ def train(
     sources: Sources, track: Track, classifier: Classifier, label: Label, preset: Preset
 ) -> Trained:
     """The figures are those of a fit without the held-out rows. The model then learns from all."""
-    examples = label.examples(sources, classifier)
+    examples = read_examples(sources, label, classifier)
     training, validation = split(examples, label)
     metrics = figures(Valuer(fit(training, label, preset, track)), validation)
     return Trained(fit(examples, label, preset, track), metrics)
@@ -48,32 +52,29 @@ def split(examples: Sequence[Example], label: Label) -> tuple[list[Example], lis
     training = [each for each in examples if not is_held_out(each.row)]
     validation = [each for each in examples if is_held_out(each.row)]
     require_split(training, validation, f"rows with `outcome.{label.name}`")
-    label.require_both(training)
-    label.require_both(validation, "held-out ")
+    require_both(training, label)
+    require_both(validation, label, "held-out ")
     return training, validation
 
 
 def fit(examples: Sequence[Example], label: Label, preset: Preset, track: Track) -> Weights:
     torch.manual_seed(0)
-    features = [each.features.only(preset.factors) for each in examples]
-    descriptions = [each.description for each in features]
-    dense = torch.tensor([each.dense for each in features], dtype=torch.float32)
+    index, dense, entries = _encoded(examples, preset)
     high = torch.tensor([each.high for each in examples], dtype=torch.float32)
 
-    index = TermIndex.fit(descriptions, NAMED_FACTORS)
-    network = ValueNetwork(index, preset.hidden, reads_section="section" in preset.factors)
-    network.fit_scaling(dense, index.encode(descriptions))
-    if not network.used_factors().any():
+    reads_section = "section" in preset.factors
+    network = ValueLayers(index, preset.hidden, reads_section, dense, as_tensors(entries))
+    if not network.factors:
         raise TrainingDataError(f"the rows differ in none of {', '.join(preset.factors)}")
+    used = torch.tensor([factor in network.factors for factor in FACTORS])
     base_rates = _FileBaseRates(torch.tensor([each.file for each in examples]), high)
-    batches = index.in_random_batches(descriptions, BATCH_SIZE)
+    batches = in_random_batches(entries, BATCH_SIZE)
     next_batch = cycle(batches).__next__
 
     def negative_elbo() -> Tensor:
-        rows, entries = next_batch()
-        table, variance = network.evidence(dense[rows], entries)
-        masked = table.where(torch.rand_like(table) > _HIDDEN_SHARE, torch.nan)
-        logits = network(Evidence(masked, variance)) + base_rates(rows)
+        rows, batch = next_batch()
+        allowed = used & (torch.rand(len(rows), len(FACTORS)) > _HIDDEN_SHARE)
+        logits = network(dense[rows], batch, allowed) + base_rates(rows)
         misfit = functional.binary_cross_entropy_with_logits(logits, high[rows])
         return misfit + network.divergence() / len(examples)
 
@@ -83,6 +84,13 @@ def fit(examples: Sequence[Example], label: Label, preset: Preset, track: Track)
     weights = network.to_weights()
     weights.config["label"] = asdict(label)
     return weights
+
+
+def _encoded(examples: Sequence[Example], preset: Preset) -> tuple[TermIndex, Tensor, Entries]:
+    table, classes = tabulate([each.classified for each in examples])
+    dense, description = features_of(table, classes, preset.factors)
+    index = TermIndex.fit(description, NAMED_FACTORS)
+    return index, torch.from_numpy(dense), index.encode(description)
 
 
 class _FileBaseRates(nn.Module):

@@ -12,7 +12,7 @@ import numpy as np
 from patentstream_models.classifier.serve import Classifier
 from patentstream_models.filing import TrainingRow
 from patentstream_models.grant_time.evaluate import estimates
-from patentstream_models.grant_time.features import entry_date
+from patentstream_models.grant_time.features import Dates, days_between
 from patentstream_models.grant_time.population import Floats
 from patentstream_models.grant_time.scores import errors
 from patentstream_models.grant_time.serve import GrantTimer
@@ -21,6 +21,7 @@ from patentstream_models.grant_time.study.baselines import BASELINES, tuned
 from patentstream_models.grant_time.study.paper_network import PAPER_SHAPE, SHAPES, fit_network
 from patentstream_models.grant_time.study.splits import Splits, prepare
 from patentstream_models.report import Report, Row
+from patentstream_models.table import Table
 from patentstream_models.training import Track
 
 _CORRELATIONS_SHOWN = 15
@@ -72,14 +73,10 @@ def study(
 
 
 def _served(timer: GrantTimer, data: Splits, classifier: Classifier) -> Floats:
-    parts = estimates(timer, data.test_rows, classifier)
-    return np.array(
-        [
-            part.median_days - (entry_date(row, row.filing_date) - row.filing_date).days
-            for row, part in zip(data.test_rows, parts, strict=True)
-            if part and row.filing_date
-        ]
-    )
+    dates = Dates.of(Table(data.test_rows))
+    median = estimates(timer, data.test_rows, classifier)[:, 1]
+    from_entry: Floats = (median - days_between(dates.filed, dates.entered))[~np.isnan(median)]
+    return from_entry
 
 
 def _correlations(data: Splits) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """The study's table of features, in a training, a validation and a test part."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,18 +8,22 @@ import numpy as np
 from sklearn.ensemble import IsolationForest
 from sklearn.feature_extraction import DictVectorizer
 
-from patentstream_models.batching import in_batches
+from patentstream_models.classes import Classes
 from patentstream_models.classifier.serve import Classifier
+from patentstream_models.columns.ragged import rows_of
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import TrainingRow
 from patentstream_models.grant_time.cases import GRANTED_ROWS
-from patentstream_models.grant_time.features import CLASS, FLAGS, features_of
+from patentstream_models.grant_time.features import Dates
+from patentstream_models.grant_time.flags import FLAGS, UNKNOWN, Parents, digits_of, patterns_of
 from patentstream_models.grant_time.population import Floats
 from patentstream_models.grant_time.sample import days_to_grant
+from patentstream_models.table import Table
 from patentstream_models.training import is_held_out, require_rows, require_split
 
 _MIN_ROWS_WITH_FEATURE = 4
 _OUTLIER_SHARE = 0.05
+_COUNTS = ("num_claims", "num_inventors")
 
 
 class Part(NamedTuple):
@@ -64,7 +67,7 @@ def prepare(
         raise TrainingDataError("the rows differ in no feature that is known at filing")
     centre = np.nanmean(tables[0][:, kept], axis=0)
     first, second, third = (
-        Part(np.nan_to_num(table[:, kept] - centre), np.array([*map(days_to_grant, rows)], float))
+        Part(np.nan_to_num(table[:, kept] - centre), days_to_grant(rows))
         for table, rows in zip(tables, parts, strict=True)
     )
     return Splits(vectoriser.get_feature_names_out()[kept].tolist(), first, second, third, test)
@@ -72,17 +75,16 @@ def prepare(
 
 def _named_features(rows: Sequence[TrainingRow], classifier: Classifier) -> list[dict[str, float]]:
     """No dates, which give the answer away, and no citations, which come later."""
-    found = []
-    for batch in in_batches(rows):
-        for row, classified in zip(batch, classifier.predict(batch), strict=True):
-            features = features_of(row, row, classified)
-            classes = features.technology.names[CLASS]
-            counts = {"num_claims": row.num_claims, "num_inventors": row.num_inventors}
-            country = row.first_inventor_country
-            found.append(
-                dict(zip(FLAGS, features.flags, strict=True))
-                | {name: math.nan if n is None else math.log1p(n) for name, n in counts.items()}
-                | {f"class {name}": 2 * weight for name, weight in classes.items()}
-                | ({f"country {country}": 1.0} if country else {})
-            )
+    table = Table(rows)
+    has_entry_date = ~np.isnat(Dates.of(table).national_stage)
+    digits = digits_of(patterns_of(table, Parents(table), has_entry_date))
+    counts = [np.log1p(table.numbers(name)) for name in _COUNTS]
+    numbers = np.column_stack([np.where(digits == UNKNOWN, np.nan, digits), *counts])
+    found = [dict(zip((*FLAGS, *_COUNTS), each, strict=True)) for each in numbers.tolist()]
+
+    names, (term, weight, sizes) = Classes.of(table, classifier.classes(rows)).terms
+    for row, place, share in zip(rows_of(sizes), term, (2 * weight).tolist(), strict=True):
+        found[row][f"class {names[place]}"] = share
+    for features, country in zip(found, table["first_inventor_country"], strict=True):
+        features.update({f"country {country}": 1.0} if country else {})
     return found

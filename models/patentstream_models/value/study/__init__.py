@@ -9,8 +9,8 @@ from functools import partial
 
 from patentstream_models.report import Report
 from patentstream_models.training import Track
-from patentstream_models.value.evaluate import labels_of
-from patentstream_models.value.labels import Example
+from patentstream_models.value.evaluate import labels_of, samples_of
+from patentstream_models.value.examples import Example
 from patentstream_models.value.serve import Valuer
 from patentstream_models.value.study import ablation, comparison, hypotheses, plots
 
@@ -19,7 +19,7 @@ def study(
     valuer: Valuer, examples: Sequence[Example], training: Sequence[Example], track: Track
 ) -> Report:
     """The rival models learn from `training`, or without it from part of `examples`."""
-    samples = valuer.samples([each.features for each in examples])
+    samples = samples_of(valuer, examples)
     weights = hypotheses.weights_by_factor(valuer)
     compared = comparison.compare(valuer, examples, training, track)
     by_year = hypotheses.uncertainty_by_year(samples, examples)
@@ -32,7 +32,7 @@ def study(
         "factor_ablation": ablation.trends(curves),
     }
     drawn = {
-        "calibration": partial(plots.calibration, samples.mean(0), labels_of(examples)),
+        "calibration": partial(plots.calibration, samples.mean(1), labels_of(examples)),
         "weights": partial(plots.weights, weights),
         "comparison": partial(plots.comparison, compared),
         "uncertainty-by-year": partial(plots.uncertainty_by_year, by_year),

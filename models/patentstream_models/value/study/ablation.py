@@ -1,6 +1,5 @@
 """The factor ablation: one count runs from 0 to 100 while every other factor is unknown."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,8 @@ from patentstream_models.terms import Description
 from patentstream_models.value.evaluate import Floats, misclassified
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS
 from patentstream_models.value.features import Features
-from patentstream_models.value.serve import Valuer, interval, uncertainties
+from patentstream_models.value.samples import interval, uncertainties
+from patentstream_models.value.serve import Valuer
 from patentstream_models.value.study.hypotheses import table_row, trend
 
 VALUES = np.arange(101.0)
@@ -20,7 +20,7 @@ class Curve(NamedTuple):
     u_1: Floats
     epistemic: Floats
     probability: Floats
-    interval: Floats
+    interval: tuple[Floats, Floats]
 
 
 def curves(valuer: Valuer) -> dict[str, Curve]:
@@ -28,15 +28,13 @@ def curves(valuer: Valuer) -> dict[str, Curve]:
 
 
 def _curve(valuer: Valuer, factor: str) -> Curve:
-    rows = [
-        [math.log1p(count) if name == factor else math.nan for name in DENSE_FACTORS]
-        for count in VALUES
-    ]
-    samples = valuer.samples([Features(row, Description([], {})) for row in rows])
+    dense = np.full((len(VALUES), len(DENSE_FACTORS)), np.nan, np.float32)
+    dense[:, DENSE_FACTORS.index(factor)] = np.log1p(VALUES)
+    samples = valuer.samples(Features(dense, Description(len(VALUES), None, {})))
     return Curve(
         u_1=misclassified(samples, high=True),
         epistemic=uncertainties(samples)[0],
-        probability=samples.mean(0),
+        probability=samples.mean(1),
         interval=interval(samples),
     )
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support
@@ -15,13 +14,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from patentstream_models.classified import tabulate
+from patentstream_models.columns.ragged import edges_of
 from patentstream_models.report import Row
 from patentstream_models.training import Track
-from patentstream_models.value.evaluate import Floats, Labels, auc, labels_of
+from patentstream_models.value.evaluate import Floats, Labels, auc, labels_of, samples_of
+from patentstream_models.value.examples import Example
 from patentstream_models.value.factors import COUNTS, PRESETS
-from patentstream_models.value.features import Features
-from patentstream_models.value.labels import Example
+from patentstream_models.value.features import features_of
 from patentstream_models.value.layers import DENSE_PRIOR_SCALE
+from patentstream_models.value.network import section_numbers
 from patentstream_models.value.serve import Valuer
 from patentstream_models.value.study.hypotheses import table_row
 from patentstream_models.value.train import fit, split
@@ -40,13 +42,12 @@ def compare(
         networks = {"the paper's": paper, **networks}
 
     high, rows = labels_of(examples), []
-    known, asked = [each.features for each in training], [each.features for each in examples]
     for factors, network in networks.items():
-        ours = network.samples(asked).mean(0)
+        ours = samples_of(network, examples).mean(1)
         rows.append(
             table_row({"factors": factors, "model": "Bayesian network"}, _scores(ours, high))
         )
-        inputs, test_inputs = _matrix(network, known), _matrix(network, asked)
+        inputs, test_inputs = _matrix(network, training), _matrix(network, examples)
         for name, search in _rivals(len(training)).items():
             theirs = search.fit(inputs, labels_of(training)).predict_proba(test_inputs)[:, 1]
             # Paired, and one-sided: that the rival's squared error is the larger.
@@ -74,21 +75,19 @@ def _rivals(rows: int) -> dict[str, Any]:
     }
 
 
-def _matrix(valuer: Valuer, features: Sequence[Features]) -> Any:
+def _matrix(valuer: Valuer, examples: Sequence[Example]) -> Any:
     """The network's inputs, each scaled by its prior, with the average for an unknown count."""
-    network, terms = valuer.network, valuer.network.terms
-    table = network.read(features).table
-    counts = ((table[:, : len(COUNTS)] - network.centre) / network.spread).nan_to_num()
-    sections = table[:, len(COUNTS), None] == network.sections
-    dense = np.hstack([counts.numpy(), sections.numpy()]) * DENSE_PRIOR_SCALE
-    if not len(terms.index):
+    stored, index = valuer.weights.tensors, valuer.index
+    table, classes = tabulate([each.classified for each in examples])
+    columns, description = features_of(table, classes, valuer.used)
+    counts = np.nan_to_num((columns[:, : len(COUNTS)] - stored["centre"]) / stored["spread"])
+    sections = columns[:, len(COUNTS) :] == section_numbers(valuer.weights.config["reads_section"])
+    dense = np.hstack([counts, sections]) * DENSE_PRIOR_SCALE
+    if not len(index):
         return dense
-    entries = terms.index.encode([each.description for each in features])
-    weight = entries.weight * terms.prior_scale[terms.index.factor_of_term[entries.term]]
-    cell = torch.bucketize(torch.arange(len(weight)), entries.starts, right=True) - 1
-    row = cell % len(features)
-    shape = len(features), len(terms.index)
-    by_term = sparse.csr_matrix((weight.numpy(), (row.numpy(), entries.term.numpy())), shape)
+    term, weight, sizes = index.encode(description)
+    weight = weight * (index.membership() @ stored["terms.prior_scale"])[term]
+    by_term = sparse.csr_matrix((weight, term, edges_of(sizes.sum(1))), (len(table), len(index)))
     return sparse.hstack([sparse.csr_matrix(dense), by_term], format="csr")
 
 

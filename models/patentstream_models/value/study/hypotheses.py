@@ -8,10 +8,12 @@ import numpy as np
 from scipy import stats
 
 from patentstream_models.report import Row
+from patentstream_models.table import Table
 from patentstream_models.value.evaluate import Floats, labels_of, misclassified
+from patentstream_models.value.examples import Example
 from patentstream_models.value.factors import COUNTS
 from patentstream_models.value.features import counts_of
-from patentstream_models.value.labels import Example
+from patentstream_models.value.network import weight_samples
 from patentstream_models.value.serve import Valuer
 
 ByYear = dict[str, dict[int, Floats]]
@@ -24,9 +26,10 @@ _WEIGHTS_TESTED = 100
 
 def factors_differ(examples: Sequence[Example]) -> list[Row]:
     """Levene's test of equal variance, and one-sided tests that high value has the larger count."""
-    counts = np.array([counts_of(each.row) for each in examples], dtype=float)
+    table = Table([each.row for each in examples])
     is_high, rows = labels_of(examples), []
-    for factor, column in zip(COUNTS, counts.T, strict=True):
+    for factor in COUNTS:
+        column = counts_of(table, factor)
         low, high = (column[(is_high == label) & ~np.isnan(column)] for label in (False, True))
         if min(len(low), len(high)) < _MIN_ROWS or not (low.std() and high.std()):
             continue
@@ -45,7 +48,7 @@ def factors_differ(examples: Sequence[Example]) -> list[Row]:
 
 def weights_by_factor(valuer: Valuer) -> dict[str, Floats]:
     """Samples of the first-layer weights that leave each count."""
-    samples = valuer.network.dense[0].samples.double().numpy()
+    samples = weight_samples(valuer.weights.tensors, depth=0).astype(np.float64)
     return {
         factor: samples[:, column].flatten()[:_WEIGHTS_TESTED]
         for column, factor in enumerate(COUNTS)

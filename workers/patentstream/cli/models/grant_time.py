@@ -98,15 +98,14 @@ def evaluate(
     def run_study() -> Report:
         from patentstream_models.grant_time.study import study
 
-        for row in tally.rows(training_files):
-            training.add(row)
+        training.add(tally.rows(training_files))
         known = training.rows if training_files else None
         return study(timer, sample.rows, known, classifier, study_progress)
 
     if backtest_year:
         cases = read_cases([tally.rows([file]) for file in files], classifier)
         names = [Path(file).name for file in files]
-        table = backtest(cases, names, timer.model.levels, backtest_year, with_progress)
+        table = backtest(cases, names, timer.levels, backtest_year, with_progress)
         report = Report({"rows_read": len(cases)}, {"backtest": table})
     else:
         found = evaluate(timer, sample.watching(tally.rows(files)), classifier)

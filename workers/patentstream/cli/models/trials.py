@@ -10,7 +10,7 @@ from patentstream_models.selection import Selection
 if TYPE_CHECKING:
     from patentstream_models.classifier.serve import Classifier
     from patentstream_models.store import Weights
-    from patentstream_models.value.labels import Label
+    from patentstream_models.value.label import Label
 
 
 def classifier_trial(name: ClassifierName, selection: Selection) -> Trial:
@@ -45,10 +45,11 @@ def claim_type_trial() -> Trial:
 def value_trial(label: "Label", classifier: "Classifier") -> Trial:
     """Against the new version's label, whichever the current one learned."""
     from patentstream_models.value.evaluate import figures
+    from patentstream_models.value.examples import read_examples
     from patentstream_models.value.serve import Valuer
 
     return Trial(
-        lambda weights, rows: figures(Valuer(weights), label.examples([rows], classifier)),
+        lambda weights, rows: figures(Valuer(weights), read_examples([rows], label, classifier)),
         lambda row: label.is_high(row) is not None and not why_not_us_utility(row),
         "own figures",
     )

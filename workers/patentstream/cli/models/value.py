@@ -54,7 +54,7 @@ def train(
 ) -> None:
     """Train the value model."""
     from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.value.labels import Label
+    from patentstream_models.value.label import Label
     from patentstream_models.value.train import train
 
     classifier, learned = load_classifier(settings.selection), Label.named(label, meaning)
@@ -82,12 +82,15 @@ def evaluate(
     from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
     from patentstream_models.value.evaluate import figures
+    from patentstream_models.value.examples import read_examples
     from patentstream_models.value.serve import Valuer
 
     required = study_is_required(study, training_files, plots)
     tally = Tally()
     valuer = Valuer(store.load("value", settings.models_dir))
-    read = partial(valuer.label.examples, classifier=load_classifier(settings.selection))
+    read = partial(
+        read_examples, label=valuer.label, classifier=load_classifier(settings.selection)
+    )
     examples = read([tally.rows(files)])
 
     def run_study() -> Report:
