@@ -1,4 +1,4 @@
-"""Writes and reads topics with librdkafka, a client that the product's own path does not use."""
+"""Writes and reads topics for the tests, without any of the product's code."""
 
 import shutil
 

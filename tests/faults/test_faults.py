@@ -71,9 +71,11 @@ def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, led
     "place",
     [
         "delivery:Delivery.deliver",
-        "fetching:Gatherer.gather",
-        "fetching:Gatherer.take",
-        "producer:ConfirmingProducer.on_start",
+        "delivery:Delivery._finish",
+        "transport.consumer:BatchConsumer._hand_over",
+        "transport.consumer:BatchConsumer._ask_for_committed",
+        "transport.driver:ProducerService.on_start",
+        "transport.lag:LagMeter.measure",
     ],
 )
 def test_an_unexpected_error_ends_the_worker_and_loses_nothing(cluster, ledger, place):

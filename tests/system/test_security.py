@@ -149,6 +149,21 @@ def test_every_command_connects(way, listeners, pem, inference, tmp_path):
         assert filing()["title"] not in log.read_text()
 
 
+def test_the_worker_trusts_the_systems_authorities(
+    listeners, pem, inference, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem / "ca"))
+    changes = {"kafka_tls_ca_file": None, "kafka_security_protocol": "SSL"}
+    settings = secured("TLS", listeners, pem, **inference, **changes)
+    settings.consumer_group, settings.input_topic = "system", "system.input"
+    run("topics", "--create", "--partitions", 1, settings=settings)
+
+    with worker_process(settings, tmp_path / "worker.log") as worker:
+        wait_until_ready(worker, settings)
+
+    assert "librdkafka" not in worker.log.read_text()
+
+
 @pytest.mark.parametrize("fault", ["password", "authority", "no certificate"])
 def test_wrong_credentials_are_refused_with_the_cause(fault, listeners, pem):
     way, changes, cause = {

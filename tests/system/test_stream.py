@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from patentstream import EnrichedFiling
 from patentstream.local.bundled import EXAMPLE_FILINGS
@@ -13,6 +13,7 @@ from patentstream.local.processes import free_port
 from patentstream.local.worker_process import ask
 from patentstream.stream.dead_letter import DeadLetter
 from patentstream.stream.offsets import committed_lag
+from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.kafka_tools import (
     configure_topic,
     consume,
@@ -104,13 +105,46 @@ def test_a_malformed_event_is_dead_lettered_and_its_neighbours_are_enriched(sett
 def test_a_header_name_that_is_not_utf8_does_not_block_the_partition(settings, start_worker):
     address, topic = settings.kafka_bootstrap_servers, settings.input_topic
     write = [need_program("kcat"), "-P", "-b", address, "-t", topic, "-p", "0", "-H", b"\xff=1"]
-    subprocess.run(write, input=encoded(filing(id="odd")) + b"\ngarbage\n", check=True)
+    # So many that the interpreter has specialised the code that reads them.
+    lines = [encoded(filing(id="odd"))] * 200 + [b"garbage", b""]
+    subprocess.run([*write, "-H", "null", "-H", b"a\xfe=2"], input=b"\n".join(lines), check=True)
     start_worker()
 
     [letter] = consume(settings, settings.dead_letter_topic, 1)
 
-    assert json.loads(letter.value())["headers"][0]["name"] == "\ufffd"
-    assert enriched_ids(settings, 1) == ["odd"]
+    headers = DeadLetter.model_validate_json(letter.value()).headers
+    assert [(each.name, each.value and each.value.raw()) for each in headers] == [
+        ("\ufffd", b"1"),
+        ("null", None),
+        ("\ufffd", b"2"),
+    ]
+    assert enriched_ids(settings, 200) == ["odd"] * 200
+
+
+def test_a_new_partition_is_found(settings, start_worker):
+    need_apache_kafka()
+    start_worker()
+    admin = AdminClient({"bootstrap.servers": settings.kafka_bootstrap_servers})
+    admin.create_partitions([NewPartitions(settings.input_topic, 4)])[settings.input_topic].result()
+    eventually(lambda: 3 in json.loads(ask(settings, "/readyz")[1])["partitions"])
+
+    producer = new_producer(settings)
+    producer.produce(settings.input_topic, encoded(filing(id="new")), partition=3)
+    producer.flush()
+
+    assert enriched_ids(settings, 1) == ["new"]
+
+
+def test_an_event_at_the_size_limit_is_enriched(settings, start_worker):
+    need_apache_kafka()
+    event = encoded(filing(id="largest"))
+    produce(settings, event.ljust(MAX_EVENT_BYTES), event.ljust(MAX_EVENT_BYTES + 1))
+    start_worker()
+
+    [letter] = consume(settings, settings.dead_letter_topic, 1)
+
+    assert json.loads(letter.value())["offset"] == 1
+    assert enriched_ids(settings, 1) == ["largest"]
 
 
 def test_submit_and_tail(settings, start_worker):

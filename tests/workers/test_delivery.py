@@ -2,17 +2,21 @@
 
 import asyncio
 import json
+import threading
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from patentstream.errors import TooLargeError, UnavailableError
 from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
+from patentstream.stream.batch import Batch
 from patentstream.stream.dead_letter import DeadLetter
 from patentstream.stream.delivery import LONGEST_BACKOFF_SECONDS, Delivery
+from patentstream_models.canaries import CANARY_EVENTS
 from patentstream_models.errors import ModelFailureError
 from tests.support import encoded, filing
 
@@ -25,31 +29,45 @@ class FlakyModels:
     def __init__(self, models, script):
         self.models, self.script, self.broken_calls = models, iter(script), 0
 
-    def predict(self, filings):
+    def enrich(self, events):
+        self._fail_as_scripted(poisoned=any(b"poison" in event for event in events))
+        return self.models.enrich(events)
+
+    def canary(self):
+        self._fail_as_scripted(poisoned=False)
+
+    def _fail_as_scripted(self, poisoned):
         state = "up" if self.broken_calls else next(self.script, "up")
         if state == "down":
             raise UnavailableError("down")
         if state == "breaks":
             self.broken_calls = 4
-        if self.broken_calls or any(filing.title == "poison" for filing in filings):
+        if self.broken_calls or poisoned:
             self.broken_calls = max(0, self.broken_calls - 1)
             raise ModelFailureError("failed")
-        return self.models.predict(filings)
 
 
 class FlakyBroker:
     def __init__(self, script=()):
-        self.script, self.log = iter(script), []
+        self.script, self.log, self.confirmed = iter(script), [], []
 
     async def publish(self, messages):
+        await self.delay()
         oversized = {message.topic for message in messages if len(message.value) > LIMIT}
-        return [TooLargeError() if m.topic in oversized else self._write(m) for m in messages]
+        fates = [TooLargeError() if m.topic in oversized else self._write(m) for m in messages]
+        return {index: refusal for index, refusal in enumerate(fates) if refusal}
+
+    async def delay(self):
+        await asyncio.sleep(0)
 
     def _write(self, message):
         fate = next(self.script, "confirmed")
         if fate != "refused":
             self.log.append(message)
-        return None if fate == "confirmed" else UnavailableError(fate)
+        if fate != "confirmed":
+            return UnavailableError(fate)
+        self.confirmed.append(message)
+        return None
 
 
 def record(offset, kind, key="a", headers=()):
@@ -66,28 +84,95 @@ def record(offset, kind, key="a", headers=()):
     return SimpleNamespace(**place, key=key.encode(), value=value, headers=headers)
 
 
+def offset_of(message):
+    output = json.loads(message.value)
+    return output.get("metadata", output)["offset"]
+
+
 def deliver(records, models, broker):
+    async def batches():
+        yield Batch(records, {})
+
+    return deliver_all(batches(), models, broker)
+
+
+def deliver_all(batches, models, broker):
     pauses = []
 
     async def sleep(seconds):
         pauses.append(seconds)
 
-    asyncio.run(Delivery(SETTINGS, models, broker, lambda: None, sleep).deliver(records))
+    asyncio.run(Delivery(SETTINGS, models, broker, lambda: None, sleep).deliver(batches))
     return pauses
+
+
+class Source:
+    """Cuts a partition into batches, and checks each acknowledgement and the back pressure."""
+
+    def __init__(self, records, batch_size, broker):
+        self.records, self.batch_size, self.broker = records, batch_size, broker
+        self.position, self.finished, self.under_way = 0, 0, []
+        self.changed = asyncio.Event()
+
+    async def batches(self):
+        while self.finished < len(self.records):
+            if self.position < len(self.records):
+                assert len(self.under_way) <= 1
+                yield self._next_batch()
+            else:
+                await self.changed.wait()
+                self.changed.clear()
+
+    def rebalance(self):
+        for batch in self.under_way:
+            batch.abandon()
+        self.position, self.under_way = self.finished, []
+        self.changed.set()
+
+    def _next_batch(self):
+        records = self.records[self.position : self.position + self.batch_size]
+        self.position = end = self.position + len(records)
+        self.under_way.append(batch := Batch(records, {0: end}))
+
+        def acknowledge():
+            awaited = {each.offset for each in self.records[:end] if each.value is not None}
+            assert awaited <= set(map(offset_of, self.broker.confirmed))
+            if batch in self.under_way:
+                assert self.under_way.pop(0) is batch
+                self.finished = end
+                self.changed.set()
+
+        batch.acknowledge = acknowledge
+        return batch
 
 
 @given(
     inputs=st.lists(st.tuples(st.sampled_from(KINDS), st.sampled_from("ab")), max_size=8),
+    batch_size=st.integers(1, 8),
     model_script=st.lists(st.sampled_from(["up", "up", "down", "breaks"]), max_size=12),
     broker_script=st.lists(st.sampled_from(["confirmed", "refused", "unconfirmed"]), max_size=12),
+    delays=st.lists(st.sampled_from(["none", "long", "rebalance"]), max_size=6),
+)
+@example(
+    inputs=[("good", "a")] * 2, batch_size=1, model_script=[], broker_script=[], delays=["long"]
 )
 def test_every_event_ends_in_the_right_topic_and_the_newest_comes_last(
-    models, inputs, model_script, broker_script
+    models, inputs, batch_size, model_script, broker_script, delays
 ):
     records = [record(offset, *each) for offset, each in enumerate(inputs)]
-    broker = FlakyBroker(broker_script)
+    broker, delays = FlakyBroker(broker_script), iter(delays)
+    source = Source(records, batch_size, broker)
 
-    deliver(records, FlakyModels(models, model_script), broker)
+    async def delay():
+        kind = next(delays, "none")
+        await asyncio.sleep(0 if kind == "none" else 0.02)  # lets the next batch get ahead
+        if kind == "rebalance":
+            source.rebalance()
+            await asyncio.Event().wait()
+
+    broker.delay = delay
+
+    deliver_all(source.batches(), FlakyModels(models, model_script), broker)
 
     enriched = [json.loads(m.value) for m in broker.log if m.topic == SETTINGS.enriched_topic]
     dead = [json.loads(m.value) for m in broker.log if m.topic == SETTINGS.dead_letter_topic]
@@ -101,17 +186,48 @@ def test_every_event_ends_in_the_right_topic_and_the_newest_comes_last(
     }
 
 
+def test_the_next_batch_is_enriched_while_one_is_published(models):
+    broker, second_is_enriched = FlakyBroker(), threading.Event()
+    source = Source([record(0, "good", "first"), record(1, "good", "second")], 1, broker)
+
+    def enrich(events):
+        if b"second" in events[0]:
+            second_is_enriched.set()
+        return models.enrich(events)
+
+    async def delay():
+        assert await asyncio.to_thread(second_is_enriched.wait, 60)
+
+    broker.delay = delay
+
+    deliver_all(source.batches(), SimpleNamespace(enrich=enrich), broker)
+
+    assert [message.key for message in broker.log] == [b"first", b"second"]
+
+
+def test_an_error_in_publishing_ends_the_delivery_though_no_batch_follows(models):
+    broker = FlakyBroker()
+    broker.delay = Mock(side_effect=KeyError)
+    source = Source([record(0, "good")], 1, broker)
+
+    with pytest.raises(KeyError):
+        deliver_all(source.batches(), models, broker)
+
+    assert source.finished == 0
+
+
 @pytest.mark.parametrize("field", ["cpc", "publication_date", "parent_types", "claims"])
 def test_a_model_that_fails_on_a_common_field_is_broken_and_no_filing_is_blamed(models, field):
-    def predict(filings):
-        if any(getattr(filing, field) for filing in filings):
+    def enrich(events):
+        if any(json.loads(event).get(field) for event in events):
             raise ModelFailureError("failed")
-        return models.predict(filings)
+        return models.enrich(events)
 
+    broken = SimpleNamespace(enrich=enrich, canary=lambda: enrich(CANARY_EVENTS))
     event = encoded(filing(cpc=["C07D1/00"], publication_date="2027-08-05", parent_types=["CON"]))
 
     with pytest.raises(UnavailableError, match="known-good"):
-        enrich_events([event], SimpleNamespace(predict=predict))
+        enrich_events([event], broken)
 
 
 def test_pauses_grow_vary_and_stay_bounded(models):

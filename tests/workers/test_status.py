@@ -59,11 +59,11 @@ def test_neither_quoted_bytes_nor_an_exceptions_message_reach_the_log(capsys):
 def test_a_librarys_repeated_line_is_logged_once_and_ours_every_time(capsys):
     configure_logging("info")
 
-    for name in ["aiokafka", "patentstream"] * 3:
+    for name in ["faust", "patentstream"] * 3:
         logging.getLogger(name).error("again")
 
     logged = capsys.readouterr().err
-    assert (logged.count("aiokafka"), logged.count("patentstream")) == (1, 3)
+    assert (logged.count("faust"), logged.count("patentstream")) == (1, 3)
 
 
 @pytest.mark.usefixtures("root_handlers")

@@ -42,12 +42,14 @@ class _Throttle(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._last_logged: dict[tuple[str, int], float] = {}
+        self._last_logged: dict[tuple[object, ...], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.name.startswith("patentstream"):
             return True
-        place = record.pathname, record.lineno
+        place: tuple[object, ...] = record.pathname, record.lineno
+        if record.name == "librdkafka" and isinstance(record.args, tuple):
+            place = record.args[:1]  # its facility, since all its lines come from our poll
         if record.created - self._last_logged.get(place, 0) < _REPEAT_SECONDS:
             return False
         self._last_logged[place] = record.created

@@ -1,5 +1,7 @@
 """Every Prometheus metric. The reference in the docs is generated from this file."""
 
+from bisect import bisect_right
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from prometheus_client import Counter, Gauge, Histogram
@@ -20,6 +22,17 @@ class Collected(NamedTuple):
         return kind(self.name, self.documentation, labels=self.labels)
 
 
+class BulkHistogram(Histogram):
+    def observe_all(self, amounts: Iterable[float]) -> None:
+        """Like `observe` on each, which takes two locks and a search of the buckets every time."""
+        ordered, counted = sorted(amounts), 0
+        self._sum.inc(sum(ordered))
+        for bound, bucket in zip(self._upper_bounds, self._buckets, strict=True):
+            if (within := bisect_right(ordered, bound)) > counted:
+                bucket.inc(within - counted)
+                counted = within
+
+
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 EVENTS = Counter(
@@ -36,7 +49,7 @@ LAG = Gauge(
     "Offsets between the last event handled and the end of each assigned partition.",
     ["partition"],
 )
-END_TO_END_SECONDS = Histogram(
+END_TO_END_SECONDS = BulkHistogram(
     "patentstream_end_to_end_seconds",
     "From an input's Kafka timestamp to the broker's confirmation of its result.",
     buckets=(*_SECONDS, 300, 1_800, 10_800),

@@ -10,19 +10,19 @@ if "patentstream_models.serving.child" in sys.orig_argv:
 
 if "worker" in sys.orig_argv and (place := os.environ.get("SABOTAGE_RAISE_IN")):
 
-    async def fail(*_):
+    def fail(*_):
         raise KeyError("confidential")
 
     owner, _, method = place.rpartition(".")
     setattr(pkgutil.resolve_name(f"patentstream.stream.{owner}"), method, fail)
 
 if "worker" in sys.orig_argv and os.environ.get("SABOTAGE_ACKNOWLEDGE_EARLY"):
-    from patentstream.stream.fetching import Batch
+    from patentstream.stream.batch import Batch
 
-    sound_acknowledge_after = Batch.acknowledge_after
+    sound_unless_abandoned = Batch.unless_abandoned
 
-    async def acknowledge_first(self, work):
-        self.acknowledge(self.next_offsets)
-        await sound_acknowledge_after(self, work)
+    def acknowledge_first(self, work):
+        self.acknowledged.set()
+        return sound_unless_abandoned(self, work)
 
-    Batch.acknowledge_after = acknowledge_first
+    Batch.unless_abandoned = acknowledge_first

@@ -97,7 +97,7 @@ class Firing:
     def _send(self, event: Alert | Digest) -> None:
         rule = self._rules.get(event.rule.casefold())
         headers = [
-            *cloud_event_headers(event.type, event.key),
+            *cloud_event_headers(event.type.encode(), event.key.encode()),
             *((WEBHOOK_HEADER, name.encode()) for name in (rule.webhook if rule else ())),
         ]
         value = event.model_dump_json().encode()

@@ -1,4 +1,4 @@
-"""How to reach Kafka. kafka-python and aiokafka name these options alike."""
+"""How the commands reach Kafka, with kafka-python. The worker's stream uses `transport`."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ _HUNG_UP = "the broker hung up, as it does on another protocol or when authentic
 _BOOTSTRAP_FAILURE = re.compile(r"Bootstrap connection to \S+ failed: (.*) \(backoff")
 
 
-def client_options(settings: Settings) -> dict[str, Any]:
+def _client_options(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = {
         "bootstrap_servers": settings.kafka_bootstrap_servers.split(","),
         "client_id": "patentstream",
@@ -98,7 +98,7 @@ def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any
         try:
             client = _in_a_thread(
                 client_type,
-                **client_options(settings),
+                **_client_options(settings),
                 bootstrap_timeout_ms=timeout_ms,
                 reconnect_backoff_max_ms=2_000,
                 **options,

@@ -1,7 +1,7 @@
 """Lets kafka-python read a record whose header name is not UTF-8.
 
 The broker accepts such a record, and the client would raise on it for good. Like Kafka's own
-client, we put U+FFFD for the bad bytes. `header_names.py` does the same for aiokafka.
+client, we put U+FFFD for the bad bytes.
 """
 
 from typing import Any
@@ -18,21 +18,16 @@ class _LenientBuffer(bytearray):
         return super().decode(encoding, errors)
 
 
-def lenient(batch: Any) -> Any:
-    """From either client's class for a batch of records, which they have from one ancestor."""
+class _LenientBatch(default_records.DefaultRecordBatch):  # type: ignore[misc]
+    _buffer: bytearray
 
-    class LenientBatch(batch):  # type: ignore[misc]
-        _buffer: bytearray
-
-        def _read_msg(self) -> Any:
-            try:
-                return super()._read_msg()
-            except UnicodeDecodeError:
-                self._buffer = _LenientBuffer(self._buffer)
-                return super()._read_msg()
-
-    return LenientBatch
+    def _read_msg(self) -> Any:
+        try:
+            return super()._read_msg()
+        except UnicodeDecodeError:
+            self._buffer = _LenientBuffer(self._buffer)
+            return super()._read_msg()
 
 
 def read_any_header_name() -> None:
-    memory_records.DefaultRecordBatch = lenient(default_records.DefaultRecordBatch)
+    memory_records.DefaultRecordBatch = _LenientBatch

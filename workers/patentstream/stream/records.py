@@ -7,7 +7,7 @@ Headers = Sequence[tuple[str, bytes | None]]
 
 
 class Record(Protocol):
-    """What was read. The records of aiokafka and of kafka-python both fit."""
+    """What was read. kafka-python's records fit as they are."""
 
     @property
     def topic(self) -> str: ...
@@ -34,12 +34,12 @@ class Message(NamedTuple):
     headers: Headers = ()
 
 
-def cloud_event_headers(event_type: str, event_id: str) -> Headers:
+def cloud_event_headers(event_type: bytes, event_id: bytes) -> list[tuple[str, bytes | None]]:
     """CloudEvents 1.0 in binary mode."""
     return [
         ("content-type", b"application/json"),
         ("ce_specversion", b"1.0"),
-        ("ce_type", event_type.encode()),
+        ("ce_type", event_type),
         ("ce_source", b"/patentstream"),
-        ("ce_id", event_id.encode()),
+        ("ce_id", event_id),
     ]

@@ -21,19 +21,18 @@ from patentstream.inference.shadow import Shadowed
 from patentstream.monitoring.monitor import Monitor
 from patentstream.monitoring.references import follow_references
 from patentstream.settings import Settings
+from patentstream.stream.batch import Batch
 from patentstream.stream.delivery import Delivery
-from patentstream.stream.faust_adapter import WorkerApp
-from patentstream.stream.fetching import Batch
 from patentstream.stream.http import serve_status
 from patentstream.stream.observed_models import ObservedModels
 from patentstream.stream.status import Status
 from patentstream.stream.topics import require_topics
+from patentstream.stream.transport.driver import WorkerApp
 from patentstream_models.garbage import settle_for_serving
 
 log = logging.getLogger(__name__)
 
 LEAVE_SECONDS = 5.0
-_LAG_SECONDS = 2.0
 _CANARY_SECONDS = 5.0
 
 
@@ -83,13 +82,7 @@ def create_app(settings: Settings, models: Models, status: Status) -> WorkerApp:
 
     @app.agent(app.batches, concurrency=1)
     async def enrich(batches: AsyncIterable[Batch]) -> None:
-        async for batch in batches:
-            await batch.acknowledge_after(delivery.deliver)
-
-    async def measure_lag() -> None:
-        while True:
-            await app.measure_lag()
-            await asyncio.sleep(_LAG_SECONDS)
+        await delivery.deliver(app.source.on_demand(batches))
 
     async def probe_idle_models() -> None:
         while True:
@@ -98,7 +91,6 @@ def create_app(settings: Settings, models: Models, status: Status) -> WorkerApp:
                 with suppress(UnavailableError):
                     await asyncio.to_thread(ask_canary, models)
 
-    app.task(measure_lag)
     app.task(probe_idle_models)
     return app
 
@@ -120,8 +112,6 @@ async def _run(settings: Settings, models: Models, status: Status) -> NoReturn:
     status.stopping = True
     log.info("draining")
     threading.Timer(settings.drain_seconds + LEAVE_SECONDS - 0.5, _exit, [0]).start()
-    # With the broker down, Faust's consumer thread can die as it stops, and never report back.
-    threading.excepthook = lambda _: _exit(0)
     await app.stop()
     _exit(0)
 

@@ -1,0 +1,237 @@
+"""Reads the input topic in batches, and commits those that are acknowledged.
+
+confluent-kafka lets one thread at a time use a consumer, so all of this runs in one thread,
+the callbacks included. Other threads may only call `request_batch` and `stop`, and read `finished`.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from patentstream import metrics
+from patentstream.settings import Settings
+from patentstream.stream.batch import Batch, Offsets
+from patentstream.stream.status import Status
+from patentstream.stream.transport.config import MAX_BATCH_BYTES, consumer_config
+from patentstream.stream.transport.fetched import FetchedRecord
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.15
+_PAUSE_AFTER_SECONDS = 0.5
+_COMMIT_SECONDS = 1.0
+_KAFKA_DEADLINE_SECONDS = 3.0
+# librdkafka skips records that it cannot decode, so any other error must end the worker.
+_TEMPORARY_ERRORS = {
+    KafkaError._MAX_POLL_EXCEEDED,
+    KafkaError._TIMED_OUT,
+    KafkaError._TRANSPORT,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.REBALANCE_IN_PROGRESS,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.UNKNOWN_TOPIC_ID,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+}
+
+
+class Receiver(Protocol):
+    def hand_over(self, batch: Batch) -> None: ...
+    def abandon(self, batches: list[Batch]) -> None: ...
+
+
+class BatchConsumer:
+    def __init__(
+        self,
+        settings: Settings,
+        status: Status,
+        receiver: Receiver,
+        connect: Callable[[dict[str, Any]], Any] = Consumer,
+    ) -> None:
+        self._settings = settings
+        self._status = status
+        self._receiver = receiver
+        self._requested, self._stopping = threading.Event(), threading.Event()
+        self._partitions: list[TopicPartition] = []
+        self._paused: list[TopicPartition] = []
+        self._gathered: list[FetchedRecord] = []
+        self._under_way: deque[Batch] = deque()
+        # An offset passes through these three in turn.
+        self._handed_over: Offsets = {}
+        self.finished: Offsets = {}
+        self._committed: Offsets = {}
+        self._next_commit = 0.0
+        self._kafka = connect(consumer_config(settings) | {"on_commit": self._on_commit})
+        self._kafka.subscribe(
+            [settings.input_topic], self._on_assign, self._on_revoke, self._on_lost
+        )
+
+    def request_batch(self) -> None:
+        self._requested.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def run(self) -> None:
+        """Until `stop`. After an error it commits nothing more."""
+        while not self._stopping.is_set():
+            self.step()
+        self._give_up_partitions(self._settings.drain_seconds)
+        self._kafka.close()  # waits for the commit, and leaves the group
+
+    def step(self, patience: float = _PAUSE_AFTER_SECONDS) -> None:
+        if self._requested.wait(patience):
+            self._resume()
+            self._gather(_POLL_SECONDS)
+            self._hand_over()
+        else:
+            # Only a poll takes part in a rebalance. Paused, it brings no more records.
+            self._pause()
+            self._gather(0)
+        self._collect_acknowledged()
+        if time.monotonic() >= self._next_commit:
+            self._commit()
+
+    def _gather(self, timeout: float) -> None:
+        """Waits for a first record, and adds only those that have been fetched already.
+
+        `consume` would take many at once, but it has no limit in bytes, and a rebalance in the
+        middle of it would leave no way to tell the old assignment's records from the new one's.
+        """
+        poll, records, most = self._kafka.poll, self._gathered, self._settings.batch_size
+        size = sum(record.size for record in records)
+        while len(records) < most and size < MAX_BATCH_BYTES:
+            if (message := poll(timeout)) is None:
+                return
+            if error := message.error():
+                _raise_unless_temporary(error)
+                return
+            records.append(record := FetchedRecord(message))
+            size += record.size
+            timeout = 0
+
+    def _hand_over(self) -> None:
+        """Positions also move past transaction markers, so even an empty batch has offsets."""
+        records, self._gathered = self._gathered, []
+        moved = {
+            each.partition: each.offset
+            for each in self._kafka.position(self._partitions)
+            if each.offset >= 0 and each.offset != self._handed_over.get(each.partition)
+        }
+        batch = Batch(records, moved)
+        if records:
+            self._requested.clear()
+            self._receiver.hand_over(batch)
+        else:
+            batch.acknowledge()
+        if records or moved or not self._under_way:
+            self._under_way.append(batch)
+        for partition in moved.keys() & self._handed_over.keys():
+            self._report_expired(partition, records)
+        self._handed_over |= moved
+
+    def _report_expired(self, partition: int, records: list[FetchedRecord]) -> None:
+        """librdkafka moves on to the oldest record by itself, and tells only its log."""
+        expected = self._handed_over[partition]
+        place = TopicPartition(self._settings.input_topic, partition)
+        oldest, _ = self._kafka.get_watermark_offsets(place, cached=True)
+        if oldest <= expected:
+            return
+        # Records that were fetched before they expired are not lost.
+        oldest = min([oldest, *(each.offset for each in records if each.partition == partition)])
+        if oldest > expected:
+            metrics.EXPIRED.inc(oldest - expected)
+            where = {"partition": partition, "offset": expected, "resuming_at": oldest}
+            log.error("the input topic has dropped events that were never read", extra=where)
+
+    def _collect_acknowledged(self) -> None:
+        while self._under_way and self._under_way[0].acknowledged.is_set():
+            self.finished = self.finished | self._under_way.popleft().next_offsets
+            self._status.step()
+            if self._status.kafka_answers:  # a dead broker looks like an empty topic
+                metrics.LAST_PROGRESS.set_to_current_time()
+
+    def _commit(self) -> None:
+        """A commit that fails costs duplicates at worst, and the next one makes up for it."""
+        self._next_commit = time.monotonic() + _COMMIT_SECONDS
+        topic, news = self._settings.input_topic, self.finished.items() - self._committed.items()
+        if news:
+            offsets = [TopicPartition(topic, partition, offset) for partition, offset in news]
+            self._kafka.commit(offsets=offsets, asynchronous=True)
+
+    def _on_commit(self, error: KafkaError | None, offsets: list[TopicPartition]) -> None:
+        if error := error or next((each.error for each in offsets if each.error), None):
+            log.warning("offsets were not committed", extra={"cause": error.name()})
+            metrics.RETRIES.labels("kafka").inc()
+        else:
+            self._committed |= {each.partition: each.offset for each in offsets}
+
+    def _pause(self) -> None:
+        if self._partitions and not self._paused:
+            self._paused = self._partitions
+            self._kafka.pause(self._paused)
+
+    def _resume(self) -> None:
+        if self._paused:
+            self._kafka.resume(self._paused)
+            self._paused = []
+
+    def _on_assign(self, _: Any, partitions: list[TopicPartition]) -> None:
+        self._partitions = partitions
+        self._committed = self._ask_for_committed()
+        self._handed_over, self.finished = dict(self._committed), dict(self._committed)
+        self._status.partitions = sorted(each.partition for each in partitions)
+
+    def _ask_for_committed(self) -> Offsets:
+        """For the lag and for noticing expired records. librdkafka asks for itself."""
+        if not self._partitions:
+            return {}
+        try:
+            found = self._kafka.committed(self._partitions, _KAFKA_DEADLINE_SECONDS)
+        except KafkaException as error:
+            log.warning("committed offsets are unknown", extra={"cause": error.args[0].name()})
+            return {}
+        return {each.partition: each.offset for each in found if each.offset >= 0}
+
+    def _on_revoke(self, *_: Any) -> None:
+        self._resume()  # a pause would outlast the assignment
+        self._give_up_partitions(self._settings.drain_seconds)
+
+    def _on_lost(self, *_: Any) -> None:
+        """The session has expired, so another worker may be publishing these keys already."""
+        self._resume()
+        self._give_up_partitions(drain_seconds=0)
+
+    def _give_up_partitions(self, drain_seconds: float) -> None:
+        self._status.partitions, self._partitions = [], []
+        # 1. Drop what the agent has not seen. `_gather` may be holding this list.
+        self._gathered.clear()
+        # 2. Give the batches under way time to finish.
+        deadline = time.monotonic() + drain_seconds
+        for batch in self._under_way:
+            batch.acknowledged.wait(max(0, deadline - time.monotonic()))
+        self._collect_acknowledged()
+        # 3. Abandon the others, to be read again.
+        if self._under_way:
+            events = sum(len(batch.records) for batch in self._under_way)
+            log.warning("leaving a batch to be read again", extra={"events": events})
+            self._receiver.abandon(list(self._under_way))
+            self._under_way.clear()
+        # 4. Commit. librdkafka waits for the reply before it rejoins or leaves the group.
+        self._commit()
+        self._handed_over, self.finished, self._committed = {}, {}, {}
+
+
+def _raise_unless_temporary(error: KafkaError) -> None:
+    log.warning("the input topic could not be read", extra={"cause": error.name()})
+    if error.code() not in _TEMPORARY_ERRORS:
+        raise KafkaException(error)
