@@ -9,6 +9,7 @@ SERVER_FOLDERS = ("faults", "system", "deploy")
 # The processes of pytest-xdist have a core each, and no Kafka lives to repay Java's best compiler.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

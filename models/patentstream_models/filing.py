@@ -2,6 +2,7 @@
 
 import math
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -26,8 +27,13 @@ _OFFICE_NAMES = dict.fromkeys(_US_NAMES, "US") | {"EPO": "EP", "WIPO": "WO"}
 
 def read_day(value: object) -> date:
     """Stricter than pydantic, which would take 20210701 for seconds since 1970."""
+    return _day_of(str(value))
+
+
+@lru_cache(maxsize=8_192)  # a week's filings have a few thousand different dates
+def _day_of(text: str) -> date:
     try:
-        day = date.fromisoformat(str(value).strip().replace(" ", "T").partition("T")[0])
+        day = date.fromisoformat(text.strip().replace(" ", "T").partition("T")[0])
     except ValueError:
         raise ValueError("should be an ISO 8601 date, such as 2021-07-01") from None
     if not 1790 <= day.year < 2200:
@@ -35,14 +41,9 @@ def read_day(value: object) -> date:
     return day
 
 
-def _is_blank(value: object) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (isinstance(value, float) and not math.isfinite(value))
-
-
-def _without_padding(symbol: str) -> str:
-    return "".join(symbol.split())
+def _without_padding(symbols: list[str]) -> list[str]:
+    is_padded = (joined := "".join(symbols)).split() != [joined]
+    return ["".join(each.split()) for each in symbols] if is_padded else symbols
 
 
 def _nested_deeper_than(value: object, depth: int) -> bool:
@@ -57,9 +58,7 @@ Count = Annotated[int, Field(ge=0, le=limits.MAX_COUNT)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.MAX_NAME_CHARS)]
 Code = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, max_length=40)]
 Codes = Annotated[list[Code], Field(max_length=limits.MAX_LIST_ITEMS)]
-Symbols = Annotated[
-    list[Annotated[Code, AfterValidator(_without_padding)]], Field(max_length=limits.MAX_LIST_ITEMS)
-]
+Symbols = Annotated[Codes, AfterValidator(_without_padding)]
 ClaimText = Annotated[str, Field(max_length=limits.MAX_CLAIM_CHARS)]
 ClaimTexts = Annotated[list[ClaimText], Field(max_length=limits.MAX_CLAIMS)]
 
@@ -73,12 +72,18 @@ class _Input(BaseModel):
     def _drop_blanks(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             raise ValueError("a filing should be a JSON object")
-        # A data frame turns a column of whole numbers into floats once it has a gap.
-        return {
-            name: int(value) if isinstance(value, float) and value.is_integer() else value
-            for name, value in fields.items()
-            if not _is_blank(value)
-        }
+        known = {}
+        for name, value in fields.items():
+            if isinstance(value, str):
+                if value and not value.isspace():
+                    known[name] = value
+            elif isinstance(value, float):
+                # A data frame turns a column of whole numbers into floats once it has a gap.
+                if math.isfinite(value):
+                    known[name] = int(value) if value.is_integer() else value
+            elif value is not None:
+                known[name] = value
+        return known
 
 
 class FilingText(_Input):
@@ -164,8 +169,9 @@ class Filing(FilingFacts, FilingText, _FilingId):
     @model_validator(mode="after")
     def _fill_in_what_follows(self) -> Self:
         number = parse_document_number(self.id)
-        self.office = self.office or number.office
-        self.kind = self.kind or number.kind
+        # pydantic's own assignment would take as long as validating several fields.
+        vars(self).update(office=self.office or number.office, kind=self.kind or number.kind)
+        self.model_fields_set.update(("office", "kind"))
         if self.num_claims is None and self.claims:
             self.num_claims = len(list(live_positions(self.claims)))
         return self

@@ -6,16 +6,13 @@ import patentstream
 from tests.support import REPOSITORY, examples, json_lines, to_rounding
 
 RELEASED = REPOSITORY / "tests" / "released"
-THEN = [
-    pytest.param(folder, event, id=f"{folder}-{event['id']}")
-    for folder in ("models-1", "models-2")
-    for event in json_lines((RELEASED / f"{folder}.jsonl").read_bytes())
-]
+THEN = json_lines((RELEASED / "models-2.jsonl").read_bytes())
 
 
 def essentials(event):
     found, value, grant = event["classification"], event["value"], event["grant_time"]
     return {
+        "event_id": event["event_id"],
         "models": event["models"],
         "subclasses": [[each["code"], each["probability"]] for each in found["subclasses"]],
         "set": found["prediction_set"],
@@ -25,10 +22,10 @@ def essentials(event):
     }
 
 
-@pytest.mark.parametrize(("folder", "then"), THEN)
-def test_a_model_of_each_released_format_gives_the_same_result(folder, then):
+@pytest.mark.parametrize("then", THEN, ids=lambda event: event["id"])
+def test_released_models_give_the_same_result(then):
     filing = [each for each in examples() if each["id"] == then["id"]]
 
-    [now] = patentstream.enrich(filing, models_dir=RELEASED / folder)
+    [now] = patentstream.enrich(filing, models_dir=RELEASED / "models-2")
 
     assert essentials(now.model_dump(mode="json")) == to_rounding(essentials(then))

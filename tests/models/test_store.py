@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from patentstream_models import store
-from patentstream_models.ensemble import READS
 from patentstream_models.errors import ModelFilesError
+from patentstream_models.names import MODELS
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def root(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("model", READS)
+@pytest.mark.parametrize("model", MODELS)
 def test_each_shipped_model_names_its_data_and_none_is_a_test_file(model):
     manifest = json.loads((store.SHIPPED / model / "manifest.json").read_text())
 
@@ -36,11 +36,12 @@ def test_damaged_weights_are_refused(root):
         store.load("value", root)
 
 
-def test_another_format_is_refused(root):
+@pytest.mark.parametrize("number", [1, 99])
+def test_another_format_is_refused(root, number):
     manifest = root / "value" / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": number}))
 
-    with pytest.raises(ModelFilesError, match="format 99"):
+    with pytest.raises(ModelFilesError, match=f"in format {number},"):
         store.load("value", root)
 
 

@@ -1,22 +1,33 @@
+import gc
+import hashlib
 import json
+import subprocess
+import sys
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec import to_builtins
 
 import patentstream
 from patentstream import EnrichedFiling, Filing, Rejection
+from patentstream.inference.in_process import InProcessModels
 from patentstream.pipeline import enrich_events
+from patentstream_models.errors import ModelFailureError
 from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.support import encoded, examples, filing, to_rounding
 
 
 def enrich(models, fields):
-    return enrich_events([encoded(fields)], models)[0]
+    [result] = enrich_events([encoded(fields)], models)
+    return result if isinstance(result, Rejection) else result.read()
+
+
+def written(models, fields):
+    return json.loads(enrich_events([encoded(fields)], models)[0].json)
 
 
 def check_offsets(event):
@@ -27,7 +38,10 @@ def check_offsets(event):
 
 
 def test_every_example_gets_all_four_parts(models):
-    for event in enrich_events(list(map(encoded, examples())), models):
+    for result in enrich_events(list(map(encoded, examples())), models):
+        event = result.read()
+        assert (result.id, result.event_id) == (event.id.encode(), event.event_id.encode())
+        assert list(json.loads(result.json)) == list(EnrichedFiling.model_fields)
         assert all([event.classification, event.value, event.claims, event.grant_time])
         assert event.warnings == []
         check_offsets(event)
@@ -37,10 +51,10 @@ def test_a_result_does_not_depend_on_its_batch(models):
     together = enrich_events(list(map(encoded, examples())), models)
 
     for fields, event in zip(examples(), together, strict=True):
-        assert to_builtins(enrich(models, fields)) == to_rounding(to_builtins(event))
+        assert written(models, fields) == to_rounding(json.loads(event.json))
 
 
-def test_claim_text_is_kept_only_where_a_consumer_needs_it(models):
+def test_every_live_claim_carries_its_text(models):
     claims = [
         "1. (canceled)",
         "2. A pot.",
@@ -48,10 +62,10 @@ def test_claim_text_is_kept_only_where_a_consumer_needs_it(models):
         "4. The golf club of claim 2.",
     ]
 
-    event = json.loads(enrich(models, {"id": "a", "claims": claims}).to_json())
+    event = written(models, {"id": "a", "claims": claims})
 
     texts = {claim["index"]: claim.get("text", "absent") for claim in event["claims"]}
-    assert texts == {1: claims[1], 2: "absent", 3: claims[3]}
+    assert texts == {1: claims[1], 2: claims[2], 3: claims[3]}
 
 
 def test_the_summary_counts_independent_claims_by_type(models):
@@ -64,7 +78,7 @@ def test_the_summary_counts_independent_claims_by_type(models):
         "6. A method of priming.",
     ]
 
-    event = json.loads(enrich(models, {"id": "a", "claims": claims}).to_json())
+    event = written(models, {"id": "a", "claims": claims})
 
     assert event["claim_summary"] == {
         "independent": 3,
@@ -89,7 +103,7 @@ def test_the_event_id_follows_content_and_not_spelling(models):
 def test_metadata_is_handed_on_untouched(models):
     metadata = {"z": None, "big": 2**70, "ratio": 0.1, "": " ", "list": [{"é": "\0😀"}]}
 
-    event = json.loads(enrich(models, filing(metadata=metadata)).to_json())
+    event = written(models, filing(metadata=metadata))
 
     assert list(event["metadata"].items()) == list(metadata.items())
 
@@ -125,7 +139,7 @@ def test_a_part_that_the_input_cannot_support_is_null_with_a_reason(models, chan
         (b'["secret"]', "should be a JSON object"),
         (b'{"title": "secret"}', "id: Field required"),
         (b'{"id": "a", "filing_date": "secret"}', "filing_date: should be an ISO 8601 date"),
-        (b'{"id": "a", "claims": {"secret": 1}}', "claims: Input should be a valid"),
+        (b'{"id": "a", "claims": {"secret": 1}}', "claims: Input should be a valid array"),
         (b'{"id": "a", "num_claims": -1}', "num_claims"),
         (b'{"id": "a"}', "no model can say anything"),
         (b" " * (MAX_EVENT_BYTES + 1), "the limit is 8,388,608"),
@@ -156,7 +170,7 @@ def test_no_json_value_in_any_field_makes_a_model_fail(models, changes):
     if isinstance(result, Rejection):
         assert result.reason.startswith(tuple(changes))
     else:
-        check_offsets(EnrichedFiling.model_validate_json(result.to_json()))
+        check_offsets(result)
 
 
 def test_the_api_takes_what_a_data_frame_holds():
@@ -197,3 +211,53 @@ def test_hidden_hyphens_and_ligatures_change_no_answer(models):
     assert (event.value, event.grant_time) == (plain.value, plain.grant_time)
     assert "electro\u00adlyte" in [word.text for word in event.classification.explanation.words]
     check_offsets(event)
+
+
+def test_the_worker_and_the_api_give_the_same_events(models):
+    rows = [*examples(), filing(metadata={"big": 2**70, "nested": [{"é": None}]})]
+
+    published = enrich_events(list(map(encoded, rows)), models)
+    returned = patentstream.enrich(rows)
+
+    assert [json.loads(e.json) for e in published] == [json.loads(e.to_json()) for e in returned]
+
+
+@given(st.text(max_size=20), st.lists(st.text(max_size=20), max_size=3), st.dates())
+def test_the_event_id_is_the_hash_of_what_pydantic_writes(models, abstract, claims, day):
+    day = day.replace(year=2000 + day.year % 4 * 4)
+    parsed = Filing(**filing(abstract=abstract, claims=claims, filing_date=day, metadata=None))
+
+    event = models.enrich_filings([parsed])[0].read()
+
+    content = event.models.model_dump_json().encode() + parsed.to_json() + b"{}"
+    assert event.event_id == hashlib.sha256(content).hexdigest()[:32]
+
+
+@pytest.mark.parametrize("name", ["classifier", "value", "claim_type", "grant_time"])
+def test_a_figure_that_is_not_a_number_is_a_failure_of_its_model(name):
+    models = InProcessModels()
+    model = getattr(models.enricher, name)
+    sound = model.network
+    model.network = lambda inputs: {key: each * np.nan for key, each in sound(inputs).items()}
+
+    with pytest.raises(ModelFailureError, match=f"^{name} ") as raised:
+        models.canary()
+
+    assert raised.value.model == name
+
+
+def test_the_api_works_in_inference_mode_and_leaves_the_collector_on():
+    with torch.inference_mode():
+        [event] = patentstream.enrich([filing()])
+
+    assert event.classification.explanation.words
+    assert gc.isenabled()
+
+
+def test_enriching_on_a_cpu_imports_no_torch():
+    program = f"import sys, patentstream; patentstream.enrich([{filing()}]); print(*sys.modules)"
+
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+    assert "numba" in modules
+    assert "torch" not in modules

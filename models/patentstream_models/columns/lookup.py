@@ -14,8 +14,8 @@ _SLOTS_PER_KEY = 4  # so that looking for an absent key mostly ends at the first
 
 class Lookup:
     def __init__(self, keys: Keys) -> None:
-        self.keys = keys
         self.slots = _slots_of(keys)
+        self.keys = keys if len(keys) else np.zeros(1, np.uint64)
 
     def places(self, keys: Keys) -> Ints:
         """-1 for a key that is not listed."""
@@ -33,10 +33,14 @@ def slots_for(keys: int) -> int:
 
 @kernel_helper
 def slot_of(slots: Slots, keys: Keys, key: np.uint64) -> np.uint64:
-    """The slot that holds the key's place in `keys`, or else the free one, -1, where it belongs."""
+    """The slot that holds the key's place in `keys`, or else the free one, -1, where it belongs.
+
+    `keys` must not be empty.
+    """
     mask = np.uint64(len(slots) - 1)
     slot = key * _MIXER >> np.uint64(32) & mask
-    while slots[slot] >= 0 and keys[slots[slot]] != key:
+    # With `&` for `and`, hits and misses take the same branch, which the processor can predict.
+    while (slots[slot] >= 0) & (keys[slots[slot]] != key):
         slot = slot + np.uint64(1) & mask
     return slot
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from patentstream_models.enrich.results import Rejection
 from patentstream_models.filing import Filing
@@ -30,11 +30,16 @@ def parse_as(kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
             return Rejection(
                 f"the event has {len(event):,} bytes; the limit is {MAX_EVENT_BYTES:,}"
             )
-        return kind.model_validate_json(event.removeprefix(b"\xef\xbb\xbf"))
+        # In two steps, since `model_validate_json` would build the JSON's objects twice.
+        fields = from_json(event.removeprefix(b"\xef\xbb\xbf"), cache_strings="keys")
+        filing: F = kind.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:
-        return Rejection(describe_faults(error))
+        return Rejection(describe_faults(_in_terms_of_json(error)))
     except (PydanticSerializationError, TypeError):
         return Rejection("the filing holds a value that cannot be written as JSON")
+    except ValueError as error:
+        return Rejection(f"Invalid JSON: {error}")
+    return filing
 
 
 def describe_faults(error: ValidationError) -> str:
@@ -43,6 +48,12 @@ def describe_faults(error: ValidationError) -> str:
         for fault in error.errors(include_input=False)[:_MAX_FAULTS_SHOWN]
     ]
     return "; ".join(faults).replace("Value error, ", "")
+
+
+def _in_terms_of_json(error: ValidationError) -> ValidationError:
+    """With "array" and "object" for "list" and "dictionary"."""
+    faults: Any = error.errors()[:_MAX_FAULTS_SHOWN]
+    return ValidationError.from_exception_data(error.title, faults, input_type="json")
 
 
 def _from_array(value: Any) -> Any:

@@ -141,7 +141,7 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
     sizes, not_ascii = np.zeros(len(edges) - 1, np.int64), np.empty(most, np.int64)
     words = others = 0
     for text in range(len(sizes)):
-        at, stop, before = edges[text], edges[text + 1], words
+        at, stop, before, was_cut = edges[text], edges[text + 1], words, False
         while at < stop:
             # 1. Take the letters from here on. `gap` is the size of the character that ends them.
             start, letters, key, gap = at, 0, _EMPTY_KEY, 0
@@ -153,7 +153,8 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
                     gap = 1
                     break
                 else:
-                    belongs, width = _other_letter(data, at, stop, letters > 0, alphabets)
+                    follows_letter = letters > 0 or was_cut
+                    belongs, width = _other_letter(data, at, stop, follows_letter, alphabets)
                     if not belongs:
                         gap = width
                         break
@@ -166,7 +167,7 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
                 elif data[np.uint64(at - 1)] | _LOWER_CASE == _S:
                     key = _key_of_singular(data, start, at)
                 keys[words], starts[words], ends[words], words = key, start, at, words + 1
-            at += gap
+            at, was_cut = at + gap, gap == 0
         sizes[text] = words - before
     return keys[:words], starts[:words], ends[:words], sizes, not_ascii[:others]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.lookup import Lookup, Slots, slot_of
+from patentstream_models.columns.lookup import Lookup
 from patentstream_models.columns.ragged import edges_of, entries_of, rows_of
 from patentstream_models.columns.types import Floats, Ints, Keys
 from patentstream_models.text.scanning import keys_of
@@ -75,68 +75,90 @@ class Vocabulary:
     def bag(self, words: Words, weights: Floats) -> tuple[Bags, Origins]:
         """Sublinear TF-IDF, where each occurrence counts as its weight. At 0 it is not read."""
         distinct = words.distinct
+        number = self._words.places(distinct.key)
+        word, weight, pair_key, known_sizes = _known_words(
+            number, distinct.of_word, weights, words.passage_sizes, len(self.words)
+        )
+        known_edges = edges_of(known_sizes)[edges_of(words.passages)]
+        pair = self._pairs.places(pair_key)
         term, count, sizes, first, second = _count_terms(
-            self._words.places(distinct.key),
-            distinct.of_word,
-            weights,
-            edges_of(words.passage_sizes),
-            edges_of(words.passages),
-            self._pairs.slots,
-            self._pairs.keys,
+            number,
+            distinct.sizes,
+            word,
+            weight,
+            pair,
+            known_edges,
             len(self.words),
+            len(self.pairs),
         )
         weight = _unit_rows(np.log1p(count), self.idf, term, sizes)
         return Bags(term, weight, sizes), Origins(first, second, len(distinct.key))
 
 
 @kernel
+def _known_words(
+    number: Ints, of_word: Ints, weights: Floats, passage_sizes: Ints, vocabulary_words: int
+) -> tuple[Ints, Floats, Keys, Ints]:
+    """The occurrences that are read: their distinct word, weight, pair, and count by passage.
+
+    `number` is that of each distinct word in the vocabulary, or -1. An occurrence forms a pair with
+    the known word before it in its passage, whatever unknown ones lie between.
+    """
+    word, weight = np.empty(len(of_word), np.int64), np.empty(len(of_word), np.float32)
+    pair_key, sizes = np.empty(len(of_word), np.uint64), np.empty_like(passage_sizes)
+    begin = kept = 0
+    for passage in range(len(sizes)):
+        before, previous = kept, -1  # which makes a key that no listed pair has
+        for at in range(begin, begin + passage_sizes[passage]):
+            # Written in any case, and kept only if read: a branch here could not be predicted.
+            own = number[of_word[at]]
+            word[kept], weight[kept] = of_word[at], weights[at]
+            pair_key[kept] = previous * vocabulary_words + own
+            is_read = (own >= 0) & (weights[at] != 0)
+            previous, kept = own if is_read else previous, kept + is_read
+        sizes[passage], begin = kept - before, begin + passage_sizes[passage]
+    return word[:kept], weight[:kept], pair_key[:kept], sizes
+
+
+@kernel
 def _count_terms(
     number: Ints,
-    of_word: Ints,
-    weights: Floats,
-    word_edges: Ints,
-    passage_edges: Ints,
-    pair_slots: Slots,
-    pair_keys: Keys,
+    distinct_sizes: Ints,
+    word: Ints,
+    weight: Floats,
+    pair: Ints,
+    edges: Ints,
     vocabulary_words: int,
+    vocabulary_pairs: int,
 ) -> tuple[Ints, Floats, Ints, Ints, Ints]:
     """Each document's terms with their summed weights, how many it has, and their `Origins`.
 
-    `number` is that of each distinct word in the vocabulary, or -1. A pair is two known words that
-    follow each other in a passage, whatever unknown ones lie between. It has the first's weight.
+    `word`, `weight` and `pair` are of the occurrences that are read, and `edges` says where each
+    document's begin. A pair counts as much as its first word.
     """
-    most = len(number) + len(of_word)
+    most = len(number) + len(word)
     term, count = np.empty(most, np.int64), np.empty(most, np.float32)
     first, second = np.empty(most, np.int64), np.empty(most, np.int64)
-    sizes = np.empty(len(passage_edges) - 1, np.int64)
-    # The latest entry of each term. One from before `row_start` belongs to an earlier document.
-    word_entry = np.full(len(number), -1, np.int32)
-    pair_entry = np.full(len(pair_keys), -1, np.int32)
-    entries = 0
+    totals = np.zeros(len(number), np.float32)
+    for at in range(len(word)):
+        totals[word[at]] += weight[at]
+    # Each pair's latest entry. One from before `row_start` belongs to an earlier document.
+    entry_of_pair = np.full(vocabulary_pairs, -1, np.int32)
+    sizes, entries, begin = np.empty_like(distinct_sizes), 0, 0
     for document in range(len(sizes)):
         row_start = entries
-        for passage in range(passage_edges[document], passage_edges[document + 1]):
-            previous, previous_weight = -1, np.float32(0)
-            for occurrence in range(word_edges[passage], word_edges[passage + 1]):
-                word, weight = of_word[occurrence], weights[occurrence]
-                if number[word] < 0 or weight == 0:
-                    continue
-                if word_entry[word] < row_start:
-                    term[entries], count[entries] = number[word], 0
-                    first[entries], second[entries] = word, word
-                    word_entry[word], entries = entries, entries + 1
-                count[word_entry[word]] += weight
-                if previous >= 0:
-                    key = np.uint64(number[previous] * vocabulary_words + number[word])
-                    pair = pair_slots[slot_of(pair_slots, pair_keys, key)]
-                    if pair >= 0:
-                        if pair_entry[pair] < row_start:
-                            term[entries], count[entries] = vocabulary_words + pair, 0
-                            first[entries], second[entries] = previous, word
-                            pair_entry[pair], entries = entries, entries + 1
-                        count[pair_entry[pair]] += previous_weight
-                previous, previous_weight = word, weight
-        sizes[document] = entries - row_start
+        for own in range(begin, begin + distinct_sizes[document]):
+            term[entries], count[entries] = number[own], totals[own]
+            first[entries], second[entries] = own, own
+            entries += totals[own] != 0
+        for at in range(edges[document], edges[document + 1]):
+            if pair[at] >= 0:
+                if entry_of_pair[pair[at]] < row_start:
+                    term[entries], count[entries] = vocabulary_words + pair[at], 0
+                    first[entries], second[entries] = word[at - 1], word[at]
+                    entry_of_pair[pair[at]], entries = entries, entries + 1
+                count[entry_of_pair[pair[at]]] += weight[at - 1]
+        sizes[document], begin = entries - row_start, begin + distinct_sizes[document]
     return term[:entries], count[:entries], sizes, first[:entries], second[:entries]
 
 

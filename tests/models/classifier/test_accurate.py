@@ -1,21 +1,24 @@
 import shutil
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
-from patentstream_models import extras, store
+from patentstream_models import devices, extras, store
 from patentstream_models.classifier import loading
 from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.network import AccurateNetwork
 from patentstream_models.classifier.accurate.precision import FULL, HALF, REDUCED, best_precision
 from patentstream_models.classifier.accurate.pretrained import find_pretrained
+from patentstream_models.classifier.accurate.reader import Pieces
 from patentstream_models.classifier.accurate.transformer import Run, Transformer
-from patentstream_models.classifier.features import read
+from patentstream_models.classifier.features import STOP_WORDS, read
+from patentstream_models.columns.ragged import rows_of
 from patentstream_models.errors import MissingExtraError, ModelFilesError
 from patentstream_models.filing import Filing
 from patentstream_models.selection import Selection
+from tests.models.classifier.answers import answers_of
 from tests.support import examples, need_encoder, run
 
 FILINGS = [Filing(**fields) for fields in examples()[:4]]
@@ -27,17 +30,21 @@ def pretrained():
 
 
 @pytest.fixture(scope="module")
-def networks():
-    need_encoder()
+def pieces(pretrained):
+    return lambda filings: Pieces(pretrained.tokenizer, STOP_WORDS)(read(filings))
+
+
+@pytest.fixture(scope="module")
+def networks(pretrained):
     weights = store.load("classifier-accurate")
-    return {each: AccurateNetwork.from_weights(weights, None, each) for each in (FULL, REDUCED)}
+    return {each: AccurateNetwork(weights, pretrained, precision=each) for each in (FULL, REDUCED)}
 
 
 @pytest.mark.parametrize("tape", [None, []], ids=["plain", "for relevance"])
 def test_our_forward_pass_equals_that_of_transformers(pretrained, tape):
     from transformers import BertModel
 
-    ours = Transformer(pretrained.config, pretrained.tensors, rank=4)
+    ours = Transformer(pretrained.config, safetensors.torch.load_file(pretrained.weights), rank=4)
     pieces = torch.tensor(
         [[101, 6046, 3526, 3793, 102], [101, 10764, 102, 0, 0], [101, 3526, 102, 0, 0]]
     )
@@ -51,27 +58,27 @@ def test_our_forward_pass_equals_that_of_transformers(pretrained, tape):
     assert found.numpy() == pytest.approx(expected[present].numpy(), abs=1e-4)
 
 
-def test_merging_the_adapters_changes_no_output(pretrained):
-    encoder = Encoder(pretrained, outputs=3, rank=4, ignored=[])
-    unadapted = encoder.outputs(read(FILINGS))
+def test_merging_the_adapters_changes_no_output(pretrained, pieces):
+    encoder = Encoder(pretrained, outputs=3, rank=4)
+    unadapted = encoder.logits(pieces(FILINGS))
     for name, tensor in encoder.trained_tensors().items():
         if name.endswith(".up"):
             tensor.normal_(std=0.05)
-    adapted = encoder.outputs(read(FILINGS))
+    adapted = encoder.logits(pieces(FILINGS))
 
     encoder.freeze(FULL)
 
-    assert encoder.outputs(read(FILINGS)).numpy() == pytest.approx(adapted.numpy(), abs=1e-3)
+    assert encoder.logits(pieces(FILINGS)).numpy() == pytest.approx(adapted.numpy(), abs=1e-3)
     assert (adapted - unadapted).abs().max() > 0.05
 
 
-def test_relevance_is_conserved_through_the_transformer_but_for_the_biases(pretrained):
-    encoder = Encoder(pretrained, outputs=1, rank=4, ignored=[])
+def test_relevance_is_conserved_through_the_transformer_but_for_the_biases(pretrained, pieces):
+    encoder = Encoder(pretrained, outputs=1, rank=4)
     encoder.freeze(FULL)
     for name, parameter in encoder.named_parameters():
         if name.endswith("bias"):
             parameter.zero_()
-    embedded = encoder.embed(encoder.pieces(read(FILINGS)))
+    embedded = encoder.embed(pieces(FILINGS))
 
     def total(explain):
         _, per_token = explain(embedded, torch.ones_like)
@@ -82,9 +89,9 @@ def test_relevance_is_conserved_through_the_transformer_but_for_the_biases(pretr
     assert total(encoder.gradient_times_input) != pytest.approx(score, abs=1e-2)
 
 
-def test_gradient_times_input_foretells_the_effect_of_a_slightly_weaker_piece(networks):
+def test_gradient_times_input_foretells_the_effect_of_a_slightly_weaker_piece(networks, pieces):
     encoder = networks[FULL].encoder
-    embedded = encoder.embed(encoder.pieces(read([Filing(id="a", title=FILINGS[0].title)])))
+    embedded = encoder.embed(pieces([Filing(id="a", title=FILINGS[0].title)]))
 
     outputs, per_token = encoder.gradient_times_input(embedded, torch.ones_like)
 
@@ -95,27 +102,31 @@ def test_gradient_times_input_foretells_the_effect_of_a_slightly_weaker_piece(ne
     assert abs(fall) > 0.01
 
 
+def explained(classifier, network, filings):
+    reading = classifier.reader(read(filings))
+    outputs = network.explained(reading.tensors, classifier.contrast)
+    return outputs["logits"], reading.relevance(outputs)
+
+
 def test_reduced_precision_stays_close_to_full(shipped, networks):
-    words, contrast = read(FILINGS), shipped("accurate").contrast
+    logits, relevance = explained(shipped("accurate"), networks[REDUCED], FILINGS)
 
-    outputs, relevance = networks[REDUCED].explained(words, contrast)
-
-    exact_outputs, exact_relevance = networks[FULL].explained(words, contrast)
-    assert 0 < (outputs - exact_outputs).abs().max() < 0.05
+    exact_logits, exact_relevance = explained(shipped("accurate"), networks[FULL], FILINGS)
+    assert 0 < np.abs(logits - exact_logits).max() < 0.05
     assert np.linalg.norm(relevance - exact_relevance) < 0.02 * np.linalg.norm(exact_relevance)
 
 
 def test_a_filing_alone_gets_the_result_that_it_gets_in_a_batch(shipped, networks):
-    contrast = shipped("accurate").contrast
+    accurate = shipped("accurate")
     filings = [Filing(id="a", title=each.title) for each in FILINGS] + FILINGS * 2
-    words = read(filings)
+    document = rows_of(read(filings).distinct.sizes)
 
-    for network in networks[FULL], shipped("accurate").network:
-        outputs, relevance = network.explained(words, contrast)
+    for network in networks[FULL], accurate.uncalibrated.network:
+        logits, relevance = explained(accurate, network, filings)
         for at in 0, 3, 4, 11:
-            alone, its_relevance = network.explained(read([filings[at]]), contrast)
-            assert alone[0].numpy() == pytest.approx(outputs[at].numpy(), abs=5e-5)
-            assert its_relevance == pytest.approx(relevance[words.document == at], abs=5e-5)
+            alone, its_relevance = explained(accurate, network, [filings[at]])
+            assert alone[0] == pytest.approx(logits[at], abs=5e-5)
+            assert its_relevance == pytest.approx(relevance[document == at], abs=5e-5)
 
 
 @pytest.mark.parametrize(
@@ -130,32 +141,26 @@ def test_precision_is_reduced_only_on_a_device_that_gains_by_it(
     assert best_precision(torch.device(device)) == expected
 
 
-def test_the_bag_of_terms_is_built_once(shipped, monkeypatch):
-    accurate = shipped("accurate")
-    vocabulary = accurate.network.terms.linear.vocabulary
-    monkeypatch.setattr(vocabulary, "bag", Mock(wraps=vocabulary.bag))
-
-    accurate.network.explained(read(FILINGS[:1]), accurate.contrast)
-
-    assert vocabulary.bag.call_count == 1
-
-
 def test_the_relevance_of_words_has_the_encoders_part_and_the_terms(shipped):
-    accurate = shipped("accurate")
-    words = read(FILINGS)
+    accurate, words = shipped("accurate"), read(FILINGS)
+    reading = accurate.reader(words)
 
-    outputs, both = accurate.network.explained(words, accurate.contrast)
-    _, of_terms = accurate.network.terms.explained(words, lambda _: accurate.contrast(outputs))
+    outputs = accurate.network(reading.tensors)
 
-    assert outputs.numpy() == pytest.approx(accurate.network.outputs(words).numpy(), abs=1e-3)
-    assert np.corrcoef(both - of_terms, of_terms)[0, 1] > 0.3
+    of_terms, of_pieces = (
+        reading.relevance(outputs | {other: 0 * outputs[other]})
+        for other in ("piece_relevance", "relevance")
+    )
+    assert outputs["logits"] == pytest.approx(accurate.uncalibrated.logits(words), abs=1e-3)
+    assert reading.relevance(outputs) == pytest.approx(of_terms + of_pieces, abs=1e-6)
+    assert np.corrcoef(of_pieces, of_terms)[0, 1] > 0.3
 
 
 def test_an_encoder_from_a_folder_is_checked_against_the_manifest(tmp_path, shipped):
     folder = shutil.copytree(need_encoder(), tmp_path / "encoder")
     selection = Selection(classifier="accurate", encoder_dir=folder)
-    assert loading.load_classifier(selection).predict(FILINGS) == shipped("accurate").predict(
-        FILINGS
+    assert answers_of(loading.load_classifier(selection), FILINGS) == answers_of(
+        shipped("accurate"), FILINGS
     )
 
     with (folder / "model.safetensors").open("ab") as file:
@@ -192,6 +197,7 @@ def test_without_the_hub_the_message_says_what_to_do(tmp_path):
 def test_the_default_follows_the_machine_and_prefers_a_users_own_model(
     tmp_path, monkeypatch, has_gpu, own, expected
 ):
+    monkeypatch.setattr(devices, "_gpus_of_driver", lambda: int(has_gpu))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: int(has_gpu))
     for folder in own:
@@ -208,7 +214,8 @@ def test_the_manifest_pins_the_encoder():
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    monkeypatch.setattr(extras, "find_spec", lambda name: name == "torch")
+    monkeypatch.setattr(devices, "_gpus_of_driver", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
 

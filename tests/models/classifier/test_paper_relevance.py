@@ -8,11 +8,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patentstream_models.classifier.explain import best_against_rest
+from patentstream_models.classifier.network import best_against_rest
 from patentstream_models.classifier.paper.embedding import SubwordEmbedding
 from patentstream_models.classifier.paper.layers import Average, Convolution
 from patentstream_models.classifier.paper.network import PaperNetwork
-from patentstream_models.text.words import Passage, Words
+from patentstream_models.classifier.paper.reader import SubwordReader
+from patentstream_models.columns.ragged import rows_of
+from patentstream_models.text.words import Words
 
 ARCHITECTURES = ["bi-lstm", "cnn", "cnn-bilstm"]
 VOCABULARY = ["valve", "rotor", "anode", "laser", "pixel", "resin"]
@@ -112,14 +114,13 @@ def literally(network, vectors):
 
 def untrained(architecture):
     torch.manual_seed(0)
-    embedding = SubwordEmbedding(VOCABULARY, width=4)
+    embedding = SubwordEmbedding(len(VOCABULARY), width=4)
     torch.nn.init.normal_(embedding.table)
-    network = PaperNetwork(architecture, embedding, ["A01B", "B01D", "C07D"], ignored=["the"])
-    return PaperNetwork.from_weights(network.to_weights())
+    return PaperNetwork(architecture, embedding, outputs=3).double().eval().requires_grad_(False)
 
 
 def read(*texts):
-    return Words.read([[Passage("title", text, 1.0)] for text in texts])
+    return SubwordReader(VOCABULARY, ["the"])(Words.read([[text] for text in texts])).tensors
 
 
 def the_best_alone(outputs):
@@ -131,11 +132,11 @@ def test_the_batched_form_equals_equation_2(architecture):
     network = untrained(architecture)
     words = read("valve rotor unheard anode laser valve", "pixel", "resin anode rotor")
 
-    outputs, relevance = network.explained(words, the_best_alone)
+    outputs, relevance = network.explained(words, the_best_alone).values()
 
-    for row in range(words.documents):
-        own = words.document == row
-        vectors = network.embedding(words.stems, words.stem[own]).tolist()
+    for row in range(3):
+        own = rows_of(words["sizes"]) == row
+        vectors = network.embedding(words)[own].tolist()
         expected_outputs, expected = literally(network, vectors)
         assert outputs[row].tolist() == pytest.approx(expected_outputs, abs=1e-6)
         assert relevance[own].tolist() == pytest.approx(expected, rel=1e-5, abs=1e-7)
@@ -154,26 +155,26 @@ TEXTS = st.lists(st.sampled_from([*VOCABULARY, "unheard"]), min_size=1, max_size
 def test_relevance_is_conserved_and_does_not_depend_on_the_batch(network, texts):
     words = read(*texts)
 
-    outputs, relevance = network.explained(words, best_against_rest)
+    outputs, relevance = network.explained(words, best_against_rest).values()
 
     score = (best_against_rest(outputs) * outputs).sum(1)
-    assert np.bincount(words.document, relevance) == pytest.approx(score.numpy(), abs=1e-4)
-    alone = network.explained(read(texts[0]), best_against_rest)[1]
-    assert relevance[words.document == 0] == pytest.approx(alone, abs=1e-5)
+    assert np.bincount(rows_of(words["sizes"]), relevance) == pytest.approx(score, abs=1e-4)
+    alone = network.explained(read(texts[0]), best_against_rest)["relevance"]
+    assert relevance[: words["sizes"][0]] == pytest.approx(alone, abs=1e-5)
 
 
 def test_documents_without_words_are_answered(network):
     for words in read("", "the"), read("", "valve"):
-        outputs, relevance = network.explained(words, best_against_rest)
+        outputs, relevance = network.explained(words, best_against_rest).values()
 
-        assert outputs.isfinite().all()
+        assert np.isfinite(outputs).all()
         assert np.isfinite(relevance).all()
 
 
 def test_an_unseen_word_lies_near_the_words_that_it_resembles():
-    embedding = SubwordEmbedding([], width=200)
+    embedding = SubwordEmbedding(len(VOCABULARY), width=200)
     torch.nn.init.normal_(embedding.table, generator=torch.Generator().manual_seed(0))
 
-    new, similar, other = embedding(["chloropyridine", "fluoropyridine", "gearbox"], np.arange(3))
+    new, similar, other = embedding(read("chloropyridine fluoropyridine gearbox"))
 
     assert torch.cosine_similarity(new, similar, 0) > 0.5 > torch.cosine_similarity(new, other, 0)

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from patentstream_models.classifier.calibration import conformal_threshold
+from patentstream_models.classifier.fit_calibration import conformal_threshold
 from patentstream_models.classifier.scores import Result, by_section, summary
 from patentstream_models.enrichment.classification import Classification
 

@@ -5,12 +5,13 @@ import pytest
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.screen import Verdict
 from patentstream_models.filing import Filing
+from tests.models.classifier.answers import answers_of
 from tests.support import real_rows
 
 
 @pytest.fixture
 def classify(shipped):
-    return lambda text: shipped("fast").predict([Filing(id="a", abstract=text)])[0]
+    return lambda text: answers_of(shipped("fast"), [Filing(id="a", abstract=text)])[0]
 
 
 @pytest.mark.parametrize(
@@ -87,9 +88,9 @@ def test_a_list_of_unknown_names_in_english_is_english(classify):
 def test_real_filings_pass(shipped, name):
     filings = [Filing(**row) for row in real_rows(name) if row.get("abstract")]
 
-    verdicts = shipped("fast").screen.judge(read(filings)).verdicts
+    judgement = shipped("fast").screen.judge(read(filings))
 
-    assert verdicts.count(Verdict.SOUND) >= 0.995 * len(filings)
+    assert judgement.is_any(Verdict.SOUND).mean() >= 0.995
 
 
 def test_the_share_of_unknown_words_counts_every_use(classify):

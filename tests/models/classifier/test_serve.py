@@ -2,20 +2,23 @@
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from msgspec import to_builtins
 
+from patentstream_models import store
 from patentstream_models.classifier.features import read
+from patentstream_models.columns.arrays import softmax
+from patentstream_models.columns.ragged import rows_of
 from patentstream_models.filing import Filing
+from patentstream_models.table import Table
+from tests.models.classifier.answers import answers_of
 from tests.support import examples, to_rounding
 
 FILINGS = [Filing(**fields) for fields in examples()]
 
 
 def classify(classifier, **fields):
-    return classifier.predict([Filing(id="a", **fields)])[0]
+    return answers_of(classifier, [Filing(id="a", **fields)])[0]
 
 
 def text_of(filing, field):
@@ -24,18 +27,21 @@ def text_of(filing, field):
 
 
 def test_the_examples_cover_every_section(classifier):
-    answers = classifier.predict(FILINGS)
+    answers = answers_of(classifier, FILINGS)
 
     assert "".join(each.part.section.code for each in answers) == "AAABBBCCCDDEEFFGGHHH"
     assert not any(each.warnings for each in answers)
 
 
 def test_the_probabilities_of_subclasses_add_up_to_their_sections(classifier):
-    logits = classifier.network.outputs(read(FILINGS[:5])) * classifier.calibration.usual.scale
+    logits = (
+        classifier.uncalibrated.logits(read(FILINGS[:5]))[:, :-1]
+        * classifier.calibration.usual.scale
+    )
 
-    answers = classifier.predict(FILINGS[:5])
+    answers = answers_of(classifier, FILINGS[:5])
 
-    for answer, chances in zip(answers, classifier.probabilities(logits), strict=True):
+    for answer, chances in zip(answers, softmax(logits), strict=True):
         by_code, section = (
             dict(zip(classifier.subclasses, chances, strict=True)),
             answer.part.section,
@@ -52,7 +58,7 @@ def test_every_subclass_has_a_label_of_its_own(classifier):
     labels = [SUBCLASS_LABELS[code] for code in classifier.subclasses]
 
     assert len(set(labels)) == len(labels) > 600
-    assert classifier.predict(FILINGS[17:18])[0].part.subclasses[0].label == (
+    assert answers_of(classifier, FILINGS[17:18])[0].part.subclasses[0].label == (
         "Batteries and fuel cells"
     )
 
@@ -60,10 +66,14 @@ def test_every_subclass_has_a_label_of_its_own(classifier):
 def test_fasts_relevance_adds_up_to_the_score_that_it_explains(shipped):
     fast, words = shipped("fast"), read(FILINGS)
 
-    outputs, relevance = fast.network.explained(words, fast.contrast)
+    logits, relevance = (
+        fast.uncalibrated.logits(words),
+        fast.uncalibrated.relevance(words, fast.contrast),
+    )
 
-    score = torch.linalg.vecdot(outputs - fast.network.linear.head.bias, fast.contrast(outputs))
-    assert np.bincount(words.document, relevance) == pytest.approx(score.numpy(), abs=1e-3)
+    bias = store.load("classifier").tensors["head.bias"]
+    score = ((logits - bias) * fast.contrast(logits)).sum(1)
+    assert np.bincount(rows_of(words.distinct.sizes), relevance) == pytest.approx(score, abs=1e-3)
 
 
 def test_deleting_words_for_lowers_the_probability_and_words_against_raises_it(classifier):
@@ -104,7 +114,7 @@ DRAFTS = st.builds(
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(DRAFTS, min_size=1, max_size=4))
 def test_words_slice_their_text_and_no_answer_depends_on_the_batch(classifier, filings):
-    answers = classifier.predict(filings)
+    answers = answers_of(classifier, filings)
 
     for filing, answer in zip(filings, answers, strict=True):
         if not answer.part:
@@ -116,11 +126,31 @@ def test_words_slice_their_text_and_no_answer_depends_on_the_batch(classifier, f
             assert strengths == sorted(strengths, reverse=True)
             assert all(each > 0 for each in strengths)
             assert all(text_of(filing, w.field)[w.start : w.end] == w.text for w in words)
-    assert to_builtins(classifier.predict(filings[:1])[0]) == to_rounding(to_builtins(answers[0]))
+    alone, among = (
+        each.part and each.part.model_dump()
+        for each in (answers_of(classifier, filings[:1])[0], answers[0])
+    )
+    assert alone == to_rounding(among)
 
 
-def test_an_empty_batch_gives_no_answers(classifier):
-    assert classifier.predict([]) == []
+def test_a_word_in_a_claim_is_placed_by_the_claims_index(shipped):
+    claims = ["1-200. (canceled)", *[""] * 300, "201. A golf club with a putter head."]
+
+    words = classify(shipped("fast"), title="Device", claims=claims).part.explanation.words
+
+    assert {word.field for word in words if word.text in ("golf", "putter")} == {"claims.301"}
+
+
+def test_agreement_with_the_office_is_unknown_without_a_code_or_a_class(shipped):
+    fast, battery = shipped("fast"), FILINGS[17]
+    ranking = fast.predict(Table([battery] * 4 + [Filing(id="blank")])).ranking
+
+    found = fast.agreement(ranking, ["H01M", "H04W", "A99X", "", "H01M"])
+
+    assert found["section"][:3].tolist() == [1, 1, 0]
+    for level in "subclass", "best_five", "prediction_set":
+        assert found[level][:3].tolist() == [1, 0, 0]
+    assert all(np.isnan(each[3:]).all() for each in found.values())
 
 
 def test_climate_technology_stands_out(classifier):
