@@ -2,6 +2,8 @@
 # docker build --target triton --tag patentstream-triton:0.1.0 .
 #
 # Both run as any user but root, on a read-only root file system with a writable /tmp.
+# Both hold the compiled kernels. Numba keys its cache by the processor's name and features, so these
+# are fixed, and every host with AVX2 finds the kernels there.
 # A base's Python is also named in scripts/lock.py.
 
 FROM python:3.11.16-slim-bookworm AS python-base
@@ -32,12 +34,13 @@ RUN --mount=from=wheel,source=/build/wheel,target=/build/wheel \
     python3 -m pip --python /opt/patentstream install --no-index --no-deps /build/wheel/*.whl
 # Triton's Python backend finds its Python, and so its packages, on PATH.
 ENV PATH=/opt/patentstream/bin:$PATH HF_HOME=/opt/patentstream/huggingface
+ENV NUMBA_CACHE_DIR=/opt/patentstream/kernels NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2
+RUN python3 -m patentstream_models.compile && chmod -R a=rX /opt/patentstream/kernels
 # Fetches the pretrained encoder, checks its checksum, and shows that all four models load.
 RUN echo '{"id": "build", "title": "Lithium battery with a solid electrolyte"}' > /build/try.jsonl \
     && patentstream enrich /build/try.jsonl --classifier accurate > /dev/null \
     && chmod -R a+rX /opt/patentstream/huggingface
 # COPY keeps the checkout's modes, which a strict umask makes unreadable to the user below.
-COPY --chmod=755 triton_repo /opt/patentstream/triton_repo
 COPY --chmod=755 docker/serve-models /opt/patentstream/bin/
 # torch asks for the user's name, and an arbitrary id has none in /etc/passwd.
 ENV HF_HUB_OFFLINE=1 HOME=/tmp USER=patentstream
@@ -46,7 +49,7 @@ EXPOSE 8001 8002
 ENTRYPOINT ["serve-models"]
 
 
-# Every command but those that run a model in-process. Last, so that it is the default target.
+# Every command but those that need torch or Triton. Last, so that it is the default target.
 FROM python-base AS worker
 COPY docker/worker.lock /build/
 RUN --mount=type=cache,target=/root/.cache/pip \
@@ -57,7 +60,10 @@ RUN --mount=from=wheel,source=/build/wheel,target=/build/wheel \
     python3 -m pip --python /opt/patentstream install --no-index --no-deps /build/wheel/*.whl
 # For the dashboard's history. A new Docker volume takes over the owner of its mount point.
 RUN install --directory --owner 10001 --group 10001 /var/lib/patentstream
-ENV PATH=/opt/patentstream/bin:$PATH HOME=/tmp USER=patentstream
+ENV PATH=/opt/patentstream/bin:$PATH
+ENV NUMBA_CACHE_DIR=/opt/patentstream/kernels NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2
+RUN python3 -m patentstream_models.compile && chmod -R a=rX /opt/patentstream/kernels
+ENV HOME=/tmp USER=patentstream
 USER 10001:10001
 EXPOSE 8050 9108 9109
 ENTRYPOINT ["patentstream"]

@@ -25,6 +25,8 @@ x-triton: &triton
   shm_size: 512m
   environment:
     PATENTSTREAM_CLASSIFIER: ${PATENTSTREAM_CLASSIFIER:-}
+    PATENTSTREAM_TRITON_NETWORKS: ${PATENTSTREAM_TRITON_NETWORKS:-}
+    PATENTSTREAM_ENRICH_INSTANCES: ${PATENTSTREAM_ENRICH_INSTANCES:-}
   healthcheck:
     test: [CMD, patentstream, probe]
     interval: 30s

@@ -54,6 +54,11 @@ triton:
   replicas: 1
   # 1 asks for a GPU for each replica, and tolerates the taint nvidia.com/gpu. 0 runs the models on the CPU.
   gpus: 1
+  # The processes that do the text work in each replica. Each uses a core, and all share the GPU.
+  enrichInstances: 1
+  # The networks that run as Triton models of their own, and not inside those processes: all, none,
+  # or some of classifier, value, claim_type and grant_time. If empty, all with a GPU, and else none.
+  networks: ""
   # A PersistentVolumeClaim with a folder of your own models, which replace the shipped ones. Every
   # replica mounts it read-only, and follows its rollouts without a restart: see docs/rollouts.md.
   models: {claimName: "", subPath: ""}

@@ -17,7 +17,8 @@ from tests.support import REPOSITORY
 
 LEAST = {"kafka": {"bootstrapServers": "kafka:9092"}}
 SET_BY_THE_CHART = re.compile(
-    r"kafka_(?!api)|triton_(url|tls)|inference|device|candidate|shadow_|.*_(host|port|dir|token)$"
+    r"kafka_(?!api)|triton_(url|tls|networks)|enrich_instances|inference|device|candidate|shadow_"
+    r"|.*_(host|port|dir|token)$"
 )
 
 
@@ -92,6 +93,16 @@ def test_resources_and_tolerations_that_are_given_hold_with_a_gpu_too():
             "limits": {"memory": "32Gi", "nvidia.com/gpu": 1},
         }
         assert [t["key"] for t in pod(objects, name)["tolerations"]] == ["pool", "nvidia.com/gpu"]
+
+
+def test_the_placement_of_the_networks_reaches_each_triton(everything):
+    objects = render("triton.enrichInstances=3,triton.networks=classifier,shadow.networks=none")
+    live, shadow = (environment(objects, each) for each in ("triton", "shadow"))
+
+    assert live["PATENTSTREAM_ENRICH_INSTANCES"] == shadow["PATENTSTREAM_ENRICH_INSTANCES"] == "3"
+    assert live["PATENTSTREAM_TRITON_NETWORKS"] == "classifier"
+    assert shadow["PATENTSTREAM_TRITON_NETWORKS"] == "none"
+    assert "PATENTSTREAM_TRITON_NETWORKS" not in environment(everything, "triton")
 
 
 def test_workers_are_given_the_name_of_all_triton_replicas(everything):
@@ -261,6 +272,8 @@ def test_the_longest_release_name_gives_valid_names():
         ("keda.minReplicas=7", "keda.minReplicas is above"),
         ("worker.replica=3", "replica"),
         ("settings.batchsize=3", "batchsize"),
+        ("triton.networks=claims", "networks"),
+        ("triton.enrichInstances=0", "enrichInstances"),
         ("settings.kafka_sasl_password=horse", "kafka_sasl_password"),
         ("dashboard.token.secretName=", "Set dashboard.token.secretName"),
         ("networkPolicy.dashboardFrom=null", "ingress controller"),

@@ -1,6 +1,6 @@
 """The chart on a real API server, and its Pods as real processes against a Kafka with SASL.
 
-Every Pod but Triton's runs in what the Dockerfile's `worker` target installs.
+Every Pod runs in what the Dockerfile's `worker` target installs, so none of them has torch.
 """
 
 import json
@@ -23,19 +23,19 @@ from patentstream.settings import Settings
 from tests.alerts_tools import receiver
 from tests.deploy.chart import CHART, EVERYTHING
 from tests.deploy.control_plane import control_plane
-from tests.deploy.images import Image, build
+from tests.deploy.images import Image
 from tests.deploy.node import COMPONENT, Node
 from tests.kafka_tools import consume, need_program, need_triton, produce
 from tests.support import REPOSITORY, encoded, eventually, filing
 from tests.system.test_security import PASSWORD, listeners, pem  # noqa: F401
 
 NAMESPACE = "/api/v1/namespaces/patents"
-OWN_MODELS = REPOSITORY / "tests" / "released" / "models-1"
+OWN_MODELS = REPOSITORY / "tests" / "released" / "models-2"
 SERVERS = ("triton", "alerts", "dashboard", "worker")
 
 
-def triton_image(folder):
-    """The image's entry point and this environment's packages, on the tritonserver of the wheel."""
+def triton_image(worker_image, folder):
+    """The image's entry point and the worker's packages, on the tritonserver of the wheel."""
     need_triton()
     home = find_triton()
     (folder / "tritonserver").write_text(
@@ -45,19 +45,21 @@ def triton_image(folder):
     )
     (folder / "tritonserver").chmod(0o755)
     found = _environment(home, Settings.model_construct())
-    paths = {"PATH": f"{folder}:{found['PATH']}", "LD_LIBRARY_PATH": found["LD_LIBRARY_PATH"]}
-    return Image(paths, [REPOSITORY / "docker" / "serve-models"])
+    paths = {
+        "PATH": f"{folder}:{worker_image.environment['PATH']}",
+        "LD_LIBRARY_PATH": found["LD_LIBRARY_PATH"],
+    }
+    return Image(worker_image.environment | paths, [REPOSITORY / "docker" / "serve-models"])
 
 
 @pytest.fixture(scope="module")
-def cluster(listeners, pem, tmp_path_factory):  # noqa: F811
+def cluster(listeners, pem, worker_image, tmp_path_factory):  # noqa: F811
     folder = tmp_path_factory.mktemp("cluster")
     program = need_program("helm")
-    with control_plane(folder) as api, receiver() as chat, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PIP_COMPILE", "false")  # half of the install's time
+    with control_plane(folder) as api, receiver() as chat:
         images = {
-            "patentstream-triton:0.1.0": triton_image(folder),
-            "patentstream-worker:0.1.0": build("worker", folder / "image"),
+            "patentstream-triton:0.1.0": triton_image(worker_image, folder),
+            "patentstream-worker:0.1.0": worker_image,
         }
         _prepare_namespace(api, pem, chat.url)
         values = deepcopy(EVERYTHING)

@@ -1,10 +1,12 @@
-"""The Dockerfile, its locks and compose.yaml. test_cluster.py installs and runs the worker's."""
+"""The Dockerfile, its locks and compose.yaml. test_cluster.py runs the servers of an image."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 from fnmatch import fnmatch
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -14,7 +16,7 @@ from patentstream.settings import ENV_PREFIX, load_settings
 from scripts.lock import locks
 from tests.deploy.images import stages
 from tests.kafka_tools import need_program
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, encoded, filing
 
 PINNED = r"[\w./-]+:v?\d+\.\d+[\w.-]*"
 
@@ -59,6 +61,65 @@ def test_what_a_target_runs_is_readable_whatever_the_checkouts_umask():
     for target in "worker", "triton":
         for word, flags, rest in stages()[target][1]:
             assert word != "COPY" or rest.endswith(" /build/") or "--chmod=755" in flags, rest
+
+
+def test_both_targets_compile_their_kernels_alike():
+    worker, triton = (
+        [step for step in stages()[target][1] if re.search("NUMBA_|kernels", step[2])]
+        for target in ("worker", "triton")
+    )
+
+    assert worker == triton != []
+
+
+ON_ANOTHER_PROCESSOR = """
+import llvmlite.binding as llvm
+llvm.get_host_cpu_name = lambda: "haswell"
+llvm.get_host_cpu_features = lambda: llvm.FeatureMap(avx=True, avx2=True)
+
+from patentstream.cli import main
+main()
+"""
+
+
+@pytest.fixture
+def enrich_elsewhere(worker_image, tmp_path):
+    """Starts `enrich` as on a host that pulled the image: only its /tmp can be written."""
+    cache = Path(worker_image.environment["NUMBA_CACHE_DIR"])
+    for source in cache.parent.glob("lib/*/site-packages/patentstream_models/**/*.py"):
+        os.utime(source, (seconds := int(source.stat().st_mtime), seconds))  # as in a layer's tar
+    obeying_modes = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    assert subprocess.run([*obeying_modes, "test", "-w", cache]).returncode == 1
+    (file := tmp_path / "filing.json").write_bytes(encoded(filing()))
+
+    def start(environment):
+        return subprocess.Popen(
+            [*obeying_modes, "python", "-c", ON_ANOTHER_PROCESSOR, "enrich", file],
+            env=environment | {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)},
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    return start
+
+
+def test_another_host_compiles_nothing(worker_image, enrich_elsewhere):
+    event, messages = enrich_elsewhere(worker_image.environment).communicate()
+
+    assert messages == "1 enriched, 0 passed over, 0 failed\n"
+    assert json.loads(event)["classification"]["subclasses"][0]["code"] == "A01G"
+
+
+def test_it_would_compile_if_the_processor_were_not_fixed(worker_image, enrich_elsewhere):
+    unfixed = {k: v for k, v in worker_image.environment.items() if not k.startswith("NUMBA_CPU")}
+
+    with enrich_elsewhere(unfixed) as process:
+        first_message = process.stderr.readline()
+        process.kill()
+
+    assert "Compiling" in first_message
 
 
 def compose(*options):

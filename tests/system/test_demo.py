@@ -87,8 +87,9 @@ def test_the_broker_makes_the_topics_and_stops_on_sigterm(tmp_path):
     assert "Another broker is using" in third.stderr
 
 
-def test_installed_from_a_wheel_enrich_and_demo_run_outside_the_checkout(tmp_path):
-    """The dependencies are borrowed from this environment, since torch takes minutes to install."""
+def test_installed_from_a_wheel_enrich_and_demo_run_outside_the_checkout(tmp_path, monkeypatch):
+    need_triton()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))  # so `demo` is the first use
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     pip = [sys.executable, "-m", "pip", "--quiet"]
@@ -96,18 +97,18 @@ def test_installed_from_a_wheel_enrich_and_demo_run_outside_the_checkout(tmp_pat
         [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, REPOSITORY], check=True
     )
     subprocess.run(
-        [*pip, "--python", venv, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True
+        [*pip, "--python", venv, "install", "--no-compile", *tmp_path.glob("*.whl")], check=True
     )
     [packages] = venv.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(str(Path(psutil.__file__).parents[1]))
+    assert not (packages / "torch").exists()
 
     def output(*command, stdin=None):
         return subprocess.check_output(command, input=stdin, cwd=tmp_path)
 
     where = output(venv / "bin/python", "-c", "import patentstream_models as m; print(m.__file__)")
     assert Path(where.decode()).is_relative_to(packages)
+    shown = output(venv / "bin/patentstream", "demo", "--inference", "triton").decode()
     assert b'"A01G"' in output(venv / "bin/patentstream", "enrich", "-", stdin=encoded(filing()))
-    shown = output(venv / "bin/patentstream", "demo").decode()
     assert all(each["title"] in shown for each in examples())
     assert "Every id that went in came out" in shown
     sources = REPOSITORY / "workers"

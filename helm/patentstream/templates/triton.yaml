@@ -78,6 +78,7 @@ spec:
             {{- if $triton.models.claimName }}
             - {name: PATENTSTREAM_MODELS_DIR, value: /var/lib/patentstream/models}
             {{- end }}
+            {{- include "patentstream.settings" (dict "enrich_instances" $triton.enrichInstances "triton_networks" ($triton.networks | default nil)) | trim | nindent 12 }}
             {{- include "patentstream.env" $this | nindent 12 }}
           ports:
             - {name: grpc, containerPort: 8001}
