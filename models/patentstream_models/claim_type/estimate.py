@@ -1,55 +1,55 @@
-"""From a model's logits to one or two types with their probabilities."""
+"""From the network's logits to one or two types with their probabilities."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from patentstream_models.batching import in_batches
-from patentstream_models.claim_type.bag_model import BagModel
-from patentstream_models.claim_type.features import Question
-from patentstream_models.claim_type.network import KIND, ClaimTransformer
+from patentstream_models.claim_type.features import Questions, WordNumbers
+from patentstream_models.claim_type.network import check_kind, load_network
+from patentstream_models.claim_type.types import TYPES
+from patentstream_models.columns.arrays import softmax
+from patentstream_models.columns.types import DoubleMatrix, FloatMatrix, IntMatrix, Ints
 from patentstream_models.devices import CPU
 from patentstream_models.enrichment.claims import TypeProbability
-from patentstream_models.enrichment.light import light
-from patentstream_models.errors import ModelFilesError
+from patentstream_models.networks import Network
 from patentstream_models.store import Weights
 
-Model = ClaimTransformer | BagModel
-
 SECOND_TYPE_FROM = 0.25
-# Bounds the memory that attention takes. On a CPU, it then stays in the cache.
-_CLAIMS_AT_ONCE = {"cpu": 64, "cuda": 2_048}
-_Type = light(TypeProbability)
 
 
-def read_model(weights: Weights, device: torch.device = CPU) -> Model:
-    kind = weights.config.get("kind")
-    if kind not in (None, KIND):
-        raise ModelFilesError(f"the claim model is a {kind}, which needs a later patentstream")
-    return ClaimTransformer.from_weights(weights).to(device) if kind else BagModel(weights, device)
+class Estimates(NamedTuple):
+    """The two likeliest types of each claim."""
 
+    types: IntMatrix
+    probabilities: DoubleMatrix
+    sizes: Ints
+    """How many of the two are given."""
 
-def possible_logits(model: Model, questions: Sequence[Question]) -> Tensor:
-    """Minus infinity for the types that a claim's wording rules out."""
-    batches = in_batches(questions, _CLAIMS_AT_ONCE[model.device.type])
-    logits = torch.cat([model.logits(some) for some in batches]).cpu()
-    possible = [[label in question.possible for label in model.labels] for question in questions]
-    return logits.where(torch.tensor(possible), -torch.inf)
-
-
-def estimate(model: Model, questions: Sequence[Question]) -> list[list[TypeProbability]]:
-    if not questions:
-        return []
-    best = possible_logits(model, questions).softmax(1).topk(2)
-    return [
-        [
-            _Type(type=model.labels[at], probability=round(probability, 4))
-            for rank, (at, probability) in enumerate(zip(places, probabilities, strict=True))
-            # A claim that offers two types, "A method and apparatus", is given both.
-            if rank == 0 or probability >= SECOND_TYPE_FROM or len(question.possible) == 2
+    def objects(self) -> list[list[TypeProbability]]:
+        """As the event's classes, which scoring reads."""
+        return [
+            [TypeProbability(type=TYPES[types[at]], probability=chances[at]) for at in range(size)]
+            for types, chances, size in zip(*(column.tolist() for column in self), strict=True)
         ]
-        for question, places, probabilities in zip(
-            questions, best.indices.tolist(), best.values.tolist(), strict=True
-        )
-    ]
+
+
+class Estimator:
+    def __init__(self, weights: Weights, network: Network | None = None) -> None:
+        """Without a network, it runs the weights on the CPU."""
+        check_kind(weights)
+        self.network = network or load_network(weights, CPU)
+        self._numbers = WordNumbers(weights.config["words"], weights.config["variant"])
+        self._in_type_order = [weights.config["labels"].index(each) for each in TYPES]
+
+    def logits(self, questions: Questions) -> FloatMatrix:
+        """Minus infinity for the types that a claim's wording rules out."""
+        logits = self.network({"words": self._numbers.encode(questions)})["logits"]
+        return np.where(questions.possible, logits[:, self._in_type_order], np.float32(-np.inf))
+
+    def estimate(self, questions: Questions) -> Estimates:
+        probabilities = softmax(logits := self.logits(questions))
+        types = (-logits).argsort(1, kind="stable")[:, :2]
+        best = probabilities[np.arange(len(types))[:, None], types].astype(np.float64)
+        # A claim that offers two types, "A method and apparatus", is given both.
+        has_second = (best[:, 1] >= SECOND_TYPE_FROM) | (questions.possible.sum(1) == 2)
+        return Estimates(types, best.round(4), 1 + has_second)

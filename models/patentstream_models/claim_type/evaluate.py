@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from patentstream_models.batching import in_batches
-from patentstream_models.claim_type.estimate import Model, estimate
+from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.evaluation_row import EvaluationRow
-from patentstream_models.claim_type.examples import as_served, rule_labelled
+from patentstream_models.claim_type.examples import as_served, questions_of, rule_labelled
 from patentstream_models.claim_type.labelled import score_labelled
 from patentstream_models.claim_type.scoring import (
     DECIDERS,
@@ -23,6 +23,7 @@ from patentstream_models.enrichment.claims import Claim
 from patentstream_models.filing import TrainingRow
 from patentstream_models.report import Report, Row
 from patentstream_models.store import Weights
+from patentstream_models.table import Table
 from patentstream_models.training import require_rows
 
 if TYPE_CHECKING:
@@ -46,9 +47,11 @@ def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
     deciders: Counter[str] = Counter()
     agreements: list[bool] = []
     for batch in in_batches(rows):
-        for row, answer in zip(batch, typer.predict(batch), strict=True):
-            deciders.update(map(decider_of, answer.part or ()))
-            agreements += _dependencies_agree(row, answer.part or ())
+        for row, claims in zip(
+            batch, typer.predict(Table(batch)).objects(list[Claim]), strict=True
+        ):
+            deciders.update(map(decider_of, claims or ()))
+            agreements += _dependencies_agree(row, claims or ())
     if total := deciders.total():
         report.figures["live_claims"] = total
         report.tables["claims_by_decider"] = [
@@ -57,7 +60,7 @@ def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
         ]
     if agreements:
         report.figures["dependencies_agree_with_office"] = fmean(agreements)
-    _score_against_rules(typer.model, rows, report)
+    _score_against_rules(typer.estimator, rows, report)
     return report
 
 
@@ -70,15 +73,15 @@ def _dependencies_agree(row: TrainingRow, claims: Sequence[Claim]) -> Iterator[b
             yield bool(theirs) == bool(claim.depends_on) and theirs <= set(claim.depends_on)
 
 
-def _score_against_rules(model: Model, rows: Sequence[TrainingRow], report: Report) -> None:
+def _score_against_rules(model: Estimator, rows: Sequence[TrainingRow], report: Report) -> None:
     if examples := list(rule_labelled(rows)):
-        found = estimate(model, [example.question for example in examples])
+        found = model.estimate(questions_of(examples)).objects()
         scores = accuracies(found, [[example.label] for example in examples])
         report.figures["rule_labelled_claims"] = len(examples)
         report.figures["model_agrees_with_rules"] = scores["strict"]
         report.figures["model_agrees_with_rules_as_revised"] = scores["revised"]
     if things := as_served(example for example in examples if example.confidence != "high"):
-        found = estimate(model, [example.question for example in things])
+        found = model.estimate(questions_of(things)).objects()
         bins = reliability(found, [example.label for example in things])
         report.figures["calibration_error"] = calibration_error(bins)
         report.tables["reliability"] = bins

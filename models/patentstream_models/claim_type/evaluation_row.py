@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from patentstream_models.claims.numbering import live_claims
+from patentstream_models.claims.numbering import live_positions
 from patentstream_models.enrichment.claims import ClaimType
 from patentstream_models.filing import ClaimText, TrainingRow
 
@@ -27,7 +27,7 @@ class EvaluationRow(TrainingRow):
     @model_validator(mode="after")
     def _a_claim_needs_a_label(self) -> Self:
         if self.types or self.label:
-            if not any(live_claims([self.claim or ""])):
+            if not list(live_positions([self.claim or ""])):
                 raise ValueError("claim: is empty or cancelled")
         elif self.claim and not self.claims:
             raise ValueError("claim: needs `types` or `label` beside it")

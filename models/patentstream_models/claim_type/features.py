@@ -1,96 +1,137 @@
-"""What the transformer reads. Training and serving both go through `words_of`."""
+"""What the transformer reads. Training and serving both go through `read_words`."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from patentstream_models.claim_type.lexicon import MEDIUM_WORDS, TYPE_NAMES
-from patentstream_models.claim_type.opening import Opening, plain_text
+from patentstream_models.claim_type.lexicon import TYPE_NAMES
+from patentstream_models.claim_type.network import PADDING
+from patentstream_models.claim_type.opening import Openings
+from patentstream_models.claim_type.plain_text import plain_text
+from patentstream_models.claim_type.types import TypeFlags
 from patentstream_models.claim_type.variants import Variant
-from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.text.scanning import stem
+from patentstream_models.claim_type.word_lists import WordColumn, WordLists
+from patentstream_models.claims.spans import Spans
+from patentstream_models.columns.lookup import Lookup
+from patentstream_models.columns.ragged import places_within, rows_of
+from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.types import IntMatrix, Ints, Keys
+from patentstream_models.text.scanning import keys_of, scan, stem
 
 # The most words of each field, in reading order. Each field has its own range of positions.
 FIELD_WORDS: dict[Variant, int] = {"claim": 40, "title": 12, "abstract": 36}
 POSITIONS = sum(FIELD_WORDS.values())
-PADDING, UNKNOWN = 0, 1
+UNKNOWN = PADDING + 1
 
 # The names of the types are never read, in any field: an abstract often repeats claim 1, type word
 # and all. "An" would give "apparatus" away too.
 _NOT_READ = frozenset(TYPE_NAMES) | {"a", "an", "the", "said"}
-_WORD = re.compile(r"[a-z]{2,40}")
+_ASCII_ONLY = bytes(range(0x80)).ljust(0x100)  # any other letter parts words
 _CHARS_PER_WORD = 10
 _TARGET_WORDS = 8
+_MIN_CLAIMS = 3
 
 
-class Question(NamedTuple):
-    """A claim for the model to type."""
+class Questions(NamedTuple):
+    """Claims for the model to type."""
 
-    opening: Opening
-    title: str | None
-    abstract: str | None
-    possible: Sequence[ClaimType]
-    hidden: frozenset[str] = frozenset()
-    """Words that a rule took its label from."""
-
-
-def without_type_word(question: Question, label: ClaimType) -> Question:
-    """A claim that a rule settles, made to look like one that none does."""
-    target, rest = question.opening
-    hidden = frozenset(word for word in target if label == "medium" and word in MEDIUM_WORDS)
-    hidden |= frozenset(target[-1:])
-    opening = Opening([word for word in target if word not in hidden], rest)
-    return question._replace(opening=opening, hidden=hidden)
+    openings: Openings
+    titles: Sequence[str | None]
+    abstracts: Sequence[str | None]
+    possible: TypeFlags
+    hidden: WordLists | None = None
+    """The words that a rule took its label from."""
 
 
-def words_of(question: Question, variant: Variant) -> list[list[str]]:
+class Run(NamedTuple):
+    """Words that are read one after another. Each column but `sizes` has an entry for each word."""
+
+    sizes: Ints
+    claim: Ints
+    position: Ints
+    key: Keys
+    """That of its stem."""
+    spelling: Spans
+
+    def shifted(self, places: int | Ints) -> "Run":
+        """`places` is one number, or one for each claim."""
+        shift = places if isinstance(places, int) else places[self.claim]
+        return self._replace(position=self.position + shift)
+
+
+def read_words(questions: Questions, variant: Variant) -> list[Run]:
     """The words of each field that the variant reads."""
-    target, rest = question.opening
-    skipped = _NOT_READ | question.hidden if question.hidden else _NOT_READ
-
-    def read(text: str | None, limit: int) -> list[str]:
-        words = _WORD.findall(plain_text((text or "")[: limit * _CHARS_PER_WORD]))
-        return [stem(word) for word in words if word not in skipped][:limit]
-
+    (target, rest), hidden = questions.openings, questions.hidden
     # The claims that the model learns from have no target left, so they start at the end marker.
     # The target goes last, for all claims to start there.
-    named = read(" ".join(target[-_TARGET_WORDS:]), _TARGET_WORDS)
-    fields = [read(rest, FIELD_WORDS["claim"] - len(named)) + named]
-    if variant != "claim":
-        fields.append(read(question.title, FIELD_WORDS["title"]))
-    if variant == "abstract":
-        fields.append(read(question.abstract, FIELD_WORDS["abstract"]))
-    return fields
+    named = _read(target.tail(_TARGET_WORDS), _TARGET_WORDS, hidden)
+    body = _read(rest, FIELD_WORDS["claim"] - named.sizes, hidden)
+    runs, position = [body, named.shifted(body.sizes)], FIELD_WORDS["claim"]
+    context = zip((questions.titles, questions.abstracts), _limits(variant)[1:], strict=False)
+    for texts, limit in context:
+        text = plain_text(Spans.of((each or "")[: limit * _CHARS_PER_WORD] for each in texts))
+        runs.append(_first_words(text, limit, hidden).shifted(position))
+        position += limit
+    return runs
+
+
+def _limits(variant: Variant) -> list[int]:
+    return list(FIELD_WORDS.values())[: list(FIELD_WORDS).index(variant) + 1]
+
+
+def _read(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Run:
+    return _first_words(text.head(limit * _CHARS_PER_WORD), limit, hidden)
+
+
+def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Run:
+    buffer, edges = text.packed()
+    texts = Texts(buffer.translate(_ASCII_ONLY), edges)
+    key, start, end, found = scan(texts)
+    claim, spelling = rows_of(found), Spans(texts.data, start, end)
+    words = WordColumn(spelling.keys())
+    is_read = ~words.is_in(_NOT_READ)
+    if hidden:
+        is_read &= ~np.isin(_of_claim(words, claim), _of_claim(hidden.words, hidden.row))
+    read = is_read.nonzero()[0]
+    counts = np.bincount(claim[read], minlength=len(found))
+    sizes, position = np.minimum(counts, limit), places_within(counts)
+    is_kept = position < sizes.repeat(counts)
+    kept = read[is_kept]
+    return Run(sizes, claim[kept], position[is_kept], key[kept], spelling.rows(kept))
+
+
+def _of_claim(words: WordColumn, claim: Ints) -> Keys:
+    """Keys that tell a word in one claim from the same word in another."""
+    return words.key ^ claim.view(np.uint64) << np.uint64(32)
 
 
 class WordNumbers:
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, words: list[str], variant: Variant) -> None:
         self.words = words
-        self._numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
+        self.variant = variant
+        self._lookup = Lookup(keys_of(words))
 
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 
     @classmethod
-    def fit(cls, read: Sequence[list[list[str]]], most: int) -> Self:
+    def fit(cls, questions: Questions, variant: Variant, most: int) -> Self:
         """Keeps the commonest words among those in three claims or more."""
-        frequency = Counter(word for fields in read for word in set(chain.from_iterable(fields)))
+        in_claims = {
+            each
+            for run in read_words(questions, variant)
+            for each in zip(run.claim.tolist(), map(stem, run.spelling.strings()), strict=True)
+        }
+        frequency = Counter(word for _, word in in_claims)
         ranked = sorted(frequency, key=lambda word: (-frequency[word], word))
-        return cls([word for word in ranked[:most] if frequency[word] >= 3])
+        return cls([word for word in ranked[:most] if frequency[word] >= _MIN_CLAIMS], variant)
 
-    def encode(self, read: Sequence[list[list[str]]]) -> np.ndarray:
+    def encode(self, questions: Questions) -> IntMatrix:
         """One row a claim. Its width does not depend on the other claims."""
-        limits = list(FIELD_WORDS.values())[: len(read[0])]
-        rows = np.full((len(read), sum(limits)), PADDING, np.int64)
+        rows = np.full((len(questions.possible), sum(_limits(self.variant))), PADDING, np.int64)
         rows[:, 0] = UNKNOWN  # so that a claim without a word has something to attend to
-        number = self._numbers.get
-        for row, fields in zip(rows, read, strict=True):
-            start = 0
-            for words, limit in zip(fields, limits, strict=True):
-                row[start : start + len(words)] = [number(word, UNKNOWN) for word in words]
-                start += limit
+        for run in read_words(questions, self.variant):
+            rows[run.claim, run.position] = self._lookup.places(run.key) + UNKNOWN + 1
         return rows

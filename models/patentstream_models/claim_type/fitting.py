@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from patentstream_models.claim_type.estimate import possible_logits
-from patentstream_models.claim_type.examples import Example
-from patentstream_models.claim_type.features import (
-    FIELD_WORDS,
-    PADDING,
-    UNKNOWN,
-    WordNumbers,
-    words_of,
-)
-from patentstream_models.claim_type.network import ClaimTransformer
+from patentstream_models.claim_type.estimate import Estimator
+from patentstream_models.claim_type.examples import Example, questions_of
+from patentstream_models.claim_type.features import FIELD_WORDS, POSITIONS, UNKNOWN, WordNumbers
+from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode, head
+from patentstream_models.claim_type.types import TYPES
 from patentstream_models.claim_type.variants import Shares, Variant
-from patentstream_models.training import Track, optimise
+from patentstream_models.store import Weights
+from patentstream_models.training import Track, arrays_of, optimise
 
 # On some ten thousand claims, a wider network or more epochs only overfit.
 WIDTH = 32
@@ -27,21 +24,32 @@ MAX_WORDS = 12_000
 BATCH_SIZE = 64
 LEARNING_RATE = 0.003
 WORD_DROPOUT = 0.3
+HEAD_DROPOUT = 0.2
 # Filings come without a title or an abstract too.
 CONTEXT_DROPOUT = 0.2
 # Most short claims are chemical, and brevity alone should not say `composition`.
 SHORT_CLAIMS = 0.5
 
 
-def fit(
-    examples: Sequence[Example], variant: Variant, shares: Shares, track: Track
-) -> ClaimTransformer:
+class Parameters(nn.Module):
+    """Gives the tensors that `network.forward` reads their names and their first values."""
+
+    def __init__(self, words: int) -> None:
+        super().__init__()
+        self.words = nn.Parameter(torch.empty(words, WIDTH))
+        self.positions = nn.Parameter(torch.empty(POSITIONS, WIDTH))
+        self.block = nn.TransformerEncoderLayer(WIDTH, HEADS, 2 * WIDTH, 0.0, batch_first=True)
+        self.head = nn.Linear(WIDTH, len(TYPES))
+        for embedding in self.words, self.positions:
+            nn.init.normal_(embedding, std=0.02)
+
+
+def fit(examples: Sequence[Example], variant: Variant, shares: Shares, track: Track) -> Weights:
     torch.manual_seed(0)
-    read = [words_of(example.question, variant) for example in examples]
-    network = ClaimTransformer(WordNumbers.fit(read, MAX_WORDS), variant, WIDTH)
-    for embedding in network.words, network.positions:
-        nn.init.normal_(embedding, std=0.02)
-    rows, truth = network.numbers.encode(read), _truth(network, examples)
+    questions = questions_of(examples)
+    numbers = WordNumbers.fit(questions, variant, MAX_WORDS)
+    parameters = dict(Parameters(len(numbers)).named_parameters())
+    rows, truth = torch.from_numpy(numbers.encode(questions)), _truth(examples)
 
     # Balancing by drawing keeps every claim in play. Cutting each type down to the rarest, as the
     # paper does, would leave a few hundred.
@@ -51,25 +59,28 @@ def fit(
 
     def next_loss() -> Tensor:
         chosen = next(batches)
-        return functional.cross_entropy(network(_with_gaps(rows[chosen])), truth[chosen])
+        encoded = functional.dropout(encode(parameters, _with_gaps(rows[chosen])), HEAD_DROPOUT)
+        return functional.cross_entropy(head(parameters, encoded), truth[chosen])
 
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.1)
+    optimiser = torch.optim.AdamW(parameters.values(), LEARNING_RATE, weight_decay=0.1)
     optimise([optimiser], next_loss, steps, track)
-    return network.eval().requires_grad_(False)
+    tensors = arrays_of(parameters)
+    config = {"kind": KIND, "variant": variant, "labels": list(TYPES), "words": numbers.words}
+    return Weights(tensors | {"words": tensors["words"].astype(np.float16)}, config)
 
 
-def calibrate(network: ClaimTransformer, held_out: Sequence[Example]) -> float:
+def calibrate(weights: Weights, held_out: Sequence[Example]) -> float:
     """Gives the logits a temperature and each type a shift, and returns the log loss with them.
 
     The shifts undo the shares of the training claims, in which "A system" is far commoner than
     systems are among the claims that have no type word.
     """
-    logits = possible_logits(network, [example.question for example in held_out])
-    truth = _truth(network, held_out)
+    logits = torch.from_numpy(Estimator(weights).logits(questions_of(held_out)))
+    truth = _truth(held_out)
     ruled_out = logits.isinf()
     logits = logits.masked_fill(ruled_out, 0)
     log_scale = torch.zeros((), requires_grad=True)
-    shift = torch.zeros(len(network.labels), requires_grad=True)
+    shift = torch.zeros(len(TYPES), requires_grad=True)
     optimiser = torch.optim.LBFGS([log_scale, shift], max_iter=50, line_search_fn="strong_wolfe")
 
     def log_loss() -> Tensor:
@@ -84,14 +95,14 @@ def calibrate(network: ClaimTransformer, held_out: Sequence[Example]) -> float:
         return total
 
     optimiser.step(penalised_loss)
-    scale = log_scale.detach().exp()
-    network.head.weight.mul_(scale)
-    network.head.bias.mul_(scale).add_(shift.detach())
+    scale, tensors = log_scale.detach().exp().numpy(), weights.tensors
+    tensors["head.weight"] = tensors["head.weight"] * scale
+    tensors["head.bias"] = tensors["head.bias"] * scale + shift.detach().numpy()
     return log_loss().item()
 
 
-def _truth(network: ClaimTransformer, examples: Sequence[Example]) -> Tensor:
-    return torch.tensor([network.labels.index(example.label) for example in examples])
+def _truth(examples: Sequence[Example]) -> Tensor:
+    return torch.tensor([TYPES.index(example.label) for example in examples])
 
 
 def _with_gaps(rows: Tensor) -> Tensor:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from patentstream_models.claim_type.estimate import estimate
+import numpy as np
+
 from patentstream_models.claim_type.evaluation_row import EvaluationRow
-from patentstream_models.claim_type.features import Question
-from patentstream_models.claim_type.opening import read_opening
-from patentstream_models.claim_type.rules import category_of
+from patentstream_models.claim_type.features import Questions
+from patentstream_models.claim_type.opening import read_openings
 from patentstream_models.claim_type.scoring import (
     DECIDERS,
     Types,
@@ -17,10 +17,11 @@ from patentstream_models.claim_type.scoring import (
     strictly_right,
 )
 from patentstream_models.claim_type.serve import ClaimTyper
-from patentstream_models.claims.numbering import live_claims
-from patentstream_models.enrichment.claims import Category, Claim, ClaimType
+from patentstream_models.claim_type.types import ACTIVITIES, TYPES
+from patentstream_models.enrichment.claims import Category, Claim
 from patentstream_models.filing import FilingText
 from patentstream_models.report import Report, Row
+from patentstream_models.table import Table
 
 _WAYS = ("together", "rules_alone", "model_alone")
 
@@ -48,23 +49,29 @@ def _cases(typer: ClaimTyper, rows: Sequence[EvaluationRow]) -> list[_Case]:
     """A claim without a title or an abstract borrows those of the filing that has its `id`."""
     filings = {row.id: row for row in rows if row.title or row.abstract}
     labelled = [row for row in rows if row.types or row.label]
+    if not labelled:
+        return []
     texts = []
     for row in labelled:
         context = row if row.title or row.abstract else filings.get(row.id, row)
         texts.append(
             FilingText(title=context.title, abstract=context.abstract, claims=[row.claim or ""])
         )
-    served = [claim for answer in typer.predict(texts) for claim in answer.part or ()]
-    questions = [
-        Question(read_opening(body), text.title, text.abstract, get_args(ClaimType))
-        for text in texts
-        for _, _, body, _ in live_claims(text.claims or ())
+    table = Table(texts)
+    served = [
+        claim for claims in typer.predict(table).objects(list[Claim]) for claim in claims or ()
     ]
+    any_type = np.ones((len(texts), len(TYPES)), np.bool_)
+    questions = Questions(
+        read_openings(table.claims.body), table["title"], table["abstract"], any_type
+    )
+    estimates = typer.estimator.estimate(questions).objects()
     cases = []
-    for row, claim, types in zip(labelled, served, estimate(typer.model, questions), strict=True):
+    for row, claim, types in zip(labelled, served, estimates, strict=True):
         together = _Verdict(claim.types, claim.category)
         rules_alone = together if claim.decided_by == "rule" else _Verdict((), None)
-        verdicts = together, rules_alone, _Verdict(types, category_of(types[0].type))
+        model_alone = _Verdict(types, "activity" if types[0].type in ACTIVITIES else "product")
+        verdicts = together, rules_alone, model_alone
         cases.append(_Case(row, claim, dict(zip(_WAYS, verdicts, strict=True))))
     return cases
 
@@ -77,7 +84,7 @@ def _score_types(cases: list[_Case], report: Report) -> None:
     report.tables["type_accuracy"] = [{"decided_by": way, **scores[way]} for way in _WAYS]
     report.tables["recall_by_type"] = [
         {"type": claim_type, "claims": len(some), **{way: _accepted(some, way) for way in _WAYS}}
-        for claim_type in get_args(ClaimType)
+        for claim_type in TYPES
         if (some := [case for case in cases if claim_type in (case.row.types or ())])
     ]
     report.tables["accepted_by_decider"] = [

@@ -92,6 +92,18 @@ MEDIUM_WORDS = (
     | _words("non tangible computer machine processor recording device devices")
 )
 
+# Without one of these, a claim is to no medium. The parts may stand inside a word.
+COMPUTING_PARTS = (
+    "comput",
+    "program",
+    "software",
+    "instruction",
+    "readable",
+    "processor",
+    "memory",
+)
+COMPUTING_WORDS = _words("stored storing storage code data medium media")
+
 CONJUNCTIONS = _words("and or")
 
 START_MARKERS = (
@@ -132,6 +144,20 @@ END_MARKERS = (
         characterised selected represented stored encoded embodied tangibly
     """)
 )
+# An end marker ends nothing inside one of these.
+SET_PHRASES = (
+    "internet of things",
+    "point of sale",
+    "point of care",
+    "time of flight",
+    *(f"{what} on {a}chip" for what in ("system", "lab") for a in ("a ", "a", "")),
+    *(
+        f"{source} to {result}"
+        for source in ("analog", "digital", "dc", "ac", "time", "ready")
+        for result in ("analog", "digital", "dc", "ac", "use")
+    ),
+)
+NOT_PARTICIPLES = _words("bed seed feed sled led oled table cable crucible")
 # A participle is an end marker where one of these follows: "mounted on", "driving a".
 AFTER_PARTICIPLE = _words(
     "a an the said one two at to in on by with from for as of into within between therein "
@@ -142,7 +168,7 @@ MAKING_NOUNS = _words(
     "manufacturing manufacture production preparation fabrication fabricating producing making "
     "preparing synthesis"
 )
-MAKING_VERBS = r"mak|manufactur|produc|prepar|fabricat|form|synthes[ie]"
+MAKING_VERBS = ("mak", "manufactur", "produc", "prepar", "fabricat", "form", "synthesi", "synthese")
 # "A method of producing an image" makes no article.
 NOT_ARTICLES = _words("""
     audio bitstream call code connection content data database decision document estimate file image

@@ -2,129 +2,116 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
+from itertools import pairwise
 from typing import get_args
 
 import msgspec
 import numpy as np
 
-from patentstream_models.claim_type.features import Question, WordNumbers, words_of
-from patentstream_models.claim_type.inheritance import trace_types
-from patentstream_models.claim_type.network import check_kind, load_network
-from patentstream_models.claim_type.rules import category_of, possible_types
-from patentstream_models.claims.tree import claim_warnings, parse_claims
-from patentstream_models.columns.arrays import softmax
-from patentstream_models.columns.nested import Lists
-from patentstream_models.devices import CPU
-from patentstream_models.enrichment.claims import ClaimType
+from patentstream_models.claim_type.estimate import Estimates, Estimator
+from patentstream_models.claim_type.features import Questions
+from patentstream_models.claim_type.inheritance import Trace, trace_types
+from patentstream_models.claim_type.opening import read_openings
+from patentstream_models.claim_type.rules import possible_types
+from patentstream_models.claim_type.types import CONFIDENCES, IS_ACTIVITY, NONE, TYPES
+from patentstream_models.claims.faults import add_in_claim_order
+from patentstream_models.claims.live import LiveClaims
+from patentstream_models.claims.tree import ClaimTree, read_tree
+from patentstream_models.columns.nested import Choices, Lists, Objects
+from patentstream_models.columns.ragged import edges_of, ranges
+from patentstream_models.columns.types import Flags, Ints
+from patentstream_models.enrichment.claims import Category, ClaimType, DecidedBy
 from patentstream_models.networks import Network
-from patentstream_models.part import Part
+from patentstream_models.part import Part, Warnings
 from patentstream_models.store import Weights
 from patentstream_models.table import Table
 
 _DESIGN = re.compile(r"(?:the|an)\s+ornamental\s+design\b", re.IGNORECASE)
+# A few words of ASCII, such as "Kettle.", get the benefit of the doubt.
 _ENGLISH = re.compile(
     r"^an?\s|^[ -~]{0,40}$|\b(?:the|of|and|or|for|with|to|by|from|that|which|wherein|comprising"
     r"|having|including|consisting|containing|storing|characteri[sz]ed)\b",
     re.IGNORECASE,
 )
+_TYPES, _CONFIDENCES = Choices(TYPES), Choices(CONFIDENCES)
+_DECIDERS, _CATEGORIES = Choices(get_args(DecidedBy)), Choices(get_args(Category))
+_RULE, _MODEL, _PARENT = map(_DECIDERS.names.index, ("rule", "model", "parent"))
+_ACTIVITY, _PRODUCT = map(_CATEGORIES.names.index, ("activity", "product"))
 
 
 class ClaimTyper:
     def __init__(self, weights: Weights, network: Network | None = None) -> None:
-        check_kind(weights)
+        """Without a network, it runs the weights on the CPU."""
         self.version = weights.version
-        self.network = network or load_network(weights, CPU)
-        self._config = weights.config
-        self._numbers = WordNumbers(weights.config["words"])
+        self.estimator = Estimator(weights, network)
+        self.network = self.estimator.network
 
     def predict(self, table: Table) -> Part:
-        trees = [parse_claims(claims or []) for claims in table["claims"]]
-        traces = [trace_types(tree.claims) for tree in trees]
-        questions = [
-            Question(own.opening, title, abstract, possible_types(own.opening))
-            for title, abstract, tree, trace in zip(table["title"], table["abstract"], trees, traces)
-            for node, own in zip(tree.claims, trace)
-            if own.claim is node and not own.ruling
-        ]
-        estimates = iter(self._estimate(questions))
-        rows, warnings, summaries, first = [], {}, [], []
-        for row, (tree, trace) in enumerate(zip(trees, traces)):
-            typed, unreliable, independent = {}, {}, []
-            for node, source in zip(tree.claims, trace):
-                decided_by, confidence = "parent", None
-                if source.claim is node:
-                    if source.ruling:
-                        claim_type, category, confidence = source.ruling
-                        decided_by, types = "rule", [(claim_type, 1.0)]
-                    else:
-                        decided_by, types = "model", next(estimates)
-                        category = category_of(types[0][0])
-                    typed[node.position] = category, types
-                    if reason := _why_unreliable(node.body):
-                        unreliable.setdefault(reason, []).append(node.number)
-                category, types = typed[source.claim.position]
-                rows.append((node, decided_by, confidence, category, types))
-                if not node.depends_on:
-                    independent.append(types[0][0])
-            found = tree.warnings + claim_warnings(unreliable)
-            if found or not trace:
-                warnings[row] = found if trace else ["the filing has no live claims"]
-            summary = {
-                "independent": len(independent),
-                "dependent": len(trace) - len(independent),
-                "independent_by_type": dict(Counter(independent).most_common()),
-            }
-            summaries.append(msgspec.json.encode(summary if trace else None))
-            first.append(get_args(ClaimType).index(rows[-len(trace)][4][0][0]) if trace else 0)
-
-        def ints(values):
-            return np.array(list(values), np.int64)
-
         claims = table.claims
-        columns = {
-            "number": ints(each[0].number for each in rows),
-            "index": claims.index,
-            "text": claims.text,
-            "status": [each[0].status for each in rows],
-            "depends_on": Lists(
-                ints(len(each[0].depends_on) for each in rows),
-                ints(number for each in rows for number in each[0].depends_on),
-            ),
-            "decided_by": [each[1] for each in rows],
-            "confidence": [each[2] for each in rows],
-            "category": [each[3] for each in rows],
-            "types": Lists(
-                ints(len(each[4]) for each in rows),
-                {
-                    "type": [name for each in rows for name, _ in each[4]],
-                    "probability": np.array([p for each in rows for _, p in each[4]], np.float64),
-                },
-            ),
-        }
+        tree = read_tree(claims)
+        trace = trace_types(claims.body, tree)
+        own = self._own_types(table, trace)
+        first_type, answered = own.types[trace.source, 0], claims.sizes > 0
+        first_claim = np.zeros(len(table))
+        first_claim[answered] = first_type[edges_of(claims.sizes)[:-1][answered]]
         return Part(
-            claims.sizes > 0,
-            Lists(claims.sizes, columns),
-            warnings,
-            {"first_claim": np.array(first, np.float64)},
+            answered,
+            Lists(claims.sizes, _claim_columns(claims, tree, trace, own)),
+            _warnings(claims, tree, trace),
+            readings={"first_claim": first_claim},
             omit_nulls=True,
-            beside={"claim_summary": summaries},
+            beside={"claim_summary": _summaries(claims, first_type, tree.sizes == 0)},
         )
 
-    def _estimate(self, questions):
-        if not questions:
-            return []
-        labels = self._config["labels"]
-        words = self._numbers.encode([words_of(each, self._config["variant"]) for each in questions])
-        possible = [[label in each.possible for label in labels] for each in questions]
-        chances = softmax(np.where(possible, self.network({"words": words})["logits"], -np.inf))
-        return [
-            [
-                (labels[at], round(float(row[at]), 4))
-                for rank, at in enumerate(np.argsort(-row)[:2])
-                if rank == 0 or row[at] >= 0.25 or len(question.possible) == 2
-            ]
-            for question, row in zip(questions, chances)
-        ]
+    def _own_types(self, table: Table, trace: Trace) -> Estimates:
+        """A rule's type, or else the model's. The row of a claim that inherits means nothing."""
+        ruled = trace.rulings.type
+        own = Estimates(ruled[:, None].repeat(2, 1), np.ones((len(ruled), 2)), np.ones_like(ruled))
+        if len(unsettled := (trace.is_own & (ruled == NONE)).nonzero()[0]):
+            openings = read_openings(table.claims.body.rows(unsettled))
+            filings = table.claims.filing[unsettled].tolist()
+            titles, abstracts = (
+                [table[each][at] for at in filings] for each in ("title", "abstract")
+            )
+            questions = Questions(openings, titles, abstracts, possible_types(openings))
+            for column, estimated in zip(own, self.estimator.estimate(questions), strict=True):
+                column[unsettled] = estimated
+        return own
+
+
+def _claim_columns(claims: LiveClaims, tree: ClaimTree, trace: Trace, own: Estimates) -> Objects:
+    """The fields of `Claim`."""
+    source, is_own, rulings = trace
+    is_ruled = rulings.type != NONE
+    is_activity = np.where(is_ruled, rulings.is_activity, IS_ACTIVITY[own.types[:, 0]])
+    given = ranges(2 * source, own.sizes[source])
+    return {
+        "number": claims.number,
+        "index": claims.index,
+        "text": claims.text,
+        "status": claims.status,
+        "depends_on": Lists(tree.sizes, tree.depends_on),
+        "decided_by": _DECIDERS[np.where(is_own, np.where(is_ruled, _RULE, _MODEL), _PARENT)],
+        "confidence": _CONFIDENCES[np.where(is_own, rulings.confidence, NONE)],
+        "category": _CATEGORIES[np.where(is_activity[source], _ACTIVITY, _PRODUCT)],
+        "types": Lists(
+            own.sizes[source],
+            {"type": _TYPES[own.types.take(given)], "probability": own.probabilities.take(given)},
+        ),
+    }
+
+
+def _warnings(claims: LiveClaims, tree: ClaimTree, trace: Trace) -> Warnings:
+    warnings, own = tree.warnings, trace.is_own.nonzero()[0]
+    bodies = claims.body.rows(own)
+    suspects = own[~bodies.starts_with(("a ", "an ")) | bodies.contains("ornamental")]
+    reasons = map(_why_unreliable, claims.body.rows(suspects).strings())
+    found = zip(suspects.tolist(), reasons, strict=True)
+    add_in_claim_order(warnings, claims, [(row, reason) for row, reason in found if reason])
+    for filing in (claims.sizes == 0).nonzero()[0].tolist():
+        warnings[filing] = ["the filing has no live claims"]
+    return warnings
 
 
 def _why_unreliable(body: str) -> str | None:
@@ -133,3 +120,26 @@ def _why_unreliable(body: str) -> str | None:
     if not _ENGLISH.search(body):
         return "are not in English, so that their types and dependencies are unreliable"
     return None
+
+
+def _summaries(claims: LiveClaims, first_type: Ints, is_independent: Flags) -> list[bytes]:
+    """The JSON of each filing's `ClaimSummary`."""
+    types = first_type[is_independent].astype(np.uint8).tobytes()
+    edges = edges_of(np.bincount(claims.filing[is_independent], minlength=len(claims.sizes)))
+    return [
+        _summary(types[start:end], live)
+        for (start, end), live in zip(pairwise(edges.tolist()), claims.sizes.tolist(), strict=True)
+    ]
+
+
+@lru_cache(maxsize=1_024)  # most filings have one of a few shapes
+def _summary(independent_types: bytes, live: int) -> bytes:
+    by_type: dict[ClaimType, int] = {
+        TYPES[each]: count for each, count in Counter(independent_types).most_common()
+    }
+    summary = {
+        "independent": len(independent_types),
+        "dependent": live - len(independent_types),
+        "independent_by_type": by_type,
+    }
+    return msgspec.json.encode(summary if live else None)

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from itertools import chain, product
 from typing import NamedTuple
 
-from patentstream_models.claim_type.estimate import estimate
+from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.evaluate import score_filings
-from patentstream_models.claim_type.examples import Example, as_served, rule_labelled, sample_of
+from patentstream_models.claim_type.examples import (
+    Example,
+    as_served,
+    questions_of,
+    rule_labelled,
+    sample_of,
+)
 from patentstream_models.claim_type.fitting import calibrate, fit
-from patentstream_models.claim_type.network import ClaimTransformer
 from patentstream_models.claim_type.scoring import accuracies
 from patentstream_models.claim_type.serve import ClaimTyper
 from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.store import Weights
 from patentstream_models.training import (
     MIN_TRAINING_ROWS,
     MIN_VALIDATION_ROWS,
@@ -28,7 +34,7 @@ _FEWEST_CLAIMS, _FEWEST_HELD_OUT = 40, 5
 
 
 class _Candidate(NamedTuple):
-    network: ClaimTransformer
+    weights: Weights
     shares: Shares
     scores: dict[str, float]
 
@@ -50,10 +56,10 @@ def train(
         for variant, share in product(variants, shares)
     ]
     best = max(candidates, key=lambda each: each.scores["strict"] + each.scores["revised"])
-    weights = best.network.to_weights()
+    weights = best.weights
     weights.config["comparison"] = [
         {
-            "variant": candidate.network.variant,
+            "variant": candidate.weights.config["variant"],
             "shares": candidate.shares,
             **{name: round(score, 4) for name, score in candidate.scores.items()},
             "kept": "yes" if candidate is best else "no",
@@ -61,7 +67,7 @@ def train(
         for candidate in candidates
     ]
     metrics = {"training_claims": len(examples), "validation_claims": len(held_out)} | {
-        f"{candidate.network.variant}_{candidate.shares}_{name}": score
+        f"{candidate.weights.config['variant']}_{candidate.shares}_{name}": score
         for candidate in candidates
         for name, score in candidate.scores.items()
     }
@@ -91,8 +97,8 @@ def _most_like_service(examples: list[Example]) -> list[Example]:
     return wordy if len(wordy) >= MIN_VALIDATION_ROWS else examples
 
 
-def _calibrated(network: ClaimTransformer, shares: Shares, held_out: list[Example]) -> _Candidate:
-    log_loss = calibrate(network, as_served(held_out) or held_out)
-    found = estimate(network, [example.question for example in held_out])
+def _calibrated(weights: Weights, shares: Shares, held_out: list[Example]) -> _Candidate:
+    log_loss = calibrate(weights, as_served(held_out) or held_out)
+    found = Estimator(weights).estimate(questions_of(held_out)).objects()
     scores = accuracies(found, [[example.label] for example in held_out])
-    return _Candidate(network, shares, scores | {"log_loss": log_loss})
+    return _Candidate(weights, shares, scores | {"log_loss": log_loss})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 DASH = r"[-\u2010-\u2015\u2212~]"
 INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
@@ -51,19 +52,30 @@ HEADING = re.compile(
     r"(?:\s\(\d+\))?\**+(?:\s*+:|\.?\s*+$|\s++(?=1\.\s)|[ \t]*+[\r\n]\s*+(?-i:(?![a-z])))[*\s]*+",
     re.IGNORECASE,
 )
-# Nearly every claim starts so, and needs none of the patterns above.
-_PLAIN_START = re.compile(r"(\d{1,5})\. (?=The |An? )")
+# After its number, nearly every claim starts so. It is then live, and has no status marker.
+PLAIN_STARTS = tuple(f"{mark} {article} " for mark in ".:" for article in ("The", "A", "An"))
+MAX_DIGITS = 5
+_PLAIN_START = re.compile(rf"\d{{1,{MAX_DIGITS}}}(?:{'|'.join(map(re.escape, PLAIN_STARTS))})")
 # An amendment puts what it deletes in double brackets: "The pot of claim [[1]] 2".
 # A soft hyphen takes along the line break that it allowed.
 _NOT_READ = re.compile(
     rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|\u00ad[\r\n]\s*+|[{INVISIBLE}]", re.IGNORECASE
 )
+NOT_READ_STARTS = ("[[", *INVISIBLE)
+"""`as_read` changes only a text that has one of these."""
 _NOTHING = re.compile(r"\W{0,9}$")
 _LETTERS = re.compile(r"[a-z]+")
 
-# The place in the list, the number, the body and the status. The body is the text without its
-# number, its status marker and what an amendment deletes. Naming the fields would double the cost.
-LiveClaim = tuple[int, int, str, str | None]
+
+class Start(NamedTuple):
+    """What stands before a claim's own words."""
+
+    number: int | None
+    takes_a_number: bool
+    """False for a heading or an empty text. An unnumbered claim follows the last."""
+    status: str | None
+    body: str
+    """The rest of the text. Empty unless the claim is live."""
 
 
 def last_number(label: re.Match[str]) -> int:
@@ -71,33 +83,27 @@ def last_number(label: re.Match[str]) -> int:
 
 
 def live_positions(texts: Iterable[str]) -> Iterator[int]:
-    """Where the live claims are, for those who need no more. Most are told by their first word."""
+    """Where the claims are that have text and are not cancelled. This runs no kernel."""
     for position, text in enumerate(texts):
-        if _PLAIN_START.match(text) or any(live_claims([text])):
+        if _PLAIN_START.match(text) or read_start(as_read(text)).body:
             yield position
 
 
-def live_claims(texts: Iterable[str]) -> Iterator[LiveClaim]:
-    """The claims that have text and are not cancelled. An unnumbered one follows the last."""
-    number = 0
-    for position, text in enumerate(texts):
-        if "[" in text or not (text.isascii() or text.isprintable()):
-            text = _NOT_READ.sub("", text)
-        if plain := _PLAIN_START.match(text):
-            number = int(plain[1])
-            yield position, number, text[plain.end() :].rstrip(), None
-            continue
-        body, status = text.strip(), None
-        if heading := HEADING.match(body):
-            body = body[heading.end() :]
-        if label := LABEL.match(body):
-            number, body = last_number(label), body[label.end() :].lstrip()
-        elif body:
-            number += 1
-        if CANCELLED.match(body):
-            continue
-        if marker := STATUS.match(body):
-            status = " ".join(_LETTERS.findall(marker["status"].lower()))
-            body = body[marker.end() :]
-        if not _NOTHING.match(body):
-            yield position, number, body, status
+def as_read(text: str) -> str:
+    """Without what an amendment deletes, invisible characters and surrounding space."""
+    return _NOT_READ.sub("", text).strip()
+
+
+def read_start(text: str) -> Start:
+    """Of a claim `as_read`."""
+    number = status = None
+    body = text[heading.end() :] if (heading := HEADING.match(text)) else text
+    takes_a_number = bool(body)
+    if label := LABEL.match(body):
+        number, body = last_number(label), body[label.end() :].lstrip()
+    if CANCELLED.match(body):
+        body = ""
+    elif marker := STATUS.match(body):
+        status = " ".join(_LETTERS.findall(marker["status"].lower()))
+        body = body[marker.end() :]
+    return Start(number, takes_a_number, status, "" if _NOTHING.match(body) else body)

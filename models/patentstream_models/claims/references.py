@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patentstream_models.claims.numbering import DASH
+import numpy as np
+
+from patentstream_models.claims.numbering import DASH, MAX_DIGITS
+from patentstream_models.claims.spans import Spans
+from patentstream_models.columns.types import Flags, Ints
 
 _THROUGH = rf"(?:{DASH}{{1,2}}|(?:up\s++)?to|through(?:\s++to)?|thru)"
 _JOIN = rf"(?:{_THROUGH}|(?:,\s*+)?(?:and/or|or|and)|[,/&])"
@@ -20,7 +24,16 @@ _NUMBERS = re.compile(
 _SPAN = re.compile(rf"(\d+)(?:\s*+{_THROUGH}\s*+(?:claims?\s*+)?(\d+))?")
 _FOLLOW_UP = re.compile(r"[\s,]*+(?:where|further|characteri|in\s++which|comprising|\.?$)")
 _PLAIN_LEAD_INS = (" of ", " to ", " in ")
-_PLAIN = re.compile(rf"(?<={'|'.join(_PLAIN_LEAD_INS)})claim ({_NUMBER})(?:, where|(?!{_ANOTHER}))")
+_PLAIN_OPENINGS = tuple(f"{words}claim " for words in (*_PLAIN_LEAD_INS, " as claimed in "))
+# What may follow the number in a plain reference. None of it continues a list or names a unit.
+_PLAIN_SEQUELS = (
+    "where|further|compris|characteri|in which|the |said |including|having|with|which|also"
+    "|additionally|or a |and a "
+)
+_PLAIN_ENDINGS = (
+    *(f"{comma} {words}" for words in _PLAIN_SEQUELS.split("|") for comma in (",", "")),
+    *(". ", ": ", "; "),
+)
 _NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # Scanned text has a letter for the digit 1.
 _SPELT_NUMBERS = {"i": 1, "l": 1} | {word: at for at, word in enumerate(_NUMBER_WORDS, 1)}
@@ -74,15 +87,50 @@ class Reference(NamedTuple):
     """As claim 2 is in "any preceding claim except claim 2"."""
 
 
-def only_reference(text: str) -> tuple[int, int] | None:
-    """Where "claim" is and its number, if a claim in lower case says just "of claim 3".
+class References(NamedTuple):
+    """The fields of `Reference` as columns. Those of one claim are in reading order."""
 
-    Nineteen dependent claims in twenty do, and this finds what `find_references` would, sooner.
-    """
-    at = text.find("claim")
-    if (plain := _PLAIN.match(text, at)) and text.find("claim", at + 1) < 0:
-        return at, int(plain[1])
-    return None
+    claim: Ints
+    at: Ints
+    """A place in the buffer of the claims' bodies."""
+    first: Ints
+    last: Ints
+    stated: Flags
+    excepted: Flags
+
+
+def read_references(bodies: Spans, numbers: Ints) -> References:
+    """Nineteen dependent claims in twenty say just "of claim 3". Patterns read the others."""
+    word = bodies.find("claim")
+    is_plain, at, number = _plain_references(bodies, word)
+    plain = is_plain.nonzero()[0]
+    table = np.zeros((len(References._fields), len(plain)), np.int64)
+    table[:4], table[4] = (plain, at[plain], number[plain], number[plain]), True
+
+    others = (~is_plain & ((word < bodies.end) | bodies.starts_with(("the",)))).nonzero()[0]
+    if len(others) and (found := list(_by_patterns(bodies.rows(others), others, numbers[others]))):
+        table = np.concatenate([table, np.array(found, np.int64).T], axis=1)
+    claim, at, first, last, stated, excepted = np.ascontiguousarray(table)
+    return References(claim, at, first, last, stated > 0, excepted > 0)
+
+
+def _plain_references(bodies: Spans, word: Ints) -> tuple[Flags, Ints, Ints]:
+    """Which claims have one reference, to one number; where its "claim" is; and that number."""
+    lead_in = bodies.starting_at(word - len(" of "))
+    after = lead_in.without_prefix(_PLAIN_OPENINGS)
+    number, ending = after.leading_number(MAX_DIGITS)
+    is_plain = (after.start > lead_in.start) & (number >= 0) & ending.starts_with(_PLAIN_ENDINGS)
+    return is_plain & ~ending.contains("claim"), after.start - len("claim "), number
+
+
+def _by_patterns(bodies: Spans, rows: Ints, numbers: Ints) -> Iterator[tuple[int, ...]]:
+    """The rows of `References`."""
+    columns = rows.tolist(), bodies.strings(), bodies.start.tolist(), numbers.tolist()
+    for row, body, place, number in zip(*columns, strict=True):
+        read_to = 0
+        for at, *fields in find_references(body.lower(), number):
+            place, read_to = place + len(body[read_to:at].encode()), at
+            yield row, place, *fields
 
 
 def find_references(text: str, own_number: int) -> list[Reference]:
@@ -94,9 +142,11 @@ def find_references(text: str, own_number: int) -> list[Reference]:
     return found
 
 
-def lacks_its_number(text: str) -> bool:
+def lack_their_number(bodies: Spans, where: Flags) -> Flags:
     """Like "The pot of claim , wherein", which a lost cross-reference field leaves."""
-    return "claim" in text and bool(_WITHOUT_NUMBER.match(text))
+    mentions_claim = where.copy()
+    mentions_claim[where] = bodies.rows(where).contains("claim")
+    return bodies.passes(lambda body: _WITHOUT_NUMBER.match(body.lower()), mentions_claim)
 
 
 def _after_the_word(text: str, own_number: int) -> Iterator[Reference]:

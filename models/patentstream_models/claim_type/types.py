@@ -1,0 +1,28 @@
+"""The types and the grades of confidence as numbers, which is how columns hold them."""
+
+from typing import Annotated, get_args
+
+import numpy as np
+
+from patentstream_models.columns.types import Flags
+from patentstream_models.enrichment.claims import ClaimType, Confidence
+
+NONE = -1
+
+TYPES: tuple[ClaimType, ...] = get_args(ClaimType)
+METHOD, USE, COMPOSITION, PROCESS, MEDIUM = map(
+    TYPES.index, ("method", "use", "composition", "process", "medium")
+)
+TypeFlags = Annotated[Flags, 2]
+"""A row for each claim, and a column for each type."""
+
+ACTIVITIES: tuple[ClaimType, ...] = ("method", "use", "process")
+THINGS = tuple(each for each in TYPES if each not in ACTIVITIES)
+IS_ACTIVITY = np.array([each in ACTIVITIES for each in TYPES] + [False])
+"""By type. The last entry is that of NONE."""
+
+CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
+
+
+class Grade:
+    HIGH, MEDIUM, LOW = map(CONFIDENCES.index, ("high", "medium", "low"))

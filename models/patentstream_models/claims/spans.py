@@ -1,0 +1,250 @@
+"""A column of strings that are stretches of one UTF-8 buffer, so that cutting them copies nothing.
+
+Literal text is given in lower case, and matches ASCII letters in either case.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from patentstream_models.columns.kernels import kernel, kernel_helper
+from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.types import Bytes, Flags, Ints, Keys
+
+Phrases = Annotated[Bytes, 2]
+"""A row for each phrase, padded with at least one zero."""
+
+_SPACE, _ZERO, _NINE, _CAPITAL_A, _CAPITAL_Z = b" 09AZ"
+_LOWER_CASE = 0x20  # the bit that an ASCII capital lacks
+_BLOCK = 64  # a search passes over so many bytes at a time, with vector instructions
+# The constants of the FNV-1a hash.
+_EMPTY_KEY, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+
+
+class Spans(NamedTuple):
+    data: Bytes
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Spans":
+        texts = Texts.of(strings)
+        return cls.between(texts.data, texts.edges)
+
+    @classmethod
+    def between(cls, data: Bytes, edges: Ints) -> "Spans":
+        return cls(data, edges[:-1], edges[1:])
+
+    def rows(self, chosen: Ints | Flags) -> "Spans":
+        return Spans(self.data, self.start[chosen], self.end[chosen])
+
+    def strings(self) -> list[str]:
+        buffer = self.data.data
+        spans = zip(self.start.tolist(), self.end.tolist(), strict=True)
+        return [str(buffer[start:end], "utf-8") for start, end in spans]
+
+    def keys(self) -> Keys:
+        """A hash of each string. Case matters."""
+        return _keys(*self)
+
+    def packed(self) -> Texts:
+        """Copies the strings into a buffer that holds nothing else."""
+        edges = edges_of(self.end - self.start)
+        return Texts(_packed(self.data, self.start, edges).tobytes(), edges)
+
+    def replaced(self, rows: Ints, strings: Iterable[str]) -> "Spans":
+        if not len(rows):
+            return self
+        old, new = self.packed(), Spans.of(strings)
+        start, end = old.edges[:-1].copy(), old.edges[1:].copy()
+        start[rows], end[rows] = new.start + len(old.buffer), new.end + len(old.buffer)
+        return Spans(np.concatenate([old.data, new.data]), start, end)
+
+    def starting_at(self, places: Ints) -> "Spans":
+        """A place in the buffer that lies outside its span counts as the nearer end."""
+        return Spans(self.data, np.minimum(np.maximum(places, self.start), self.end), self.end)
+
+    def head(self, characters: int | Ints) -> "Spans":
+        return Spans(self.data, self.start, _head(*self, np.zeros_like(self.start) + characters))
+
+    def without_prefix(self, phrases: tuple[str, ...]) -> "Spans":
+        """Takes off the first of the phrases that fits, as `starts_with` has it."""
+        return Spans(self.data, _after_prefix(*self, as_phrases(phrases)), self.end)
+
+    def leading_number(self, most_digits: int) -> tuple[Ints, "Spans"]:
+        """The value of the first ASCII digits, or -1 if there are none, and what follows them."""
+        number, after = _leading_number(*self, most_digits)
+        return number, Spans(self.data, after, self.end)
+
+    def starts_with(self, phrases: tuple[str, ...]) -> Flags:
+        """The space that ends a phrase also matches the end of the string."""
+        return _after_prefix(*self, as_phrases(phrases)) > self.start
+
+    def find(self, *literals: str) -> Ints:
+        """Where in the buffer one of them first occurs, or else the end of the span."""
+        return _find(*self, as_phrases(literals))
+
+    def contains(self, *literals: str) -> Flags:
+        return self.find(*literals) < self.end
+
+    def is_ascii(self) -> Flags:
+        return _is_ascii(*self)
+
+    def passes(self, test: Callable[[str], object], where: Flags) -> Flags:
+        """Applies a test, such as a pattern's `match`, to the chosen rows. The others fail.
+
+        This makes a string of each, so `where` should rule out most rows.
+        """
+        passed = where.copy()
+        if len(rows := where.nonzero()[0]):
+            passed[rows] = list(map(bool, map(test, self.rows(rows).strings())))
+        return passed
+
+
+@cache
+def as_phrases(phrases: tuple[str, ...]) -> Phrases:
+    encoded = [phrase.encode() for phrase in phrases]
+    width = max(map(len, encoded)) + 1
+    return np.array(encoded, f"S{width}").view(np.uint8).reshape(-1, width)
+
+
+@kernel_helper
+def lower_case(byte: int) -> int:
+    return byte | _LOWER_CASE if _CAPITAL_A <= byte <= _CAPITAL_Z else byte
+
+
+@kernel_helper
+def is_digit(byte: int) -> bool:
+    return _ZERO <= byte <= _NINE
+
+
+@kernel_helper
+def key_of(data: Bytes, start: int, end: int) -> np.uint64:
+    key = _EMPTY_KEY
+    for at in range(start, end):
+        key = (key ^ np.uint64(data[np.uint64(at)])) * _PRIME
+    return key
+
+
+@kernel_helper
+def agreeing(data: Bytes, start: int, end: int, phrases: Phrases, phrase: int) -> int:
+    """How many of the phrase's first bytes stand at `start`. All do if a zero follows them."""
+    row, size = np.uint64(phrase), 0
+    while start + size < end:
+        wanted = phrases[row, np.uint64(size)]
+        if (lower_case(data[np.uint64(start + size)]) != wanted) | (wanted == 0):
+            end = 0  # with a second way out of the loop, Numba would count references to the arrays
+        else:
+            size += 1
+    return size
+
+
+@kernel
+def _keys(data: Bytes, start: Ints, end: Ints) -> Keys:
+    keys = np.empty(len(start), np.uint64)
+    for row in range(len(start)):
+        keys[row] = key_of(data, start[row], end[row])
+    return keys
+
+
+@kernel
+def _packed(data: Bytes, start: Ints, edges: Ints) -> Bytes:
+    packed = np.empty(edges[-1], np.uint8)
+    for row in range(len(start)):
+        source, copy = data[start[row] :], packed[edges[row] : edges[row + 1]]
+        for at in range(len(copy)):
+            copy[at] = source[at]
+    return packed
+
+
+@kernel
+def _head(data: Bytes, start: Ints, end: Ints, characters: Ints) -> Ints:
+    """Where each span's first characters end. A continuation byte of UTF-8 is no character."""
+    cut = end.copy()
+    for row in range(len(start)):
+        at, missing = start[row], characters[row]
+        while missing and at + missing < end[row]:
+            stretch, at, missing = data[at : at + missing], at + missing, 0
+            for place in range(len(stretch)):
+                missing += stretch[place] & 0xC0 == 0x80
+        if not missing:
+            while at < end[row] and data[at] & 0xC0 == 0x80:
+                at += 1
+            cut[row] = at
+    return cut
+
+
+@kernel
+def _leading_number(data: Bytes, start: Ints, end: Ints, most_digits: int) -> tuple[Ints, Ints]:
+    numbers, after = np.empty(len(start), np.int64), np.empty(len(start), np.int64)
+    for row in range(len(start)):
+        at, number = start[row], 0
+        while at < min(end[row], start[row] + most_digits) and is_digit(data[at]):
+            at, number = at + 1, 10 * number + data[at] - _ZERO
+        numbers[row], after[row] = number if at > start[row] else -1, at
+    return numbers, after
+
+
+@kernel
+def _after_prefix(data: Bytes, start: Ints, end: Ints, phrases: Phrases) -> Ints:
+    after = start.copy()
+    for row in range(len(start)):
+        for phrase in range(len(phrases)):
+            size = agreeing(data, start[row], end[row], phrases, phrase)
+            is_at_end = start[row] + size == end[row] and phrases[phrase, size] == _SPACE
+            if not phrases[phrase, size + is_at_end]:
+                after[row] += size
+                break
+    return after
+
+
+@kernel
+def _find(data: Bytes, start: Ints, end: Ints, literals: Phrases) -> Ints:
+    found = end.copy()
+    for literal in range(len(literals)):
+        size = np.count_nonzero(literals[literal])
+        # A place is worth a closer look if the first, the middle and the last byte fit.
+        sample = literals[literal, 0], literals[literal, size // 2], literals[literal, size - 1]
+        for row in range(len(start)):
+            stop = min(found[row], end[row] - size + 1)
+            for block in range(start[row], stop, _BLOCK):
+                if block + _BLOCK + size <= len(data):
+                    is_promising = False
+                    for at in range(_BLOCK):
+                        is_promising |= _fits(data, block + at, size, sample)
+                    if not is_promising:
+                        continue
+                for at in range(block, min(block + _BLOCK, stop)):
+                    if not _fits(data, at, size, sample):
+                        continue
+                    if agreeing(data, at, end[row], literals, literal) == size:
+                        found[row] = at
+                        break
+                if found[row] < stop:
+                    break
+    return found
+
+
+@kernel_helper
+def _fits(data: Bytes, at: int, size: int, sample: tuple[int, int, int]) -> bool:
+    first, middle, last = sample
+    differences = (
+        data[np.uint64(at)] ^ first
+        | data[np.uint64(at + size // 2)] ^ middle
+        | data[np.uint64(at + size - 1)] ^ last
+    )
+    return bool(np.uint8(differences | _LOWER_CASE) == _LOWER_CASE)
+
+
+@kernel
+def _is_ascii(data: Bytes, start: Ints, end: Ints) -> Flags:
+    is_ascii = np.empty(len(start), np.bool_)
+    for row in range(len(start)):
+        stretch, bits = data[start[row] : end[row]], np.uint8(0)
+        for at in range(len(stretch)):
+            bits = np.uint8(bits | stretch[at])
+        is_ascii[row] = bits < 0x80
+    return is_ascii
