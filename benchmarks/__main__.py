@@ -37,7 +37,7 @@ def _script(name, bench, takes_events=False):
     return report.Result({"lines": text.splitlines()}, [block])
 
 
-# Those that load torch here come last, or this process would take a share of a contender's PSS.
+# Those that load models here come last, or this process would take a share of a contender's PSS.
 PARTS = {
     "comparison": comparison.measure,
     "latency": latency.measure,
@@ -54,7 +54,7 @@ PARTS = {
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "prepare", "publish"]))
-@click.option("--rounds", default=3, type=click.IntRange(1), help="Of the comparison.")
+@click.option("--rounds", default=3, type=click.IntRange(1), help="Of `comparison` and `latency`.")
 @click.option(
     "--contender",
     "contenders",

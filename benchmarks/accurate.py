@@ -19,6 +19,8 @@ from transformers import BertModel, logging
 from patentstream_models import store
 from patentstream_models.classifier.accurate.network import AccurateNetwork
 from patentstream_models.classifier.accurate.precision import FULL, has_bfloat16
+from patentstream_models.classifier.accurate.pretrained import load_pretrained
+from patentstream_models.classifier.accurate.reader import Pieces
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.loading import load_classifier
 from patentstream_models.filing import Filing
@@ -73,10 +75,10 @@ def copy(source, *parts):
             getattr(part, name).copy_(values)
 
 
-def explain_all(encoder, words, contrast, explain):
+def explain_all(encoder, all_pieces, contrast, explain):
     """The outputs and the relevance of every word piece, in the order of the batches."""
     outputs, relevance = [], []
-    for _, pieces in encoder.pieces(words).batches(encoder.tokens_per_batch):
+    for _, pieces in all_pieces.batches(encoder.tokens_per_batch):
         embedded = encoder.embed(pieces)
         of_batch, per_token = explain(embedded, contrast)
         outputs.append(of_batch)
@@ -100,9 +102,13 @@ def main(filings, rounds):
     logging.disable_progress_bar()
     rows = real_rows("applications-2023/train")[:filings]
     classifier = load_classifier(Selection(classifier="accurate"))
-    served = classifier.network.encoder
-    full = AccurateNetwork.from_weights(store.load("classifier-accurate"), None, FULL).encoder
-    explain = partial(explain_all, full, read([Filing(**row) for row in rows]), classifier.contrast)
+    served = classifier.uncalibrated.network.encoder
+    weights = store.load("classifier-accurate")
+    pretrained = load_pretrained(weights.encoder, None)
+    full = AccurateNetwork(weights, pretrained, precision=FULL).encoder
+    words = read([Filing(**row) for row in rows])
+    pieces = Pieces(pretrained.tokenizer, weights.config["ignored"])(words)
+    explain = partial(explain_all, full, pieces, classifier.contrast)
     contenders = {OURS: served.relevance, OURS_IN_FULL: full.relevance}
     contenders[PEER("float32")] = Peer(full, torch.float32)
     if has_bfloat16(full.device):

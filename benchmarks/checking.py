@@ -12,9 +12,9 @@ _NO_LIVE_CLAIM = re.compile(r"(?i)[\W\d]*(cancel|delet|$)")
 def faults(rows, events):
     """What is wrong, in words. Duplicates are allowed, and each of them is checked."""
     row_of = {row["id"]: row for row in rows}
-    found = [f"{lost}: lost" for lost in sorted(row_of.keys() - {e.get("id") for e in events})]
-    agreement = Counter()
+    found, lost, agreement = [], set(row_of), Counter()
     for event in events:
+        lost.discard(event.get("id"))
         if not (row := row_of.get(event.get("id"))):
             found.append(f"{event.get('id')}: was never sent")
         elif wrong := [name for name in _IS_SOUND if not _is_sound(name, row, event)]:
@@ -23,7 +23,7 @@ def faults(rows, events):
             agreement.update(_agrees_with_markup(row, claim) for claim in event["claims"])
     if agreement[True] < MIN_DEPENDENCY_AGREEMENT * agreement.total():
         found.append(f"{agreement[False]} of {agreement.total()} claims have wrong dependencies")
-    return found
+    return [f"{each}: lost" for each in sorted(lost)] + found
 
 
 def require_sound(contender, rows, events):
@@ -74,7 +74,9 @@ def _value(_, part):
 def _claims(row, claims):
     live = {at for at, text in enumerate(row["claims"]) if not _NO_LIVE_CLAIM.match(text)}
     return live <= {claim["index"] for claim in claims} <= set(range(len(row["claims"]))) and all(
-        claim["types"][0]["type"] in CLAIM_TYPES and isinstance(claim["depends_on"], list)
+        claim["types"][0]["type"] in CLAIM_TYPES
+        and isinstance(claim["depends_on"], list)
+        and claim["text"] == row["claims"][claim["index"]]
         for claim in claims
     )
 

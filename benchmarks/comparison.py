@@ -11,8 +11,8 @@ from benchmarks.report import Result, table, verdict
 
 _WARM_UP_SHARE = 8
 # Our events per CPU-second over theirs.
-TARGETS = {"quix": 2, "mlserver": 3, "per-event": 50}
-MAX_OVER_MODELS = 1.5
+TARGETS = {"quix": 2, "mlserver": 3}
+MAX_OVER_FUNCTION = 1.5
 
 
 def measure(bench):
@@ -68,9 +68,9 @@ def _ratios(contenders):
         ratio = theirs["cpu_us_per_event"] / ours["cpu_us_per_event"]
         if name == "alone":
             what, ratio, target = (
-                "Our CPU over that of the models alone",
+                "Our CPU over that of the batch function alone",
                 1 / ratio,
-                MAX_OVER_MODELS,
+                MAX_OVER_FUNCTION,
             )
             wanted, met = f"At most {target}\u00d7", ratio <= target
         elif target := TARGETS.get(name):

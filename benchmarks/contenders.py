@@ -14,6 +14,7 @@ from benchmarks.load import load_on
 from benchmarks.usage import Peak, cpu_seconds, proportional_bytes
 from patentstream.local.processes import free_port, running
 from patentstream.settings import LOOPBACK
+from patentstream_models.garbage import KEEP_FREED_MEMORY
 from tests.support import REPOSITORY
 
 _MEMORY_EVERY_SECONDS = 0.5  # reading PSS walks every page
@@ -49,7 +50,8 @@ def _timed(settings, children, warm_up, rows, decode=json.loads, window=None, **
 
 
 def _process(bench, name, command, variables=None):
-    variables = os.environ | ONE_THREAD | (variables or {})
+    """With the settings of the maths libraries and of malloc that our own models have."""
+    variables = os.environ | ONE_THREAD | KEEP_FREED_MEMORY | (variables or {})
     return running(name, command, bench.new_folder() / "log", variables)
 
 
@@ -66,13 +68,13 @@ def ours(classifier, bench, *filings):
         return _timed(settings, [triton, worker], *filings)
 
 
-def models_alone(bench, warm_up, rows):
+def function_alone(bench, warm_up, rows):
     folder = bench.new_folder()
     files = [workload.write_lines(folder / n, r) for n, r in [("warm-up", warm_up), ("in", rows)]]
     events, times = folder / "events", folder / "times"
     command = [sys.executable, "-m", "benchmarks.in_process", *files, events, times]
     with (
-        _process(bench, "The models", command, {"PYTHONPATH": str(REPOSITORY)}) as child,
+        _process(bench, "The batch function", command, {"PYTHONPATH": str(REPOSITORY)}) as child,
         Peak(partial(proportional_bytes, [child.process.pid]), _MEMORY_EVERY_SECONDS) as memory,
     ):
         if child.process.wait():
@@ -89,18 +91,6 @@ def quix(bench, *filings):
         _process(bench, "Quix Streams", [*app, *_addresses(settings), models]) as child,
     ):
         return _timed(settings, [child], *filings)
-
-
-def per_event(concurrency, bench, *filings):
-    agent = [environment("per_event") / "bin/python", PEERS / "per_event/agent.py"]
-    variables = borrowing("per_event") | {"FAUST_DATADIR": str(bench.new_folder())}
-    with (
-        bench.topics(classifier="bi-lstm", models_dir=environments.bi_lstm()) as settings,
-        bench.triton(settings) as triton,
-    ):
-        command = [*agent, *_addresses(settings), settings.triton_url, str(concurrency)]
-        with _process(bench, "The Faust agent", command, variables) as child:
-            return _timed(settings, [triton, child], *filings)
 
 
 def mlserver(bench, *filings):
@@ -160,11 +150,7 @@ def _mlserver(bench, settings):
 CONTENDERS = {
     "fast": Contender("patentstream, `fast`", partial(ours, "fast")),
     "quix": Contender("Quix Streams, scikit-learn", quix),
-    "alone": Contender("Our models alone", models_alone),
+    "alone": Contender("Our batch function alone", function_alone),
     "mlserver": Contender("MLServer, our models", mlserver),
     "accurate": Contender("patentstream, `accurate`", partial(ours, "accurate"), shares=3),
-    "per-event": Contender("Per-event Faust, Bi-LSTM", partial(per_event, 1), shares=9),
-    # "Concurrency", in Faust's guide to agents. It lets Triton batch, and gives up the order of
-    # events.
-    "concurrent": Contender("Per-event Faust, 64 at a time", partial(per_event, 64), shares=3),
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from tests.support import COMMAND, REPOSITORY, shared
+from tests.support import REPOSITORY, shared
 
 CACHE = user_cache_path("patentstream") / "benchmark"
 PEERS = Path(__file__).with_name("peers")
@@ -50,7 +50,7 @@ def environment(peer):
 
 
 def borrowing(peer):
-    """Variables that let a peer import our models and their torch, behind its own packages."""
+    """Variables that let a peer import our models and their libraries, behind its own packages."""
     own = environment(peer).glob("lib/python*/site-packages")
     return {"PYTHONPATH": os.pathsep.join(map(str, [*own, PEERS / peer, REPOSITORY, *sys.path]))}
 
@@ -65,21 +65,7 @@ def quix_models():
     )
 
 
-def bi_lstm():
-    """The paper's network, trained on the same files as `fast` in `make weights`."""
-    data = shared("data")
-    train = [
-        *(*COMMAND, "train", "classifier", "--classifier=bi-lstm", "--no-compare"),
-        f"--scheme={data}/cpc-titles.tsv",
-        f"--climate-sample={data}/classified/random-grants.jsonl.gz",
-        *(data / name / "train.jsonl.gz" for name in ("applications-2023", "grants-2007")),
-        *sorted(data.glob("classified/*.jsonl.gz")),
-    ]
-    return _cached("bi-lstm", [], lambda folder: [[*train, f"--output={folder}"]])
-
-
 def prepare():
     for requirements in PEERS.glob("*/requirements.txt"):
         environment(requirements.parent.name)
     quix_models()
-    bi_lstm()

@@ -1,4 +1,4 @@
-"""The product's models in one process, for MLServer to host and for timing them alone.
+"""The product's batch function in one process, for MLServer to host and for timing it alone.
 
 python -m benchmarks.in_process WARM_UP FILINGS EVENTS TIMES
 """
@@ -8,46 +8,40 @@ import sys
 import time
 from pathlib import Path
 
-from patentstream.inference.in_process import InProcessModels
-from patentstream.pipeline import enrich_events
+from patentstream.settings import Settings
 from patentstream_models.batching import in_batches
+from patentstream_models.enrich.batch import Enricher
+from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.garbage import settle_for_serving
 from patentstream_models.selection import Selection
 
 
-def load_models(kind=InProcessModels):
-    models = kind(Selection(classifier="fast"))
+def load_enricher():
+    enricher = Enricher.load(Selection(classifier="fast"))
     settle_for_serving()
-    return models
+    return enricher
 
 
-def enriched(filings, models):
-    return [event.to_json() for event in enrich_events(filings, models)]
+def results_of(filings, enricher):
+    """From each filing's JSON to its event, or to its rejection."""
+    return enricher.enrich([parse_filing(filing) for filing in filings]).results
 
 
-class Timed(InProcessModels):
-    """Counts the models alone: no parsing of a filing, and no checking or writing of its event."""
-
+def enrich_file(source, target, enricher):
+    """Returns the seconds and the CPU seconds that it took, without reading or writing a file."""
     seconds = cpu_seconds = 0.0
-
-    def unchecked(self, filings):
-        began, cpu = time.perf_counter(), time.process_time()
-        answers = super().unchecked(filings)
-        self.seconds += time.perf_counter() - began
-        self.cpu_seconds += time.process_time() - cpu
-        return answers
-
-
-def enrich_file(source, target, models):
     with source.open("rb") as filings, target.open("wb") as events:
-        for batch in in_batches(filings):
-            events.writelines(event + b"\n" for event in enriched(batch, models))
+        for batch in in_batches(filings, Settings.model_construct().batch_size):
+            began, cpu_before = time.perf_counter(), time.process_time()
+            results = results_of(batch, enricher)
+            seconds += time.perf_counter() - began
+            cpu_seconds += time.process_time() - cpu_before
+            events.writelines(event.json + b"\n" for event in results)
+    return seconds, cpu_seconds
 
 
 if __name__ == "__main__":
     warm_up, filings, events, times = map(Path, sys.argv[1:])
-    models = load_models(Timed)
-    enrich_file(warm_up, events, models)
-    models.seconds = models.cpu_seconds = 0.0
-    enrich_file(filings, events, models)
-    times.write_text(json.dumps([models.seconds, models.cpu_seconds]))
+    enricher = load_enricher()
+    enrich_file(warm_up, events, enricher)
+    times.write_text(json.dumps(enrich_file(filings, events, enricher)))

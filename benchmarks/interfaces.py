@@ -1,8 +1,9 @@
-"""Times each interface on a small input and on a large one."""
+"""Times each interface on a small input and on a large one, and measures a plain install."""
 
 import re
 import resource
 import subprocess
+import sys
 import time
 import zipfile
 from contextlib import ExitStack
@@ -17,7 +18,7 @@ from benchmarks.report import Result, table
 from benchmarks.usage import Peak, cpu_seconds, proportional_bytes, resident_bytes
 from patentstream.local.worker_process import environment_of
 from patentstream.settings import Settings
-from tests.support import COMMAND, WEEKLY_EXCERPT, encoded, real_rows, shared
+from tests.support import COMMAND, REPOSITORY, WEEKLY_EXCERPT, encoded, real_rows, shared
 
 _EXCERPTS_IN_A_WEEK, _EXCERPT_FILINGS = 20, 300
 _REPEAT_FOR_SECONDS = 2
@@ -124,6 +125,13 @@ def servers(bench, folder):
             yield name, "Until ready", 0, figures | {"peak_mb": proportional_bytes(pids) / 1e6}
 
 
+def installed_mb(folder):
+    """Of a new environment, with pip and with the bytecode that pip compiles."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", REPOSITORY], check=True)
+    return sum(file.lstat().st_size for file in folder.rglob("*")) / 1e6
+
+
 def measure(bench):
     folder, results = bench.new_folder(), []
     with zipfile.ZipFile(shared(WEEKLY_EXCERPT)) as archive:
@@ -145,4 +153,6 @@ def measure(bench):
         for each in results
     ]
     heads = ["Interface", "Input", "Filings", "Seconds", "CPU seconds", "Peak memory, MB"]
-    return Result({"interfaces": results}, [table(heads, rows)])
+    size = installed_mb(bench.new_folder())
+    blocks = [table(heads, rows), f"A plain install takes {size:,.0f} MB."]
+    return Result({"interfaces": results, "installed_mb": size}, blocks)

@@ -3,7 +3,7 @@
 import json
 import random
 from contextlib import ExitStack, contextmanager
-from itertools import accumulate, count, cycle, islice
+from itertools import accumulate, cycle, islice
 from statistics import median
 
 import numpy as np
@@ -17,7 +17,6 @@ from tests.support import metric
 
 TARGET_RATE, TARGET_P50_MS, TARGET_P99_MS = 200, 10, 30
 _TARGET_SECONDS, _STEP_SECONDS = 15, 4
-_STEP = 2**0.5
 _LONE_EVENTS, _LONE_GAP_SECONDS = 30, 0.2
 # A system that keeps up is done soon after the last filing is due.
 _SATURATED_BEHIND_SECONDS = 0.5
@@ -51,7 +50,7 @@ class Stream:
         batches, cpu = self._batches(), cpu_seconds(self.pids)
         trip = self._load.run(records, due)
         cpu, batches = cpu_seconds(self.pids) - cpu, self._batches() - batches
-        checking.require_sound("patentstream", rows, list(map(json.loads, trip.values)))
+        checking.require_sound("patentstream", rows, map(json.loads, trip.values))
         p50, p99 = np.percentile(trip.delays, [50, 99]) * 1_000
         figures = {
             "events": len(due),
@@ -85,34 +84,49 @@ def running_stream(bench, servers, workers=1, **chosen):
         yield stream
 
 
-def measure(bench):
+def _round(bench):
+    """On servers of its own: lone events, and then twice the rate until it is too much."""
     with (
         bench.topics() as settings,
         bench.triton(settings) as triton,
         running_stream(bench, [triton], triton_url=settings.triton_url) as stream,
     ):
         lone = stream.send([number * _LONE_GAP_SECONDS for number in range(_LONE_EVENTS)])
-        curve = [target := stream.at(TARGET_RATE, _TARGET_SECONDS)]
-        for step in count(2):
-            if curve[-1]["saturated"]:
-                break
-            curve.append(stream.at(int(round(TARGET_RATE * _STEP**step, -1)), _STEP_SECONDS))
+        steps = [lone, stream.at(TARGET_RATE, _TARGET_SECONDS)]
+        while not steps[-1]["saturated"]:
+            steps.append(stream.at(2 * steps[-1]["offered"], _STEP_SECONDS))
+    return steps
+
+
+def _typical(steps):
+    """Each figure's median over the rounds. A rate is saturated if half of them found it so."""
+    medians = {name: median(step[name] for step in steps) for name in steps[0]}
+    return medians | {"saturated": bool(medians["saturated"])}
+
+
+def measure(bench):
+    rounds = [_round(bench) for _ in range(bench.rounds)]
+    # The curve ends at the last rate that every round reached.
+    lone, *curve = map(_typical, zip(*rounds, strict=False))
+    target = curve[0]
     met = bool(target["p50_ms"] <= TARGET_P50_MS and target["p99_ms"] <= TARGET_P99_MS)
     rows = [["A lone event", "", *_costs(lone)]] + [
         [
-            f"{each['offered']:,}" + ", saturated" * each["saturated"],
+            f"{each['offered']:,.0f}" + ", saturated" * each["saturated"],
             f"{each['events_per_second']:,.0f}",
             *_costs(each),
         ]
         for each in curve
     ]
     heads = ["Offered a second", "Enriched a second", "p50, ms", "p99, ms", "Mean batch"]
+    p50s = [at_target["p50_ms"] for _, at_target, *_ in rounds]
     judged = (
-        f"At {TARGET_RATE} a second, the target is a p50 of at most {TARGET_P50_MS} ms and a p99 "
-        f"of at most {TARGET_P99_MS} ms. Met: {verdict(met)}."
+        f"Each figure is the median of {len(rounds)} rounds. At {TARGET_RATE} a second, their p50 "
+        f"ran from {min(p50s):.1f} to {max(p50s):.1f} ms. The target there is a p50 of at most "
+        f"{TARGET_P50_MS} ms and a p99 of at most {TARGET_P99_MS} ms. Met: {verdict(met)}."
     )
     blocks = [table([*heads, "CPU per event, µs"], rows), judged]
-    return Result({"lone": lone, "curve": curve, "met": met}, blocks)
+    return Result({"lone": lone, "curve": curve, "met": met, "rounds": rounds}, blocks)
 
 
 def _costs(step):

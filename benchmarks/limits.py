@@ -8,8 +8,8 @@ from statistics import median
 
 from benchmarks.report import Result, table
 from benchmarks.usage import Peak, resident_bytes
-from patentstream.pipeline import Rejection, enrich_events
 from patentstream_models import limits
+from patentstream_models.enrich.results import Rejection
 from tests.faults.cluster import Cluster
 from tests.kafka_tools import new_producer
 from tests.support import encoded, eventually, filing, metric
@@ -45,9 +45,9 @@ TOO_MUCH = {
 }
 
 
-def cost(models, event, refused=False):
+def cost(results_of, event, refused=False):
     def enrich():
-        assert isinstance(enrich_events([event], models)[0], Rejection) == refused
+        assert isinstance(results_of([event])[0], Rejection) == refused
 
     took = median(timeit.repeat(enrich, "gc.enable()", number=1, repeat=3))
     tracemalloc.start()
@@ -79,14 +79,14 @@ def outage(folder, events=1_000):
 
 
 def measure(bench):
-    from patentstream.inference.in_process import InProcessModels  # other parts need no torch
+    from benchmarks import in_process  # other parts need no models in this process
 
-    models = InProcessModels()
+    enrich = partial(in_process.results_of, enricher=in_process.load_enricher())
     growth = {
-        name: [cost(models, encoded(filing(**shape(n)))) for n in (1, 10, 100, 1_000)]
+        name: [cost(enrich, encoded(filing(**shape(n)))) for n in (1, 10, 100, 1_000)]
         for name, shape in SHAPES.items()
     }
-    refusals = {name: cost(models, event(), refused=True) for name, event in TOO_MUCH.items()}
+    refusals = {name: cost(enrich, event(), refused=True) for name, event in TOO_MUCH.items()}
     heads = ["Event", "As stated", "10 times", "100 times", "1,000 times"]
     blocks = [
         table(heads, [[name, *costs] for name, costs in growth.items()]),

@@ -21,7 +21,7 @@ def cpu_seconds(pids):
 
 
 def proportional_bytes(pids):
-    """PSS: a page that several processes share, such as torch's code, counts once."""
+    """PSS: a page that several processes share, such as a library's code, counts once."""
     return sum(_each(pids, lambda process: process.memory_full_info().pss))
 
 

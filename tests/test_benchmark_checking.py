@@ -78,6 +78,8 @@ def test_another_filings_answers_are_caught(sound):
         ("claims", lambda claims: claims[:1]),
         ("claims.1.types", []),
         ("claims.1.types.0.type", "unknown"),
+        ("claims.1.text", None),
+        ("claims.1.text", lambda text: text[:10]),
         ("claims.1.depends_on", []),
         ("claims.0.depends_on", [3]),
         ("grant_time", None),

@@ -31,10 +31,9 @@ def analyse(texts):
         number = int(numbered[1]) if numbered else index + 1
         parents = dependencies(text, number)
         types = types_of[number] = (parents and types_of.get(parents[0])) or own_type(text)
-        claim = {"number": number, "index": index, "depends_on": parents, "types": types}
-        if not parents:
-            claim["text"] = text
-        claims.append(claim)
+        claims.append(
+            {"number": number, "index": index, "depends_on": parents, "types": types, "text": text}
+        )
     return claims
 
 
