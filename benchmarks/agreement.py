@@ -1,9 +1,6 @@
 """Whether two runs of a model gave the same answers, but for rounding."""
 
-import json
 from typing import NamedTuple
-
-from patentstream_models.enrichment.light import encode
 
 # An entry of a list is known by these, so that two close ones may change places.
 _IDENTITY = ("code", "name", "type", "field", "start", "index", "years")
@@ -41,20 +38,19 @@ class Agreement(NamedTuple):
 
 
 def compare(found, expected, model, device):
-    ours, theirs = (dict(_entries(json.loads(encode(each)))) for each in (found, expected))
+    """Of two lists of parts. None stands for a run that gave a figure that is not finite."""
+    allowed = REDUCED_PRECISION[device.partition(":")[0]] if model == "accurate" else FULL_PRECISION
+    if found is None or expected is None:
+        return Agreement(Gaps(*[float("inf")] * len(Gaps._fields)), allowed)
+    ours, theirs = dict(_entries(found)), dict(_entries(expected))
     largest, unlike = dict.fromkeys(("figure", "relevance", "days"), 0), len(ours.keys() ^ theirs)
     for path in ours.keys() & theirs:
         one, other = ours[path], theirs[path]
-        if (one is None) != (other is None):  # as a NaN is written
-            largest["figure"] = float("inf")
-        elif kind := _kind_of(path[-1], one):
+        if None not in (one, other) and (kind := _kind_of(path[-1], one)):
             largest[kind] = max(largest[kind], abs(one - other))
         else:
             unlike += one != other
-    gaps = Gaps(**largest, choices=unlike / len(theirs))
-    return Agreement(
-        gaps, REDUCED_PRECISION[device.type] if model == "accurate" else FULL_PRECISION
-    )
+    return Agreement(Gaps(**largest, choices=unlike / len(theirs)), allowed)
 
 
 def _kind_of(name, value):
@@ -77,4 +73,6 @@ def _entries(value, path=()):
 
 
 def _identity(entry):
-    return tuple(entry[n] for n in _IDENTITY if n in entry) if isinstance(entry, dict) else entry
+    if isinstance(entry, dict):
+        return tuple(entry[name] for name in _IDENTITY if name in entry)
+    return None if isinstance(entry, list) else entry

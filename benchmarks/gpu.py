@@ -10,7 +10,6 @@ import gzip
 import json
 import sys
 import time
-from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 from unittest import mock
@@ -21,139 +20,107 @@ from benchmarks.agreement import compare
 from patentstream_models import store
 from patentstream_models.batching import in_batches
 from patentstream_models.canaries import CANARIES
-from patentstream_models.claim_type.network import ClaimTransformer
-from patentstream_models.classifier.explain import best_against_rest
+from patentstream_models.classes import Classes
 from patentstream_models.classifier.kinds import CLASSIFIERS, folder_of
-from patentstream_models.classifier.paper.network import PaperNetwork
+from patentstream_models.classifier.serve import LocalClassifier
+from patentstream_models.columns.nested import NotFiniteError
 from patentstream_models.devices import CPU, find_device
-from patentstream_models.ensemble import READS
 from patentstream_models.errors import PatentstreamError
 from patentstream_models.filing import Filing
 from patentstream_models.garbage import settle_for_serving
-from patentstream_models.grant_time.distribution import Pendency
-from patentstream_models.grant_time.technology import Technology
+from patentstream_models.names import CLASSIFIER, MODELS, READS_CLASSES
 from patentstream_models.registry import load_model
 from patentstream_models.selection import Selection
-from patentstream_models.text.network import BagNetwork
-from patentstream_models.value.network import ValueNetwork
+from patentstream_models.table import Table
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 REAL_FILINGS = REPOSITORY.parent / "shared/data/applications-2023/test.jsonl.gz"
-MODELS = [*CLASSIFIERS, *list(READS)[1:]]
-AIMS = {("accurate", "whole"): 5_000, ("fast", "networks"): 50_000}
+NAMES = [*CLASSIFIERS, *(name for name in MODELS if name != CLASSIFIER)]
+AIMS = {("accurate", "whole"): 5_000, ("fast", "network"): 50_000}
 ODD_FILINGS = [Filing(id="blank"), Filing(id="unknown", title="Zzyzx qwfp"), CANARIES[-1]]
 
 
 def read_filings(path):
     if not path and not (path := REAL_FILINGS).exists():
         path = REPOSITORY / "examples/filings.jsonl"
-        print(
-            "No real filings are here. The examples are repeated, which flatters the word caches."
-        )
+        print("No real filings are here. The examples are repeated, which flatters the caches.")
     with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
         filings = [Filing.model_validate(json.loads(line)) for line in lines if line.strip()]
     print(f"{len(filings):,} filings from {path}")
     return filings
 
 
-def role_of(name):
-    return "classifier" if name in CLASSIFIERS else name
-
-
 def load(name, selection):
-    kind = name if name in CLASSIFIERS else None
-    return load_model(role_of(name), selection.model_copy(update={"classifier": kind}))
+    if name in CLASSIFIERS:
+        return load_model(CLASSIFIER, selection.model_copy(update={"classifier": name}))
+    return load_model(name, selection)
 
 
 def load_reference(name, selection):
     """On the CPU and in full precision, which `accurate` is not served in on every CPU."""
-    model = load(name, selection.model_copy(update={"device": "cpu"}))
-    if name == "accurate":
-        from patentstream_models.classifier.accurate.precision import FULL
+    model = load(name, selection.model_copy(update={"device": CPU}))
+    if name != "accurate":
+        return model
+    from patentstream_models.classifier.accurate.network import AccurateNetwork
+    from patentstream_models.classifier.accurate.precision import FULL
+    from patentstream_models.classifier.accurate.pretrained import load_pretrained
 
-        weights = store.load(folder_of(name), selection.models_dir)
-        model.network = model.network.from_weights(weights, selection.encoder_dir, FULL)
-    return model
-
-
-def predict(name, model, rows):
-    """A row is a filing with its class."""
-    filings, classes = map(list, zip(*rows, strict=True))
-    return model.predict(*(classes if t == "classifier" else filings for t in READS[role_of(name)]))
+    weights = store.load(folder_of(name), selection.models_dir)
+    pretrained = load_pretrained(weights.encoder, selection.encoder_dir)
+    network = AccurateNetwork(weights, pretrained, precision=FULL)
+    return LocalClassifier(weights, model.uncalibrated._replace(network=network))
 
 
-def check(name, model, reference, rows, device):
-    """In batches, and the first few alone: a GPU takes other kernels for other sizes."""
-    batches = [*in_batches(rows, 256), *([row] for row in rows[:8])]
-    found, expected = (
-        [answer for batch in batches for answer in predict(name, each, batch)]
-        for each in (model, reference)
-    )
-    return compare(found, expected, name, device)
+def with_classes(batches, classifier):
+    return [(filings, classifier.classes(filings)) for filings in batches]
 
 
-def network_calls(name, run):
-    """The calls of the networks that `run` makes, with their inputs, to be made again."""
-    methods = [
-        (BagNetwork, "explained"),
-        (PaperNetwork, "propagate"),
-        (ClaimTransformer, "forward"),
-        *((ValueNetwork, each) for each in ("evidence", "forward")),
-        *((Technology, each) for each in ("shifts", "narrowing")),
-        *((Pendency, each) for each in ("share_by", "days_at")),
-    ]
-    if name == "accurate":
-        from patentstream_models.classifier.accurate.encoder import Encoder
-
-        methods.append((Encoder, "relevance"))
-    with ExitStack() as stack:
-        spies = {
-            (real := getattr(*method)): stack.enter_context(
-                mock.patch.object(*method, autospec=True, side_effect=real)
-            )
-            for method in methods
-        }
-        run()
-    calls = [(real, call.args) for real, spy in spies.items() for call in spy.call_args_list]
-    # In `accurate` the terms' contrast runs the encoder, which has its own entry here.
-    return [
-        (real, (*args[:2], best_against_rest) if real is BagNetwork.explained else args)
-        for real, args in calls
-    ]
+def answer(name, model, batch):
+    """The JSON of the model's part for each filing, from the text on."""
+    filings, predicted = batch
+    table = Table(filings)
+    inputs = (table, Classes.of(table, predicted)) if name in READS_CLASSES else (table,)
+    return model.predict(*inputs).json()
 
 
-def passes_a_second(run, device, seconds):
-    def finished():
-        if device != CPU:
-            torch.cuda.synchronize(device)
-        return time.perf_counter()
+def check(name, model, reference, batches, device):
+    def answers(each):
+        try:
+            return [json.loads(row or "null") for b in batches for row in answer(name, each, b)]
+        except NotFiniteError:
+            return None
 
+    return compare(answers(model), answers(reference), name, device)
+
+
+def passes_a_second(run, seconds):
+    """Each pass ends on the host, so there is nothing to wait for."""
     run()
-    passes, began = 0, finished()
+    passes, began = 0, time.perf_counter()
     while True:
         run()
         passes += 1
-        if (spent := finished() - began) >= seconds:
+        if (spent := time.perf_counter() - began) >= seconds:
             return passes / spent
 
 
-def rates(name, model, rows, size, device, seconds):
-    """Filings a second, over four batches in turn."""
-    batches = list(in_batches(islice(cycle(rows), 4 * size), size))
+def rates(name, model, batches, seconds):
+    """Filings a second. The network's time includes the copies to the device and back."""
 
     def whole():
         for batch in batches:
-            predict(name, model, batch)
+            answer(name, model, batch)
 
-    calls = network_calls(name, whole)
+    with mock.patch.object(model, "network", wraps=model.network) as spy:
+        whole()
 
-    @torch.no_grad()
-    def networks():
-        for function, arguments in calls:
-            function(*arguments)
+    def network():
+        for call in spy.call_args_list:
+            model.network(*call.args)
 
-    parts = {"whole": whole, "networks": networks} if calls else {"whole": whole}
-    return {part: 4 * size * passes_a_second(run, device, seconds) for part, run in parts.items()}
+    parts = {"whole": whole, "network": network} if spy.called else {"whole": whole}
+    filings = sum(len(each) for each, _ in batches)
+    return {part: filings * passes_a_second(run, seconds) for part, run in parts.items()}
 
 
 def report_speed(name, by_size):
@@ -172,10 +139,10 @@ def parse(arguments):
     add("--device", default="cuda", help="cuda, cuda:N or cpu")
     add("--encoder-dir", type=Path, help="the pretrained encoder, where there is no network")
     add("--models-dir", type=Path, help="your own models, such as the paper's classifiers")
-    add("--models", nargs="+", choices=MODELS, help="default: all that have weights")
+    add("--models", nargs="+", choices=NAMES, help="default: all that have weights")
     add("--filings", type=Path, help="JSON Lines, as `patentstream convert` writes them")
     add("--checked", type=int, default=512, help="how many filings are compared")
-    add("--batch-sizes", nargs="+", type=int, default=[1, 16, 128, 256, 1_024])
+    add("--batch-sizes", nargs="+", type=int, default=[1, 16, 256, 1_024])
     add("--seconds", type=float, default=2.0, help="for each timing")
     return parser.parse_args(arguments)
 
@@ -187,19 +154,23 @@ def main(arguments=None):
     device = find_device(selection.device)
     hardware = "the CPU" if device == CPU else torch.cuda.get_device_name(device)
     print(f"torch {torch.__version__} on {hardware}, threads: {torch.get_num_threads()}")
-    filings = ODD_FILINGS + read_filings(options.filings)
-    rows = list(zip(filings, load_reference("fast", selection).predict(filings), strict=True))
-    checked, timed = rows[: len(ODD_FILINGS) + options.checked], rows[len(ODD_FILINGS) :]
+    filings, classifier = read_filings(options.filings), load_reference("fast", selection)
+    # In batches, and the first few alone: a GPU takes other kernels for other sizes.
+    some = ODD_FILINGS + filings[: options.checked]
+    checked = with_classes([*in_batches(some, 256), *in_batches(some[:8], 1)], classifier)
+    timed = {
+        size: with_classes(in_batches(islice(cycle(filings), 4 * size), size), classifier)
+        for size in options.batch_sizes
+    }
 
     all_agree = True
-    trained = (n for n in MODELS if n in READS or store.find(folder_of(n), root).exists())
+    trained = (n for n in NAMES if n in MODELS or store.find(folder_of(n), root).exists())
     for name in options.models or trained:
         model = load(name, selection)
         agreement = check(name, model, load_reference(name, selection), checked, device)
         all_agree &= agreement.holds
         print(f"\n{name} {agreement}", flush=True)
-        sizes, seconds = options.batch_sizes, options.seconds
-        report_speed(name, {n: rates(name, model, timed, n, device, seconds) for n in sizes})
+        report_speed(name, {n: rates(name, model, timed[n], options.seconds) for n in timed})
         if device != CPU:
             print(f"  GPU memory, at most: {torch.cuda.max_memory_reserved(device) >> 20:,} MiB")
             del model

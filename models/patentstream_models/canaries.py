@@ -16,6 +16,7 @@ CANARY = Filing(
         "1. A battery pack comprising a plurality of cells and a cooling plate beneath the cells.",
         "2. The battery pack of claim 1, wherein the plate is made of aluminium.",
         "3. A method of cooling a battery, comprising pumping a coolant through a plate.",
+        "4. A tray for holding cells.",  # no rule settles this, so it reaches the network
     ],
     filing_date=date(2022, 3, 1),
     priority_date=date(2021, 3, 2),

@@ -12,6 +12,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from patentstream_models import devices
+
 GPU = torch.device("cuda", 0)
 _READ_BACK = {"tolist", "item", "__bool__", "__int__", "__float__", "__index__"}
 _SIZED_BY_VALUES = {"nonzero", "masked_select", "unique", "bincount", "repeat_interleave"}
@@ -45,7 +47,7 @@ class SimulatedGpu(TorchFunctionMode):
                 raise TypeError("can't convert a cuda:0 tensor to numpy")
             if any(map(_is_host_array, operands)):
                 raise RuntimeError(f"{name} found at least two devices, cuda:0 and cpu")
-            self.waits += name in _READ_BACK | _SIZED_BY_VALUES
+            self.waits += name in _READ_BACK | _SIZED_BY_VALUES and "output_size" not in kwargs
         if kwargs.get("device") is not None:
             on_gpu, kwargs["device"] = torch.device(kwargs["device"]).type == "cuda", "cpu"
             self.uploads += on_gpu and name in ("tensor", "as_tensor")
@@ -89,5 +91,9 @@ def _marked(result):
 @contextmanager
 def simulated_gpu():
     one_gpu = {"is_available": lambda: True, "device_count": lambda: 1, "set_device": lambda _: 0}
-    with mock.patch.multiple(torch.cuda, **one_gpu), SimulatedGpu() as gpu:
+    with (
+        mock.patch.object(devices, "_gpus_of_driver", return_value=1),
+        mock.patch.multiple(torch.cuda, **one_gpu),
+        SimulatedGpu() as gpu,
+    ):
         yield gpu

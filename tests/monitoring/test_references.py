@@ -55,7 +55,7 @@ def test_a_users_reference_comes_before_the_shipped_one_and_keeps_the_version(tm
 
 
 def test_a_model_stored_without_a_reference_has_none_until_it_is_given_one(tmp_path):
-    old = shutil.copytree(REPOSITORY / "tests/released/models-1", tmp_path / "old")
+    old = shutil.copytree(REPOSITORY / "tests/released/models-2", tmp_path / "old")
     version = store.load("classifier", old).version
     assert find_reference(version, old) is None
 

@@ -44,7 +44,10 @@ def sigmoid(logits: Array) -> Array:
 
 def relu(values: Array) -> Array:
     """In place."""
-    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
+    if not isinstance(values, np.ndarray):
+        return values.relu_()
+    # Against an array of zeros, numpy 1.26 is three times as fast as against the number.
+    return np.maximum(values, np.zeros(values.shape[1:], values.dtype), out=values)
 
 
 def transposed(matrix: Array) -> Array:
