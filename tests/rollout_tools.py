@@ -2,7 +2,7 @@
 
 import json
 
-import torch
+import numpy as np
 
 from patentstream_models import lineup, store
 
@@ -29,12 +29,12 @@ def of_unknown_format(root):
 
 def failing_the_canaries(root):
     weights = store.load("value")
-    for tensor in weights.tensors.values():
-        if tensor.is_floating_point():
-            tensor.fill_(torch.nan)
+    for name, tensor in weights.tensors.items():
+        if tensor.dtype.kind == "f":
+            weights.tensors[name] = np.full_like(tensor, np.nan)
     return store.save(root, "value", weights, [], {}).version
 
 
-def force(root, version):
+def force(root, version, **others):
     """Records a rollout untried, as when the weights are damaged on their way to a server."""
-    lineup.write_history(root, [*lineup.history(root), {"value": version}])
+    lineup.write_history(root, [*lineup.history(root), {"value": version} | others])

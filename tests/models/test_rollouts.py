@@ -1,8 +1,6 @@
-"""The commands and a server's side of a rollout. Most tests spare the model's process."""
+"""The commands and a server's side of a rollout. Most tests spare the child process."""
 
-import json
 import shutil
-from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -10,15 +8,17 @@ from click.testing import CliRunner
 from patentstream.cli.models import train
 from patentstream.cli.models.repository import rollback, rollout, versions
 from patentstream_models import lineup, store
-from patentstream_models.canaries import CANARY, CANARY_CLASS
+from patentstream_models.canaries import CANARY_EVENTS
 from patentstream_models.errors import ModelFailureError, ModelFilesError
+from patentstream_models.names import MODELS
 from patentstream_models.registry import load_model
 from patentstream_models.selection import Selection
-from patentstream_models.serving import live
 from patentstream_models.serving import rollout as rollout_module
-from patentstream_models.serving.child import load_and_warm_up
-from patentstream_models.serving.live import RETRY_SECONDS, LiveModel
-from patentstream_models.serving.process import ModelProcess
+from patentstream_models.serving.live import RETRY_SECONDS, LiveModels
+from patentstream_models.serving.packing import pack_events, unpack_enriched
+from patentstream_models.serving.process import Job, ModelProcess
+from patentstream_models.serving.wanted import Wanted
+from patentstream_models.serving.warm_up import warm_enricher
 from tests.rollout_tools import (
     failing_the_canaries,
     force,
@@ -37,38 +37,39 @@ FAULTY = [
 
 
 class WithoutProcess:
-    def __init__(self, name, selection, _timeout):
-        self.version = load_and_warm_up(name, selection)[1].version
+    def __init__(self, selection):
+        self.loaded = warm_enricher(selection, {})[1]
+        self.is_closed = False
 
-    def answer(self, _columns):
-        return self.version
+    def enrich(self, _events):
+        assert not self.is_closed
+        return self.loaded.versions
 
     def close(self):
-        self.version = "closed"
+        self.is_closed = True
 
 
 class Server:
-    def __init__(self, root, **candidates):
-        self.now, self.refusals, self.is_refusing = 0, [], False
-        selection = Selection(models_dir=root)
-        self.model = LiveModel("value", selection, 1, self, candidates, lambda: self.now)
+    def __init__(self, root, load=WithoutProcess, kind=None, **candidates):
+        self.now, self.refusals, self.refusing = 0, [], set()
+        wanted = Wanted(Selection(models_dir=root, classifier=kind), candidates, MODELS)
+        self.models = LiveModels(wanted, load, self, lambda: self.now)
 
-    def serving(self, _version):
-        self.is_refusing = False
+    def serving(self, model, _version):
+        self.refusing.discard(model)
 
-    def refused(self, reason):
+    def refused(self, model, reason):
         self.refusals.append(reason)
-        self.is_refusing = True
+        self.refusing.add(model)
 
-    def version(self):
-        self.model.catch_up()
-        return self.model.answer([])
+    def version(self, model="value"):
+        self.models.catch_up()
+        return self.models.enrich({})[model]
 
 
 @pytest.fixture(autouse=True)
 def no_processes(monkeypatch):
-    monkeypatch.setattr(live, "ModelProcess", WithoutProcess)
-    monkeypatch.setattr(rollout_module, "ModelProcess", WithoutProcess)
+    monkeypatch.setattr(rollout_module, "ModelProcess", lambda job: WithoutProcess(job.selection))
 
 
 @pytest.fixture
@@ -157,7 +158,33 @@ def test_a_server_refuses_it_too_whether_it_runs_or_starts(root, make, reason):
 
     invoke(rollback, root)
     assert running.version() == sound
-    assert not running.is_refusing
+    assert not running.refusing
+
+
+def without_naming_the_model(selection):
+    """As when a version crashes the child process."""
+    try:
+        return WithoutProcess(selection)
+    except ModelFilesError:
+        raise ModelFilesError("enrich crashed or hung while loading") from None
+
+
+@pytest.mark.parametrize("load", [WithoutProcess, without_naming_the_model])
+def test_a_refused_version_holds_up_no_other_model_of_its_step(root, load):
+    running, sound = Server(root, load), new_version(root, 1, "claim_type")
+    force(root, failing_the_canaries(root), claim_type=sound)
+
+    for server in running, Server(root, load):
+        assert (server.version("value"), server.version("claim_type")) == (SHIPPED, sound)
+        assert server.refusing == {"value"}
+
+
+def test_a_server_with_no_version_to_fall_back_on_gives_the_live_ones_reason(tmp_path):
+    force(tmp_path, of_unknown_format(tmp_path))
+    force(tmp_path, with_wrong_checksum(tmp_path))
+
+    with pytest.raises(ModelFilesError, match="checksum"):
+        Server(tmp_path)
 
 
 def test_weights_that_arrive_after_the_record_are_taken_up(root, tmp_path_factory):
@@ -169,7 +196,7 @@ def test_weights_that_arrive_after_the_record_are_taken_up(root, tmp_path_factor
     server.now += RETRY_SECONDS
 
     assert server.version() == version
-    assert not server.is_refusing
+    assert not server.refusing
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff", b'{"lineups": []}'])
@@ -178,8 +205,8 @@ def test_a_damaged_record_stops_no_running_server(root, content):
     (root / lineup.RECORD).write_bytes(content)
 
     assert server.version() == server.version() == SHIPPED
-    [refusal] = server.refusals
-    assert "not a readable record" in refusal
+    assert len(server.refusals) == len(MODELS)
+    assert all("not a readable record" in each for each in server.refusals)
 
 
 def test_a_candidate_is_served_whatever_is_live(root):
@@ -195,26 +222,26 @@ def test_a_candidate_is_served_whatever_is_live(root):
 def test_a_candidate_classifier_is_served_whatever_kind_is_live(root, setting):
     candidate = new_version(root, 1, "classifier")
     lineup.write_history(root, [{"classifier-accurate": "not this one"}])
-    selection = Selection(models_dir=root, classifier=setting)
 
-    model = LiveModel("classifier", selection, 1, Mock(), lineup.naming(root, [candidate]))
+    server = Server(root, kind=setting, **lineup.naming(root, [candidate]))
 
-    assert model.answer([]) == candidate
+    assert server.version("classifier") == candidate
 
 
-def test_a_version_that_is_rolled_back_while_it_loads_never_serves(root, monkeypatch):
-    server, loaded = Server(root), []
+def test_a_version_that_is_rolled_back_while_it_loads_never_serves(root):
+    loaded = []
+
+    def load_slowly(selection):
+        loaded.append(WithoutProcess(selection))
+        if selection.lineup:
+            invoke(rollback, root)
+        return loaded[-1]
+
+    server = Server(root, load_slowly)
     force(root, new_version(root, 1))
 
-    def load_slowly(*arguments):
-        loaded.append(WithoutProcess(*arguments))
-        invoke(rollback, root)
-        return loaded[0]
-
-    monkeypatch.setattr(live, "ModelProcess", load_slowly)
-
     assert server.version() == SHIPPED
-    assert [each.version for each in loaded] == ["closed"]
+    assert [each.is_closed for each in loaded] == [False, True]
 
 
 def test_a_version_that_is_copied_in_hides_no_other(tmp_path, root):
@@ -241,17 +268,16 @@ def test_unknown_and_conflicting_versions_are_named(root):
         invoke(rollout, root, new_version(root, 1), new_version(root, 2))
 
 
-def test_a_crashed_model_comes_back_with_its_own_version_or_fails_as_data(tmp_path):
+def test_a_crashed_child_comes_back_with_its_own_versions_or_says_why_not(tmp_path):
     served = new_version(tmp_path, 1)
-    columns = [[CANARY.to_json()], [CANARY.to_json()], [CANARY_CLASS]]
-    process = ModelProcess("value", Selection(models_dir=tmp_path), 60)
+    process = ModelProcess(Job(Selection(models_dir=tmp_path), 60))
 
     def answer_after_a_crash():
         process.close()
-        return json.loads(process.answer(columns)[0])
+        return unpack_enriched(process.enrich(pack_events(CANARY_EVENTS)))
 
     new_version(tmp_path, 2)
-    assert answer_after_a_crash()["version"] == served
+    assert answer_after_a_crash().versions["value"] == served
 
     shutil.rmtree(lineup.folder_with(tmp_path, "value", served))
     with pytest.raises(ModelFailureError, match=f"no readable version {served}"):

@@ -1,21 +1,21 @@
 """What a worker counts, and how it comes by the references."""
 
+import weakref
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
-from msgspec.structs import replace
 
 from patentstream.errors import UnavailableError
 from patentstream.inference.isolation import ask_canary
-from patentstream.monitoring.monitor import FORGET_SECONDS, Monitor
+from patentstream.monitoring.monitor import FORGET_SECONDS, MAX_WAITING_ROWS, Monitor
 from patentstream.monitoring.references import REFRESH_SECONDS, References
 from patentstream.stream.observed_models import ObservedModels
 from patentstream.stream.status import Status
-from patentstream_models.canaries import CANARIES, CANARY
-from patentstream_models.filing import Filing
+from patentstream_models.canaries import CANARY
+from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.reference import Reference
-from tests.support import examples
+from tests.support import encoded, examples
 
 SECTIONS = Reference(
     rows=200, files=[], shares={"section": dict.fromkeys("ABCDEFGH", 0.125)}, missing={}
@@ -41,18 +41,24 @@ def totals(monitor, name, by, **labels):
     return +found
 
 
-def with_classifier_version(answers, version):
-    return answers._replace(classifier=replace(answers.classifier, version=version))
+@pytest.fixture(scope="module")
+def enriched(models):
+    return models.enrich([CANARY.to_json()])
 
 
-def test_the_counts_agree_with_the_answers_and_leave_out_canaries(models, monitor):
+def with_classifier_version(enriched, version):
+    return enriched._replace(versions=enriched.versions | {"classifier": version})
+
+
+def test_the_counts_agree_with_the_answers_and_leave_out_canaries_and_garbage(models, monitor):
     observed = ObservedModels(models, Status(60), monitor)
-    filings = [*map(Filing.model_validate, examples()), Filing(id="a", claims=[], parent_types=[])]
+    filings = [*examples(), {"id": "a", "claims": [], "parent_types": []}]
+    events = [*map(encoded, filings), b"garbage"]
 
     ask_canary(observed)
-    answers = observed.predict(filings[:7]) + observed.predict(filings[7:])
+    results = observed.enrich(events[:7]).results + observed.enrich(events[7:]).results
 
-    classes = [each.classifier.part for each in answers[:-1]]
+    classes = [EnrichedFiling.model_validate_json(r.json).classification for r in results[:-2]]
     sections = totals(monitor, "predictions_total", "bin", signal="section")
     assert sections == Counter(each.section.code for each in classes)
     confidences = [each.subclasses[0].probability for each in classes]
@@ -64,16 +70,16 @@ def test_the_counts_agree_with_the_answers_and_leave_out_canaries(models, monito
     assert totals(monitor, "predictions_total", "model", bin="no")["classifier"] == 1
     missing = totals(monitor, "input_fields_total", "field", model="value", state="missing")
     assert missing["claims"] == missing["title"] == 1
-    assert missing["parent_types"] == sum(each.parent_types is None for each in filings)
+    assert missing["parent_types"] == sum(each.get("parent_types") is None for each in filings)
 
 
-def test_agreement_is_with_the_first_code_that_can_be_a_main_class(models, monitor):
-    [answers] = models.predict([CANARY])
-    best, second = (each.code for each in answers.classifier.part.subclasses[:2])
+def test_agreement_is_with_the_first_code_that_can_be_a_main_class(models, enriched, monitor):
+    event = EnrichedFiling.model_validate_json(enriched.results[0].json)
+    best, second = (each.code for each in event.classification.subclasses[:2])
     codes = [f"{best}1/00"], ["Y02E60/10", best], [second, best], ["D01B1/00"], ["H"], None
     filings = [CANARY.model_copy(update={"cpc": each}) for each in codes]
 
-    monitor.observe(filings, [answers] * len(filings))
+    monitor.observe(models.enrich([each.to_json() for each in filings]))
 
     assert set(totals(monitor, "cpc_comparisons_total", "level").values()) == {4}
     agreed = totals(monitor, "cpc_comparisons_total", "level", outcome="agree")
@@ -81,26 +87,38 @@ def test_agreement_is_with_the_first_code_that_can_be_a_main_class(models, monit
     assert agreed["section"] == 2 + (second[0] == best[0])
 
 
-def test_versions_are_counted_apart_and_one_that_is_gone_is_forgotten(models, monitor, clock):
-    [answers] = models.predict([CANARY])
+def test_versions_are_counted_apart_and_one_that_is_gone_is_forgotten(enriched, monitor, clock):
     for version in "old", "new", "old", "new":
-        monitor.observe([CANARY], [with_classifier_version(answers, version)])
+        monitor.observe(with_classifier_version(enriched, version))
     assert totals(monitor, "predictions_total", "version", signal="section") == {"old": 2, "new": 2}
 
     clock.now += FORGET_SECONDS
-    monitor.observe([CANARY], [with_classifier_version(answers, "new")])
+    monitor.observe(with_classifier_version(enriched, "new"))
 
     assert totals(monitor, "predictions_total", "version", signal="section") == {"new": 3}
 
 
-def test_references_follow_a_rollout_a_replacement_and_an_outage(models, monitor, clock):
-    stored, [answers] = {"first": SECTIONS, "second": SECTIONS}, models.predict([CANARY])
+def test_a_worker_that_is_never_scraped_lets_go_of_its_readings_and_counts_them(enriched, monitor):
+    first = enriched._replace(readings=enriched.readings.copy())
+    readings = weakref.ref(first.readings)
+    monitor.observe(first)
+    del first
+
+    for _ in range(MAX_WAITING_ROWS):
+        monitor.observe(enriched)
+
+    assert readings() is None
+    assert totals(monitor, "predictions_total", "signal")["section"] == MAX_WAITING_ROWS + 1
+
+
+def test_references_follow_a_rollout_a_replacement_and_an_outage(enriched, monitor, clock):
+    stored = {"first": SECTIONS, "second": SECTIONS}
     source = SimpleNamespace(references=lambda versions: list(map(stored.get, versions)))
     references = References(source, monitor, lambda: clock.now)
 
     def served_after(version, seconds=0):
         clock.now += seconds
-        monitor.observe([CANARY], [with_classifier_version(answers, version)])
+        monitor.observe(with_classifier_version(enriched, version))
         references.refresh_if_due()
         return set(totals(monitor, "reference_share", "version"))
 
@@ -117,13 +135,13 @@ def test_references_follow_a_rollout_a_replacement_and_an_outage(models, monitor
     assert served_after("second", REFRESH_SECONDS) == {"second"}
 
 
-def test_a_reference_cannot_add_labels(models, monitor):
+def test_a_reference_cannot_add_labels(enriched, monitor):
     odd = SECTIONS.model_copy(
         update={"shares": {"section": {"Z": 1}, "mood": {"A": 1}}, "missing": {"x": 1, "title": 1}}
     )
-    versions = monitor.observe(CANARIES, models.predict(CANARIES))
+    monitor.observe(enriched)
 
-    monitor.set_references({versions["classifier"]: odd})
+    monitor.set_references({enriched.versions["classifier"]: odd})
 
     assert not totals(monitor, "reference_share", "bin")
     assert set(totals(monitor, "reference_missing_share", "field")) == {"title"}

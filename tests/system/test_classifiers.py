@@ -1,7 +1,8 @@
 """The classifiers other than the default, chosen by the setting and served by Triton."""
 
+import json
+
 import pytest
-from msgspec import to_builtins
 
 from patentstream.inference.in_process import InProcessModels
 from patentstream.inference.triton import TritonModels
@@ -9,16 +10,18 @@ from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import Settings
 from patentstream_models import store
-from patentstream_models.filing import Filing
 from tests.kafka_tools import need_triton
 from tests.support import encoded, examples, need_encoder, real_rows, run, to_rounding
 
 
-@pytest.mark.parametrize("name", ["accurate", "cnn-bilstm"])
-def test_triton_serves_the_chosen_classifier(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "networks"),
+    [("accurate", "none"), ("accurate", "classifier"), ("cnn-bilstm", "classifier")],
+)
+def test_triton_serves_the_chosen_classifier(tmp_path, name, networks):
     need_triton()
     settings = Settings.model_construct(triton_url=f"127.0.0.1:{(port := free_port())}")
-    settings.classifier = name
+    settings.classifier, settings.triton_networks = name, networks
     if name == "accurate":
         settings.encoder_dir = need_encoder()
     else:
@@ -34,16 +37,14 @@ def test_triton_serves_the_chosen_classifier(tmp_path, name):
             settings.models_dir,
             stdin=rows,
         )
-    filings = [Filing(**fields) for fields in examples()]  # more than `accurate` takes in one call
+    events = list(map(encoded, examples()))  # more than `accurate` takes in one call
 
     with triton_server(port, tmp_path, settings):
-        served = TritonModels(settings).predict(filings)
+        served = TritonModels(settings).enrich(events)
 
-    in_process = InProcessModels(settings.selection).predict(filings)
-    assert (
-        served[0].classifier.version
-        == store.load(f"classifier-{name}", settings.models_dir).version
-    )
-    assert [to_builtins(each.classifier) for each in served] == to_rounding(
-        [to_builtins(each.classifier) for each in in_process]
+    in_process = InProcessModels(settings.selection).enrich(events)
+    stored = store.load(f"classifier-{name}", settings.models_dir)
+    assert served.versions["classifier"] == stored.version
+    assert [json.loads(each.json) for each in served.results] == to_rounding(
+        [json.loads(each.json) for each in in_process.results]
     )

@@ -40,6 +40,27 @@ def test_demo_serve_keeps_every_filing_on_show_until_it_is_stopped():
     assert not survivors(children)
 
 
+WARNS_AS_IT_LOADS = """
+import logging, sys
+
+if "patentstream_models.serving.child" in sys.orig_argv:
+    from patentstream_models.columns import kernels
+
+    kernels.compile_kernels = lambda: kernels.log.warning("Compiling, as on a first start.")
+"""
+
+
+@pytest.mark.parametrize("inference", ["triton", "in-process"])
+def test_the_demo_says_once_why_a_first_start_is_slow(tmp_path, inference):
+    if inference == "triton":
+        need_triton()
+    (tmp_path / "sitecustomize.py").write_text(WARNS_AS_IT_LOADS)
+
+    result = run("demo", "--inference", inference, env={"PYTHONPATH": str(tmp_path)})
+
+    assert result.stderr.splitlines().count("Compiling, as on a first start.") == 1
+
+
 def start(arguments, ready):
     process = subprocess.Popen(
         [*COMMAND, *map(str, arguments)], stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True

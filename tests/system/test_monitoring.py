@@ -10,7 +10,6 @@ from patentstream.inference.triton import TritonModels
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.worker_process import ask
 from patentstream.settings import Settings
-from patentstream_models.canaries import CANARY
 from patentstream_models.manifest import find_reference
 from tests.kafka_tools import need_triton, produce
 from tests.prometheus_tools import DASHBOARD, RULES, prometheus
@@ -45,7 +44,7 @@ def rules_without_waiting():
 
 def test_triton_serves_the_reference_of_each_version(inference, models):
     need_triton()
-    versions = [answer.version for answer in models.predict([CANARY])[0]]
+    versions = list(models.canary().versions.values())
 
     found = TritonModels(Settings.model_construct(**inference)).references([*versions, "../*"])
 

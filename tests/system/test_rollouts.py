@@ -1,4 +1,7 @@
-"""Two real Triton replicas behind one name, which share a model folder, under a running stream."""
+"""Two real Triton replicas behind one name, which share a model folder, under a running stream.
+
+The first runs its networks as Triton models of their own, and the second inside `enrich`.
+"""
 
 import json
 import threading
@@ -9,17 +12,14 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-import tritonclient.grpc
 from click.testing import CliRunner
 
 from patentstream.cli.models.repository import rollback, rollout
-from patentstream.inference.triton import TritonModels
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import Settings
 from patentstream_models import store
-from patentstream_models.canaries import CANARY
-from patentstream_models.ensemble import READS
+from patentstream_models.names import MODELS
 from tests.kafka_tools import need_triton, new_consumer, produce
 from tests.rollout_tools import failing_the_canaries, force, new_version
 from tests.support import encoded, eventually, filing, metric
@@ -63,9 +63,12 @@ def replicas(root, tmp_path_factory):
     need_triton()
     port, started = free_port(), []
     with ExitStack() as stack:
-        for host in HOSTS:
+        for host, networks in zip(HOSTS, ["all", "none"], strict=True):
             settings = Settings.model_construct(
-                models_dir=root, triton_url=f"{host}:{port}", metrics_port=free_port()
+                models_dir=root,
+                triton_networks=networks,
+                triton_url=f"{host}:{port}",
+                metrics_port=free_port(),
             )
             folder, arguments = tmp_path_factory.mktemp("triton"), [f"--grpc-address={host}"]
             server = triton_server(port, folder, settings, arguments, settings.metrics_port)
@@ -161,9 +164,12 @@ def test_a_new_replica_a_rollout_a_refusal_a_crash_and_a_rollback_lose_nothing(
             assert "value refused a rollout" in each.child.log.read_text()
         assert metric(settings, "patentstream_retries_total") == 0
 
-        processes = psutil.Process(replicas[0].child.process.pid).children(recursive=True)
-        [model] = [p for p in processes if "value" in p.cmdline() and sound in str(p.cmdline())]
-        model.kill()
+        for each in replicas:
+            for process in psutil.Process(each.child.process.pid).children(recursive=True):
+                if process.name().startswith("python") and {"enrich", "value"} & {
+                    *process.cmdline()
+                }:
+                    process.kill()
         before = calls(replicas[0])
         eventually(lambda: calls(replicas[0]) > before + 2)
         assert versions_now() == {sound}
@@ -176,29 +182,6 @@ def test_a_new_replica_a_rollout_a_refusal_a_crash_and_a_rollback_lose_nothing(
         assert {event["models"]["value"] for event in so_far()} == {SHIPPED, sound}
 
     assert not any(metric(each.settings, "patentstream_rollout_refused") for each in replicas)
-
-
-def test_triton_merges_the_requests_that_wait(replicas):
-    url = replicas[0].settings.triton_url
-    models, client = (
-        TritonModels(replicas[0].settings),
-        tritonclient.grpc.InferenceServerClient(url),
-    )
-
-    def counts(name):
-        [statistics] = client.get_inference_statistics(name).model_stats
-        return statistics.inference_stats.success.count, statistics.execution_count
-
-    before = {name: counts(name) for name in READS}
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(models.predict, [[CANARY]] * 160))
-
-    for name in READS:
-        requests, executions = (
-            now - then for now, then in zip(counts(name), before[name], strict=True)
-        )
-        assert requests == 160
-        assert executions < requests / 2
 
 
 def test_a_frozen_or_dead_shadow_and_a_dead_replica_lose_nothing(
@@ -217,7 +200,7 @@ def test_a_frozen_or_dead_shadow_and_a_dead_replica_lose_nothing(
         return metric(settings, "patentstream_shadow_comparisons_total", **labels)
 
     with running_stream(settings) as so_far:
-        eventually(lambda: all(comparisons(model=name, outcome="agree") > 9 for name in READS))
+        eventually(lambda: all(comparisons(model=name, outcome="agree") > 9 for name in MODELS))
         assert comparisons(outcome="disagree") == 0
         assert metric(settings, "patentstream_shadow_model_info", version=SHIPPED) == 1
 

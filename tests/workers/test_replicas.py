@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from patentstream.errors import UnavailableError
-from patentstream.inference.isolation import predict_isolating_failures
 from patentstream.inference.replicas import Replicas, addresses_of
 from patentstream.inference.triton import TritonModels
+from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
-from patentstream_models.canaries import CANARY
+from patentstream_models.enrich.results import Enriched, Rejection
 from patentstream_models.errors import ModelFailureError
 
 
@@ -18,12 +18,15 @@ class Server:
     def __init__(self, name):
         self.name, self.error = name, None
 
-    def predict(self, filings):
+    def enrich(self, events):
         if self.error:
             raise self.error
-        if any(each.id == "poison" for each in filings):
+        if b"poison" in events:
             raise ModelFailureError("poison")
-        return [self.name] * len(filings)
+        return Enriched([self.name] * len(events), None, {})
+
+    def canary(self):
+        return self.enrich([b"canary"])
 
 
 class Service:
@@ -38,7 +41,7 @@ class Service:
             trial.join()
 
     def answering(self):
-        return Counter(self.replicas.predict([CANARY])[0] for _ in range(6))
+        return Counter(self.replicas.enrich([b"good"]).results[0] for _ in range(6))
 
     def _look_up(self, _url):
         if self._listed is None:
@@ -75,7 +78,7 @@ def test_a_faulty_replica_costs_one_retry_blames_no_filing_and_returns_mended(er
     results = []
     for _ in range(6):
         try:
-            results += predict_isolating_failures(service.replicas, [CANARY, CANARY])
+            results += enrich_events([b"good", b"good"], service.replicas)
         except UnavailableError:
             results.append("retry")
         service.publish("ab")
@@ -89,12 +92,10 @@ def test_a_faulty_replica_costs_one_retry_blames_no_filing_and_returns_mended(er
 def test_a_bad_filing_is_still_found_and_costs_no_replica():
     service = Service("ab")
 
-    good, bad = predict_isolating_failures(
-        service.replicas, [CANARY, CANARY.model_copy(update={"id": "poison"})]
-    )
+    good, bad = enrich_events([b"good", b"poison"], service.replicas)
 
     assert good in ("a", "b")
-    assert isinstance(bad, ModelFailureError)
+    assert isinstance(bad, Rejection)
     assert service.answering() == {"a": 3, "b": 3}
 
 
@@ -113,6 +114,6 @@ def test_tls_asks_a_replica_for_the_host_name_that_a_gateway_routes_by():
         gateway.settimeout(30)
         pool.submit(lambda: context.wrap_socket(gateway.accept()[0], server_side=True))
         with pytest.raises(UnavailableError):
-            TritonModels(settings, f"127.0.0.1:{gateway.getsockname()[1]}").predict([CANARY])
+            TritonModels(settings, f"127.0.0.1:{gateway.getsockname()[1]}").canary()
 
     assert names == ["triton.example"]

@@ -62,6 +62,9 @@ def test_a_password_has_no_flag():
         ({"kafka_sasl_username": "worker"}, "go together"),
         ({"kafka_tls_ca_file": __file__, "kafka_security_protocol": "PLAINTEXT"}, "has no TLS"),
         ({"triton_tls_key_file": __file__}, "go together"),
+        ({"triton_networks": "value,clasifier"}, "triton_networks: must be all, none, or some of"),
+        ({"triton_networks": "all,value"}, "triton_networks: must be all, none, or some of"),
+        ({"enrich_instances": 0}, "enrich_instances"),
         ({"batch_sise": 3}, "batch_sise"),
     ],
 )

@@ -1,4 +1,4 @@
-from copy import deepcopy
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -6,25 +6,27 @@ from prometheus_client import REGISTRY
 
 from patentstream.errors import UnavailableError
 from patentstream.inference.shadow import MAX_WAITING_BATCHES, Shadowed, agree
-from patentstream_models.canaries import CANARIES, CANARY
-from patentstream_models.ensemble import Answer
+from patentstream_models.enrich.results import Enriched, Event, Rejection
 from patentstream_models.errors import ModelFailureError
+from tests.support import encoded
 
-FILINGS = [CANARY.model_copy(update={"id": f"US2023{at:07}A1"}) for at in range(2_000)]
+EVENTS = [f"US2023{at:07}A1".encode() for at in range(2_000)]
 
 
 @pytest.fixture(scope="module")
-def answers(models):
-    return models.predict([CANARY])[0]
+def answer(models):
+    return models.canary().results[0].json
 
 
-def answering(answers, seen=None):
-    def predict(filings):
+def answering(answer, seen=None, **versions):
+    """Takes each raw event for its id."""
+
+    def enrich(events):
         if seen is not None:
-            seen.extend(filings)
-        return [answers] * len(filings)
+            seen.extend(events)
+        return Enriched([Event(each, b"event id", answer) for each in events], None, versions)
 
-    return SimpleNamespace(predict=predict)
+    return SimpleNamespace(enrich=enrich, canary=lambda: enrich([b"canary"]))
 
 
 def counter(name, **labels):
@@ -37,41 +39,41 @@ def counter(name, **labels):
     return lambda: total() - before
 
 
-def add(field, amount):
-    return lambda part: setattr(part, field, getattr(part, field) + amount)
+def add(part, field, amount):
+    return lambda event: event[part].update({field: event[part][field] + amount})
 
 
 @pytest.mark.parametrize(
     ("model", "change", "expected"),
     [
-        ("classifier", lambda part: part.subclasses.pop(), True),
-        ("classifier", lambda part: part.subclasses.reverse(), False),
-        ("value", add("probability", 0.049), True),
-        ("value", add("probability", -0.051), False),
-        ("claim_type", lambda part: setattr(part[0].types[0], "probability", 0.5), True),
-        ("claim_type", lambda part: setattr(part[-1].types[0], "type", "medium"), False),
-        ("claim_type", lambda part: part.pop(), False),
-        ("grant_time", add("median_days", 90), True),
-        ("grant_time", add("median_days", -91), False),
+        ("classifier", lambda event: event["classification"]["subclasses"].pop(), True),
+        ("classifier", lambda event: event["classification"]["subclasses"].reverse(), False),
+        ("value", add("value", "probability", 0.049), True),
+        ("value", add("value", "probability", -0.051), False),
+        ("claim_type", lambda event: event["claims"][0]["types"][0].update(probability=0.5), True),
+        ("claim_type", lambda event: event["claims"][-1]["types"][0].update(type="medium"), False),
+        ("claim_type", lambda event: event["claims"].pop(), False),
+        ("grant_time", add("grant_time", "median_days", 90), True),
+        ("grant_time", add("grant_time", "median_days", -91), False),
     ],
 )
-def test_what_agreement_means(answers, model, change, expected):
-    live = getattr(answers, model)
-    changed, silent = deepcopy(live), Answer(live.version)
-    change(changed.part)
+def test_what_agreement_means(answer, model, change, expected):
+    live, changed = json.loads(answer), json.loads(answer)
+    silent = {"classification": None, "value": None, "claims": [], "grant_time": None}
+    change(changed)
 
     assert agree(model, live, changed) is expected
     assert agree(model, silent, silent)
     assert not agree(model, live, silent)
 
 
-def test_the_share_is_compared_and_only_the_live_answers_come_out(answers):
-    seen, other = [], Answer("next")
-    shadowed = Shadowed(answering(answers), answering(answers._replace(value=other), seen), 0.25)
+def test_the_share_is_compared_and_only_the_live_answers_come_out(answer):
+    live, seen, other = answering(answer), [], encoded(json.loads(answer) | {"value": None})
+    shadowed = Shadowed(live, answering(other, seen, value="next"), 0.25)
     agreed = counter("comparisons", model="classifier", outcome="agree")
     disagreed = counter("comparisons", model="value", outcome="disagree")
 
-    assert shadowed.predict(FILINGS) == [answers] * len(FILINGS)
+    assert shadowed.enrich(EVENTS) == live.enrich(EVENTS)
     shadowed.compare_next()
 
     assert agreed() == disagreed() == len(seen) == pytest.approx(500, abs=60)
@@ -79,13 +81,30 @@ def test_the_share_is_compared_and_only_the_live_answers_come_out(answers):
     assert REGISTRY.get_sample_value("patentstream_shadow_model_info", labels) == 1
 
 
-def test_what_a_stuck_candidate_leaves_waiting_is_bounded_and_the_rest_is_counted(answers):
-    shadowed = Shadowed(answering(answers), None, 1)
+def test_only_what_the_live_models_enrich_is_compared_and_a_rejection_disagrees(answer):
+    results, seen = [Rejection("not JSON"), Event(b"a", b"event id", answer)], []
+
+    def reject(events):
+        seen.extend(events)
+        return Enriched([Rejection("no model can say anything")], None, {})
+
+    live = SimpleNamespace(enrich=lambda _: Enriched(results, None, {}))
+    shadowed = Shadowed(live, SimpleNamespace(enrich=reject), 1)
+    disagreed = counter("comparisons", model="classifier", outcome="disagree")
+
+    shadowed.enrich([b"garbage", b"good"])
+    shadowed.compare_next()
+
+    assert (seen, disagreed()) == ([b"good"], 1)
+
+
+def test_what_a_stuck_candidate_leaves_waiting_is_bounded_and_the_rest_is_counted(answer):
+    shadowed = Shadowed(live := answering(answer), None, 1)
     dropped = counter("skipped", reason="queue_full")
 
     for _ in range(MAX_WAITING_BATCHES + 5):
-        shadowed.predict(CANARIES)
-        assert shadowed.predict(FILINGS[:3]) == [answers] * 3
+        shadowed.canary()
+        assert shadowed.enrich(EVENTS[:3]) == live.enrich(EVENTS[:3])
 
     assert dropped() == 5 * 3
 
@@ -96,20 +115,20 @@ def test_what_a_stuck_candidate_leaves_waiting_is_bounded_and_the_rest_is_counte
         (UnavailableError("down"), "unavailable"),
         (ModelFailureError("crashed"), "failed"),
         (KeyError("confidential"), "failed"),
-        ([], "failed"),
+        (Enriched([], None, {}), "failed"),
     ],
 )
-def test_a_faulty_candidate_is_counted_and_logged_once(answers, caplog, reply, reason):
-    def predict(_filings):
+def test_a_faulty_candidate_is_counted_and_logged_once(answer, caplog, reply, reason):
+    def enrich(_events):
         if isinstance(reply, Exception):
             raise reply
         return reply
 
-    shadowed = Shadowed(answering(answers), SimpleNamespace(predict=predict), 1)
+    shadowed = Shadowed(live := answering(answer), SimpleNamespace(enrich=enrich), 1)
     skipped = counter("skipped", reason=reason)
 
     for _ in range(2):
-        assert shadowed.predict(FILINGS[:3]) == [answers] * 3
+        assert shadowed.enrich(EVENTS[:3]) == live.enrich(EVENTS[:3])
         shadowed.compare_next()
 
     assert skipped() == 6

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from patentstream_models.devices import CPU
+from patentstream_models.errors import ModelFilesError
 from patentstream_models.garbage import settle_for_serving
 from patentstream_models.manifest import find_reference
 from patentstream_models.names import CLASSIFIER, MODELS
@@ -53,14 +54,19 @@ class TritonPythonModel:
 
     def _load(self, selection: Selection) -> ModelProcess:
         job = Job(selection, self._configuration.model_timeout_seconds, elsewhere=self._elsewhere)
-        if self._elsewhere and not self._is_initialized:
-            # Triton refuses BLS until `initialize` returns. Each network has its own trial, and a
-            # user's versions are tried with local networks, so that both fall back alike.
-            if selection.models_dir:
-                local = selection.model_copy(update={"device": CPU})
+        if self._is_initialized or not self._elsewhere:
+            return ModelProcess(job, call_network)
+        # Triton refuses BLS until `initialize` returns. Each network runs the canaries itself. A
+        # user's versions are also tried here with local networks, so that both fall back alike.
+        process = ModelProcess(job._replace(runs_canaries=False), call_network)
+        if selection.models_dir and selection.lineup != {}:
+            local = process.loaded.selection.model_copy(update={"device": CPU})
+            try:
                 ModelProcess(job._replace(selection=local, elsewhere=())).close()
-            job = job._replace(runs_canaries=False)
-        return ModelProcess(job, call_network)
+            except ModelFilesError:
+                process.close()
+                raise
+        return process
 
     def _enrich(self, requests: Sequence[Tensors]) -> Iterator[Tensors]:
         merged = self._models.enrich(packing.merge_events(requests))

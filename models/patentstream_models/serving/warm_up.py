@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from patentstream_models.canaries import CANARY_EVENTS, heavy_batch
 from patentstream_models.classifier.kinds import folder_of
-from patentstream_models.classifier.loading import default_classifier
+from patentstream_models.classifier.loading import connect_classifier, default_classifier
 from patentstream_models.columns.kernels import compile_kernels
 from patentstream_models.devices import CPU, find_device
 from patentstream_models.enrich.batch import Enricher
@@ -27,10 +27,12 @@ from patentstream_models.serving.process import Loaded
 def warm_enricher(
     selection: Selection, elsewhere: Mapping[str, Connect], runs_canaries: bool = True
 ) -> tuple[Enricher, Loaded]:
-    """The selection's device is that of the networks. Without one elsewhere, it is used here."""
+    """If any network runs elsewhere, the device is theirs, and the others run on the CPU."""
     selection = _settled(selection, uses_device=not elsewhere)
     here = selection.model_copy(update={"device": CPU}) if elsewhere else selection
     enricher = Enricher.load(here, elsewhere)
+    if CLASSIFIER in elsewhere and selection.device != CPU:  # a GPU takes more rows in one call
+        enricher.classifier = connect_classifier(selection, elsewhere[CLASSIFIER])
     compile_kernels()
     if runs_canaries:
         _try(enricher, on_gpu=here.device != CPU)

@@ -22,7 +22,7 @@ from patentstream_models.serving.failures import from_message
 
 # A larger batch takes several calls. That bounds Triton's shared memory, and the time of a call.
 MAX_EVENTS_PER_CALL = 512
-MAX_BYTES_PER_CALL = 16 * 2**20
+MAX_BYTES_PER_CALL = 8 * 2**20
 
 _CONFIG_DEADLINE_SECONDS = 5.0
 _CHANNEL_OPTIONS = [

@@ -37,8 +37,11 @@ class Child:
         meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         deadline = time.monotonic() + seconds
-        while not ready():
+        while True:
+            is_ready = ready()
             meanwhile()
+            if is_ready:
+                return
             self.require_running()
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready after {seconds:.0f} s")

@@ -10,11 +10,11 @@ from patentstream.cli.options import with_settings
 from patentstream.settings import Settings
 from patentstream_models import lineup
 from patentstream_models.classifier.kinds import CLASSIFIERS, folder_of
-from patentstream_models.ensemble import READS
 from patentstream_models.errors import ModelFilesError
+from patentstream_models.names import MODELS
 from patentstream_models.report import Row
 
-_MODELS = list(dict.fromkeys([*map(folder_of, CLASSIFIERS), *READS]))
+_MODELS = list(dict.fromkeys([*map(folder_of, CLASSIFIERS), *MODELS]))
 
 repository_argument = click.argument(
     "repository", type=click.Path(exists=True, file_okay=False, path_type=Path)
@@ -95,7 +95,7 @@ def rollback(settings: Settings, repository: Path) -> None:
 def _show_live(repository: Path) -> None:
     *earlier, live = lineup.history(repository)
     columns = {"live": live} | ({"after a rollback": earlier[-1]} if earlier else {})
-    shown = {*READS, *(model for each in columns.values() for model in each)}
+    shown = {*MODELS, *(model for each in columns.values() for model in each)}
     table: list[Row] = [
         {"model": model, **{title: each.get(model, "shipped") for title, each in columns.items()}}
         for model in _MODELS
