@@ -52,9 +52,9 @@ class Terms(NamedTuple):
 
 def numbered(names: Iterable[str]) -> tuple[list[str], Ints]:
     """The different names, and the place among them of each that was given."""
-    places: dict[str, int] = {}
-    found = [places.setdefault(name, len(places)) for name in names]
-    return list(places), np.array(found, np.int64)
+    given = list(names)
+    places = dict(zip(dict.fromkeys(given), count()))
+    return list(places), np.fromiter(map(places.__getitem__, given), np.int64, len(given))
 
 
 def places_in(numbers: Mapping[str, int], names: Iterable[str]) -> Ints:
@@ -184,6 +184,7 @@ class TermIndex:
 
 
 def _passage_weights(fields: list[str]) -> Floats:
+    """A weight of 0 leaves a passage unread."""
     weights: Floats = PASSAGE_WEIGHTS[: len(_FIELDS)] * [field in fields for field in _FIELDS]
     return weights
 

@@ -6,19 +6,25 @@ import random
 from datetime import date, timedelta
 from itertools import count
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from patentstream.cli import models as commands
-from patentstream_models.ensemble import Answer
+from patentstream_models.classes import Classes
+from patentstream_models.enrichment.grant_time import GrantTime
+from patentstream_models.enrichment.value import Value
 from patentstream_models.filing import Filing, TrainingRow
 from patentstream_models.grant_time import train as grant_time
 from patentstream_models.grant_time.cases import read_cases
 from patentstream_models.grant_time.observations import observe
 from patentstream_models.grant_time.serve import GrantTimer
+from patentstream_models.predicted import PredictedClasses
+from patentstream_models.table import Table
 from patentstream_models.value import train as value
+from patentstream_models.value.examples import read_examples
 from patentstream_models.value.factors import PRESETS
-from patentstream_models.value.labels import Label
+from patentstream_models.value.label import Label
 from patentstream_models.value.serve import Valuer
 
 FLAT_LEVELS = {"All": ([2000.0], [1_000.0])}
@@ -27,8 +33,13 @@ _numbers = count()
 
 
 class NoClassifier:
-    def predict(self, filings):
-        return [Answer(version="none") for _ in filings]
+    """Answers for no filing."""
+
+    def classes(self, filings):
+        shape = len(filings), 1
+        return PredictedClasses(
+            ["A01B"], np.zeros(shape, int), np.zeros(shape), np.zeros(len(filings), bool)
+        )
 
 
 def command(group, *arguments, rows=()):
@@ -45,20 +56,31 @@ def row(**fields):
     return TrainingRow(id=f"row-{next(_numbers)}", **fields)
 
 
-def ask(model, **fields):
-    filings = [Filing(id="a", **fields)]
-    return model.predict(filings, filings, NoClassifier().predict(filings))[0].part
+def tabulated(filings, classifier=None):
+    table = Table(filings)
+    return table, Classes.of(table, (classifier or NoClassifier()).classes(filings))
+
+
+def answers(model, filings, classifier=None):
+    """Each filing's part of the event, with its warnings."""
+    part = model.predict(*tabulated(filings, classifier))
+    found = part.objects(Value if isinstance(model, Valuer) else GrantTime)
+    return [(each, part.warnings.get(row, [])) for row, each in enumerate(found)]
+
+
+def ask(model, classifier=None, **fields):
+    [(found, _)] = answers(model, [Filing(id="a", **fields)], classifier)
+    return found
 
 
 def valuer(*files, label=RENEWAL, preset="full"):
-    examples = label.examples(files, NoClassifier())
+    examples = read_examples(files, label, NoClassifier())
     return Valuer(value.fit(examples, label, PRESETS[preset], iter))
 
 
 def timer(*files):
     cases = read_cases(files, NoClassifier())
-    model = grant_time.fit(cases, observe(cases, FLAT_LEVELS), FLAT_LEVELS, iter)
-    return GrantTimer(model.to_weights())
+    return GrantTimer(grant_time.fit(cases, observe(cases, FLAT_LEVELS), FLAT_LEVELS, iter))
 
 
 def lives(rows, median_days, years=(2004, 2012), seed=0):

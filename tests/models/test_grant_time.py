@@ -3,12 +3,13 @@ from datetime import date, timedelta
 import pytest
 
 from patentstream_models.filing import Filing
+from tests.models.outcomes import answers, ask
 
 ORDINARY = {"filing_date": "2024-03-01", "parent_types": [], "prioritized": False}
 
 
 def estimate(models, **fields):
-    return models.predict([Filing(id="a", **ORDINARY | fields)])[0].grant_time.part
+    return ask(models.enricher.grant_time, models.enricher.classifier, **ORDINARY | fields)
 
 
 def test_the_interval_surrounds_the_expected_date(models):
@@ -110,14 +111,31 @@ def test_a_driver_is_what_its_field_adds(models, driver, fields):
     ],
 )
 def test_what_cannot_be_used_as_given_has_a_warning(models, fields, same_as, warning):
-    odd, plain = (
-        models.predict([Filing(id="a", **ORDINARY | each)])[0].grant_time
-        for each in (fields, same_as)
-    )
+    filings = [Filing(id="a", **ORDINARY | each) for each in (fields, same_as)]
 
-    assert odd.part == plain.part
-    assert [each.startswith(warning) for each in odd.warnings] == [True]
-    assert not plain.warnings
+    (odd, warnings), (plain, no_warnings) = answers(models.enricher.grant_time, filings)
+
+    assert odd == plain
+    assert [each.startswith(warning) for each in warnings] == [True]
+    assert not no_warnings
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"office": "EP", "kind": "B1", "filing_date": None}, "the office is EP"),
+        ({"kind": "B2", "filing_date": None}, "kind B2 shows that it is already granted"),
+        ({"filing_date": None, "publication_date": "2090-01-01"}, "no filing_date"),
+        ({"publication_date": "2090-01-01", "parent_types": ["NST"]}, "pending for longer"),
+    ],
+)
+def test_a_filing_without_an_estimate_has_one_reason(models, fields, reason):
+    filings = [Filing(id="a", **ORDINARY | fields)]
+
+    [(found, [warning])] = answers(models.enricher.grant_time, filings)
+
+    assert found is None
+    assert reason in warning
 
 
 def drivers(found):

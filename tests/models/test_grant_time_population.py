@@ -3,7 +3,8 @@ import pytest
 
 import patentstream
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.grant_time.population import log_levels
+from patentstream_models.grant_time.population import SECTORS as SECTOR_NAMES
+from patentstream_models.grant_time.population import Population
 from patentstream_models.grant_time.population_table import updated_levels
 from tests.models.outcomes import command
 from tests.support import filing
@@ -28,19 +29,20 @@ def read(tmp_path):
     return read
 
 
-def level(levels, year, *classes):
-    return round(float(np.exp(sum(log_levels(levels, [list(classes)], np.array([year]))))[0]))
+def level(levels, year, chemistry=0.0):
+    sectors = np.array([[chemistry * (name == "Chemistry") for name in SECTOR_NAMES]])
+    return round(np.exp(sum(Population(levels).log_levels(sectors, np.array([year]))))[0])
 
 
 def test_a_yearly_table_keeps_the_other_years_and_the_sectors_ratios(read):
     levels = read(YEARS, SECTORS)
 
     assert [level(levels, year) for year in (2015.0, 2024.0, 2090.0)] == [1_000, 1_100, 1_100]
-    assert level(levels, 2090.0, ("C07K", 1.0)) == 1_320
+    assert level(levels, 2090.0, chemistry=1.0) == 1_320
 
 
 def test_an_unsure_class_moves_the_level_less(read):
-    assert 1_000 < level(read(SECTORS), 2020.0, ("C07K", 0.3)) < 1_100
+    assert 1_000 < level(read(SECTORS), 2020.0, chemistry=0.3) < 1_100
 
 
 def test_the_latest_figure_counts_even_after_a_leap(read):

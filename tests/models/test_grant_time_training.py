@@ -3,13 +3,15 @@
 import random
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 import torch
 
-from patentstream_models import terms
+from patentstream_models import classified
 from patentstream_models.grant_time.backtest import as_known_on, backtest
 from patentstream_models.grant_time.cases import read_cases
-from patentstream_models.grant_time.distribution import BINS, PERCENTILES, Pendency
+from patentstream_models.grant_time.distribution import BINS, PERCENTILES, Pendency, Ratios
+from patentstream_models.grant_time.flags import NO, YES, digits_of
 from patentstream_models.grant_time.likelihood import quantile_loss
 from patentstream_models.grant_time.observations import observe
 from tests.models.outcomes import FLAT_LEVELS, NoClassifier, ask, granted, lives, row, timer
@@ -90,11 +92,12 @@ def test_a_backlog_narrows_the_slow_side_of_the_interval_alone():
 
 
 def test_the_quantile_loss_is_level_at_the_truth_although_many_are_pending():
-    evenly = torch.linspace(0, 1, BINS + 1, dtype=torch.float64).repeat(100, 1)
-    truth = Pendency.of(evenly, torch.full((100,), 7.0, dtype=torch.float64))
+    bins = torch.linspace(0, 1, BINS + 1, dtype=torch.float64)
+    evenly = Ratios(bins[None], torch.zeros(100, 1, dtype=torch.int64))
+    truth = Pendency.of(evenly, torch.full((100, 1), 7.0, dtype=torch.float64))
     always = torch.tensor([[0, torch.inf]], dtype=torch.float64).expand(100, -1)
-    all_days = truth.quantiles(tuple((at + 0.5) / 100 for at in range(100)), always)[0]
-    seen_until = END + timedelta(round(truth.quantiles((0.7,), always)[0, 0].item()))
+    all_days = truth.quantiles((torch.arange(100) + 0.5) / 100, always)[0]
+    seen_until = END + timedelta(round(truth.quantiles(0.7, always)[0, 0].item()))
     pending = {"status": "pending", "observed_until": seen_until.isoformat()}
     rows = [
         granted(END, grant) if grant < seen_until else row(filing_date=END, outcome=pending)
@@ -103,7 +106,9 @@ def test_the_quantile_loss_is_level_at_the_truth_although_many_are_pending():
     seen = observe(read_cases([rows], NoClassifier()), FLAT_LEVELS)
     narrowing = torch.ones(2, dtype=torch.float64, requires_grad=True)
 
-    estimate = Pendency.around(evenly, truth.location[:, 0], narrowing.expand(100, -1))
+    estimate = Pendency.around(
+        evenly, evenly.log_median(), truth.location, narrowing.expand(100, -1)
+    )
     quantile_loss(estimate, seen).mean().backward()
 
     assert seen.granted.double().mean() < max(PERCENTILES)
@@ -111,16 +116,24 @@ def test_the_quantile_loss_is_level_at_the_truth_although_many_are_pending():
 
 
 def test_of_too_many_rows_all_keep_their_dates_and_a_sample_their_text(monkeypatch):
-    monkeypatch.setattr(terms, "MAX_SAMPLE_ROWS", 40)
+    monkeypatch.setattr(classified, "MAX_SAMPLE_ROWS", 40)
     titled = [granted(*life, title="Pump", prioritized=False) for life in lives(200, 900)]
     bare = [granted(*life) for life in lives(100, 900)]
 
     cases = read_cases([titled, bare], NoClassifier())
 
     assert [case.granted for case in cases] == [each.outcome.grant_date for each in titled + bare]
-    assert sum(bool(case.features.technology.text) for case in cases) == 40
+    assert sum(bool(case.classified) for case in cases) == 40
     assert sum(case.is_whole for case in cases) == 40 + 100
-    assert {case.features.flags[-1] for case in cases[:200]} == {False}
+    assert set(digits_of(np.array([case.pattern for case in cases[:200]]))[:, -1]) == {NO}
+
+
+def test_track_one_counts_only_for_a_case_filed_since_it_began():
+    rows = [granted(date(year, 1, 1), date(2015, 1, 1), prioritized=True) for year in (2011, 2012)]
+
+    patterns = np.array([case.pattern for case in read_cases([rows], NoClassifier())])
+
+    assert digits_of(patterns)[:, -1].tolist() == [NO, YES]
 
 
 def test_a_backtest_cannot_learn_a_later_slowdown():

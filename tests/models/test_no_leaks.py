@@ -3,56 +3,63 @@
 import random
 
 import pytest
-from msgspec import to_builtins
 
-from patentstream_models.ensemble import INPUTS
+from patentstream_models import store
 from patentstream_models.filing import Filing, Outcome, TrainingRow
-from patentstream_models.grant_time.features import features_of as grant_time_features
-from patentstream_models.value.features import features_of as value_features
-from tests.models.outcomes import NoClassifier, ask, granted, lives, row, timer, valuer
+from patentstream_models.grant_time.serve import GrantTimer
+from patentstream_models.value.serve import Valuer
+from tests.models.outcomes import answers, ask, granted, lives, row, tabulated, timer, valuer
 from tests.support import examples, filing, to_rounding
 
 OUTCOME = {"grant_date": "2030-01-01", "status": "granted", "renewed_8y": True, "licensed": True}
 LATER = {"num_backward_citations": 90, "num_forward_citations": 40, "family_size": 12}
 
 
-def test_no_tensor_has_room_for_an_outcome():
-    sent = {field for tensor in INPUTS.values() for field in tensor.model_fields}
+@pytest.fixture(params=["value", "grant_time"])
+def model(request, models):
+    return getattr(models.enricher, request.param)
 
-    assert sent.isdisjoint({"outcome", *Outcome.model_fields, *OUTCOME})
+
+def test_a_filing_has_no_room_for_an_outcome():
+    assert set(Filing.model_fields).isdisjoint({"outcome", *Outcome.model_fields, *OUTCOME})
 
 
-@pytest.mark.parametrize("features_of", [value_features, grant_time_features])
-def test_a_training_row_has_the_features_of_its_tensors(features_of):
+@pytest.mark.parametrize(("name", "kind"), [("value", Valuer), ("grant_time", GrantTimer)])
+def test_a_training_row_gives_the_network_what_its_filing_does(name, kind):
+    weights, calls = store.load(name), []
+    network = kind(weights).network
+
+    def recording(inputs):
+        calls.append({key: each.tobytes() for key, each in inputs.items()})
+        return network(inputs)
+
     whole = TrainingRow(**filing(id="US7000000B2", application_number="1", outcome=OUTCOME))
-    text, facts = (tensor(**Filing(**filing()).model_dump()) for tensor in INPUTS.values())
-    [unclassified] = NoClassifier().predict([whole])
+    for each in whole, Filing(**filing()):
+        kind(weights, recording).predict(*tabulated([each]))
 
-    assert repr(features_of(whole, whole, unclassified)) == repr(
-        features_of(text, facts, unclassified)
-    )
+    assert calls[0] == calls[1]
 
 
-def test_an_outcome_changes_no_answer(models):
+def test_an_outcome_changes_no_answer(model):
     rows = [TrainingRow(**each, outcome=OUTCOME) for each in examples()]
 
-    assert models.predict(rows) == models.predict([Filing(**each) for each in examples()])
+    assert answers(model, rows) == answers(model, [Filing(**each) for each in examples()])
 
 
 def test_grant_time_reads_nothing_that_accrues_while_a_case_is_pending(models):
     new, old = (Filing(**filing(**later)) for later in ({}, LATER | {"num_claims": 3}))
 
-    assert models.predict([new])[0].grant_time == models.predict([old])[0].grant_time
+    assert answers(models.enricher.grant_time, [new]) == answers(models.enricher.grant_time, [old])
 
 
-def test_the_batch_changes_no_answer(models):
+def test_the_batch_changes_no_answer(model, models):
     filings = [Filing(**each) for each in examples()] + [Filing(id="bare", num_claims=3)]
 
-    def parts(answers):
-        return [[to_builtins(each.value), to_builtins(each.grant_time)] for each in answers]
+    def parts(batch):
+        found = answers(model, batch, models.enricher.classifier)
+        return [[part and part.model_dump(), warnings] for part, warnings in found]
 
-    alone = [answers for each in filings for answers in models.predict([each])]
-    assert parts(models.predict(filings)) == to_rounding(parts(alone))
+    assert parts(filings) == to_rounding([part for each in filings for part in parts([each])])
 
 
 def noise(chance):

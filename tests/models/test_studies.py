@@ -51,7 +51,7 @@ def test_the_isolation_forest_filters_the_training_rows_alone():
 
 
 def test_the_value_figures_on_a_worked_example():
-    samples = np.array([[0.2, 0.6, 0.9], [0.6, 0.6, 0.9], [0.4, 0.6, 0.3], [0.4, 0.6, 0.9]])
+    samples = np.array([[0.2, 0.6, 0.9], [0.6, 0.6, 0.9], [0.4, 0.6, 0.3], [0.4, 0.6, 0.9]]).T
     high = np.array([False, False, True])
 
     assert misclassified(samples, high).tolist() == [0.25, 1.0, 0.25]

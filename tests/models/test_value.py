@@ -4,6 +4,7 @@ import torch
 from patentstream_models.filing import Filing
 from patentstream_models.value.factors import FACTORS
 from patentstream_models.value.layers import FlipoutLinear
+from tests.models.outcomes import answers, ask
 
 USUAL = {
     "title": "Method for detecting a nucleic acid",
@@ -18,7 +19,7 @@ USUAL = {
 
 
 def value(models, **fields):
-    return models.predict([Filing(id="a", **fields)])[0].value.part
+    return ask(models.enricher.value, models.enricher.classifier, **fields)
 
 
 def test_flipout_perturbs_each_row_differently_and_without_bias():
@@ -97,6 +98,32 @@ def test_an_owner_is_known_in_any_spelling_and_as_an_applicant(models):
 
 def test_an_owner_alone_is_not_valued(models):
     assert value(models, assignee=USUAL["assignee"]) is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({}, "too few of the factors"),
+        ({"office": "EP", "num_claims": 9}, "the office is EP"),
+        ({"kind": "S1"}, "a design or a plant"),
+    ],
+)
+def test_a_filing_without_a_value_has_one_reason(models, fields, reason):
+    filings = [Filing(id="a", **USUAL), Filing(id="b", **fields)]
+
+    (usual, no_warnings), (found, [warning]) = answers(models.enricher.value, filings)
+
+    assert usual
+    assert not no_warnings
+    assert found is None
+    assert reason in warning
+
+
+def test_factors_come_strongest_first(models):
+    strengths = [abs(factor.effect) for factor in value(models, **USUAL).factors]
+
+    assert len(set(strengths)) > 3
+    assert strengths == sorted(strengths, reverse=True)
 
 
 def test_without_cpc_the_class_is_the_classifiers(models):

@@ -3,9 +3,10 @@ import random
 import pytest
 
 import patentstream
-from patentstream_models import store, terms
+from patentstream_models import classified, store
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.value.labels import Label
+from patentstream_models.value.examples import read_examples
+from patentstream_models.value.label import Label
 from tests.models.outcomes import NoClassifier, ask, command, row, valuer
 
 
@@ -49,13 +50,13 @@ def test_a_label_that_is_neither_high_nor_low_is_refused():
 
 
 def test_of_too_many_rows_a_sample_of_all_files_is_kept(monkeypatch):
-    monkeypatch.setattr(terms, "MAX_SAMPLE_ROWS", 100)
+    monkeypatch.setattr(classified, "MAX_SAMPLE_ROWS", 100)
     high, low = (
         [row(claims=["1. A pump."], outcome={"renewed_8y": label}) for _ in range(rows)]
         for rows, label in ((750, True), (250, False))
     )
 
-    examples = Label().examples([high, high, low], NoClassifier())
+    examples = read_examples([high, high, low], Label(), NoClassifier())
 
     assert len({each.row.id for each in examples}) == len(examples) == 100
     assert sum(each.high for each in examples) == pytest.approx(75, abs=10)

@@ -54,7 +54,7 @@ _SUMMANDS = ("level", CLASS, *FACTORS)
 
 
 def load_network(weights: Weights, device: str) -> Network:
-    return placed(forward, parameters_of(weights.tensors), device)
+    return placed(forward, parameters_of(weights), device)
 
 
 def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
@@ -108,11 +108,11 @@ def by_pattern(stored: Tensors) -> Ratios:
     return Ratios(accumulate(logits.astype(np.float64)), every[:, None])
 
 
-def parameters_of(stored: Tensors) -> Tensors:
-    ratios = by_pattern(stored)
+def parameters_of(weights: Weights) -> Tensors:
+    ratios = by_pattern(weights.tensors)
     knows_group = _knows(FLAG_GROUPS).T
     return {
-        **Technology.among(stored)._asdict(),
+        **Technology.among(weights.tensors)._asdict(),
         "cumulative": ratios.cumulative,
         "log_medians": ratios.log_median()[:, 0],
         "patterns": np.stack([showing(np.arange(PATTERNS), each) for each in knows_group], 1),

@@ -53,7 +53,7 @@ def percentiles_as_selected(weights: Weights, cases: Sequence[Case], seen: Obser
         "era_shares": era_shares(weights.tensors["eras"], seen.year.numpy()),
         **_entries_of(cases, index)._asdict(),
     }
-    pendency = pendency_of(parameters_of(weights.tensors), inputs).first_column()
+    pendency = pendency_of(parameters_of(weights), inputs).first_column()
     percentiles: Floats = pendency.quantiles(np.array(PERCENTILES), seen.window.numpy())
     return percentiles
 
