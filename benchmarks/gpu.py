@@ -50,10 +50,10 @@ def read_filings(path):
     return filings
 
 
-def load(name, selection):
+def load(name, selection, connect=None):
     if name in CLASSIFIERS:
-        return load_model(CLASSIFIER, selection.model_copy(update={"classifier": name}))
-    return load_model(name, selection)
+        return load_model(CLASSIFIER, selection.model_copy(update={"classifier": name}), connect)
+    return load_model(name, selection, connect)
 
 
 def load_reference(name, selection):
@@ -104,15 +104,15 @@ def passes_a_second(run, seconds):
             return passes / spent
 
 
-def rates(name, model, batches, seconds):
+def rates(name, model, selection, batches, seconds):
     """Filings a second. The network's time includes the copies to the device and back."""
 
-    def whole():
+    def whole(model=model):
         for batch in batches:
             answer(name, model, batch)
 
-    with mock.patch.object(model, "network", wraps=model.network) as spy:
-        whole()
+    spy = mock.Mock(wraps=model.network)
+    whole(load(name, selection, lambda *_: spy))
 
     def network():
         for call in spy.call_args_list:
@@ -163,14 +163,14 @@ def main(arguments=None):
         for size in options.batch_sizes
     }
 
-    all_agree = True
+    all_agree, seconds = True, options.seconds
     trained = (n for n in NAMES if n in MODELS or store.find(folder_of(n), root).exists())
     for name in options.models or trained:
         model = load(name, selection)
         agreement = check(name, model, load_reference(name, selection), checked, device)
         all_agree &= agreement.holds
         print(f"\n{name} {agreement}", flush=True)
-        report_speed(name, {n: rates(name, model, timed[n], options.seconds) for n in timed})
+        report_speed(name, {n: rates(name, model, selection, timed[n], seconds) for n in timed})
         if device != CPU:
             print(f"  GPU memory, at most: {torch.cuda.max_memory_reserved(device) >> 20:,} MiB")
             del model

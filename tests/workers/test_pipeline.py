@@ -14,10 +14,12 @@ from hypothesis import strategies as st
 
 import patentstream
 from patentstream import EnrichedFiling, Filing, Rejection
-from patentstream.inference.in_process import InProcessModels
 from patentstream.pipeline import enrich_events
+from patentstream_models.canaries import CANARIES
+from patentstream_models.enrich.batch import Enricher
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.limits import MAX_EVENT_BYTES
+from patentstream_models.registry import load_network
 from tests.support import encoded, examples, filing, to_rounding
 
 
@@ -235,13 +237,13 @@ def test_the_event_id_is_the_hash_of_what_pydantic_writes(models, abstract, clai
 
 @pytest.mark.parametrize("name", ["classifier", "value", "claim_type", "grant_time"])
 def test_a_figure_that_is_not_a_number_is_a_failure_of_its_model(name):
-    models = InProcessModels()
-    model = getattr(models.enricher, name)
-    sound = model.network
-    model.network = lambda inputs: {key: each * np.nan for key, each in sound(inputs).items()}
+    sound = load_network(name)
+
+    def broken(inputs):
+        return {tensor: each * np.nan for tensor, each in sound(inputs).items()}
 
     with pytest.raises(ModelFailureError, match=f"^{name} ") as raised:
-        models.canary()
+        Enricher.load(elsewhere={name: lambda *_: broken}).enrich(CANARIES)
 
     assert raised.value.model == name
 
