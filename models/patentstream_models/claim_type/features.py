@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from patentstream_models.claim_type.lexicon import TYPE_NAMES
+from patentstream_models.claim_type.lexicon import TYPE_NAME_SET
 from patentstream_models.claim_type.network import PADDING
 from patentstream_models.claim_type.opening import Openings
 from patentstream_models.claim_type.plain_text import plain_text
@@ -15,7 +15,7 @@ from patentstream_models.claim_type.variants import Variant
 from patentstream_models.claim_type.word_lists import WordColumn, WordLists
 from patentstream_models.claims.spans import Spans
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import places_within, rows_of
+from patentstream_models.columns.ragged import edges_of, places_within, rows_of
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import IntMatrix, Ints, Keys
 from patentstream_models.text.scanning import keys_of, scan, stem
@@ -27,7 +27,7 @@ UNKNOWN = PADDING + 1
 
 # The names of the types are never read, in any field: an abstract often repeats claim 1, type word
 # and all. "An" would give "apparatus" away too.
-_NOT_READ = frozenset(TYPE_NAMES) | {"a", "an", "the", "said"}
+_NOT_READ = TYPE_NAME_SET | {"a", "an", "the", "said"}
 _ASCII_ONLY = bytes(range(0x80)).ljust(0x100)  # any other letter parts words
 _CHARS_PER_WORD = 10
 _TARGET_WORDS = 8
@@ -86,14 +86,14 @@ def _read(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Run:
 
 
 def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Run:
-    buffer, edges = text.packed()
-    texts = Texts(buffer.translate(_ASCII_ONLY), edges)
+    texts = Texts(
+        text.packed().data.tobytes().translate(_ASCII_ONLY), edges_of(text.end - text.start)
+    )
     key, start, end, found = scan(texts)
     claim, spelling = rows_of(found), Spans(texts.data, start, end)
-    words = WordColumn(spelling.keys())
-    is_read = ~words.is_in(_NOT_READ)
+    is_read = ~WordColumn.of(spelling).is_in(_NOT_READ)
     if hidden:
-        is_read &= ~np.isin(_of_claim(words, claim), _of_claim(hidden.words, hidden.row))
+        is_read &= ~np.isin(_of_claim(spelling, claim), _of_claim(hidden.spellings, hidden.row))
     read = is_read.nonzero()[0]
     counts = np.bincount(claim[read], minlength=len(found))
     sizes, position = np.minimum(counts, limit), places_within(counts)
@@ -102,9 +102,9 @@ def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Ru
     return Run(sizes, claim[kept], position[is_kept], key[kept], spelling.rows(kept))
 
 
-def _of_claim(words: WordColumn, claim: Ints) -> Keys:
+def _of_claim(words: Spans, claim: Ints) -> Keys:
     """Keys that tell a word in one claim from the same word in another."""
-    return words.key ^ claim.view(np.uint64) << np.uint64(32)
+    return words.keys() ^ claim.view(np.uint64) << np.uint64(32)
 
 
 class WordNumbers:

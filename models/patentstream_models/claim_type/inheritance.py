@@ -13,7 +13,6 @@ from patentstream_models.claims.spans import Spans
 from patentstream_models.claims.tree import ClaimTree
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import rows_of
 from patentstream_models.columns.types import Flags, Ints, Keys
 
 _LEAD_CHARS = 600
@@ -40,7 +39,6 @@ class Trace(NamedTuple):
 class _Leads(NamedTuple):
     """What the words before a reference say of the claim's relation to its parent."""
 
-    noun: Keys
     narrows_same_noun: Flags
     narrows_other_product: Flags
     narrows_other_activity: Flags
@@ -50,42 +48,45 @@ class _Leads(NamedTuple):
 
 def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
     """Only an earlier claim can be a parent, so a cycle of references cannot be followed."""
-    rows = len(tree.sizes)
-    rulings, noun, is_read = Rulings.none(rows), np.zeros(rows, np.uint64), np.ones(rows, np.bool_)
+    claims = np.arange(len(tree.sizes))
+    is_child = np.zeros(len(claims), np.bool_)
+    is_child[claims.repeat(tree.sizes)[tree.parent >= 0]] = True
+    roots, children = claims[~is_child], claims[is_child]
 
-    def keep(claims: Ints, openings: Openings, found: Rulings) -> None:
-        noun[claims] = openings.target.last.key[: len(claims)]
-        for column, new in zip(rulings, found, strict=True):
-            column[claims] = new[: len(claims)]
-
-    # 1. Read the claims without a parent, and each different lead of the others.
-    is_read[rows_of(tree.sizes)[tree.parent >= 0]] = False
-    roots, children = is_read.nonzero()[0], (~is_read).nonzero()[0]
+    # 1. Read the claims without a parent, and with them each different lead of the others.
     distinct, place = _distinct(tree.lead.rows(children).head(_LEAD_CHARS))
     texts = Spans(
         bodies.data,
         np.concatenate([bodies.start[roots], distinct.start]),
         np.concatenate([bodies.end[roots], distinct.end]),
     )
-    found = apply_rules(openings := read_openings(texts))
-    keep(roots, openings, found)
-    leads = _read_leads(texts, openings, found, np.arange(len(texts.start)) >= len(roots))
-    lead = np.full(rows, _UNKNOWN)
-    lead[children] = len(roots) + place
+    openings = read_openings(texts)
+    noun, rulings = _noun_keys(openings), apply_rules(openings)
+    leads = _read_leads(texts, openings, rulings, np.arange(len(noun)) >= len(roots))
+    # Where each claim's opening and lead are in those columns.
+    opening, lead = np.full((2, len(claims)), _UNKNOWN)
+    opening[roots], lead[children] = np.arange(len(roots)), len(roots) + place
 
     def trace() -> tuple[Ints, Flags]:
-        return _trace(tree.sizes, tree.parent, is_read, noun, rulings.is_activity, lead, *leads)
+        return _trace(tree.sizes, tree.parent, opening, lead, noun, rulings.is_activity, *leads)
 
     # 2. A child may turn out to have a type of its own. Read it, and the claims that hang on it.
     source, is_by_process = trace()
-    unread = (~is_read & ((source == np.arange(rows)) | (source == _UNKNOWN))).nonzero()[0]
+    unread = claims[is_child & ((source == claims) | (source == _UNKNOWN))]
     if len(unread):
         openings = read_openings(bodies.rows(unread))
-        keep(unread, openings, apply_rules(openings))
-        is_read[unread] = True
+        opening[unread] = len(noun) + np.arange(len(unread))
+        noun = np.concatenate([noun, _noun_keys(openings)])
+        rulings = Rulings(*map(np.concatenate, zip(rulings, apply_rules(openings), strict=True)))
         source, is_by_process = trace()
+
+    rulings = Rulings(*(column[opening] for column in rulings))
     rulings.set_product(is_by_process, PROCESS)
-    return Trace(source, source == np.arange(rows), rulings)
+    return Trace(source, source == claims, rulings)
+
+
+def _noun_keys(openings: Openings) -> Keys:
+    return openings.target.tail(1).keys()
 
 
 def _distinct(texts: Spans) -> tuple[Spans, Ints]:
@@ -99,24 +100,24 @@ def _distinct(texts: Spans) -> tuple[Spans, Ints]:
 def _read_leads(texts: Spans, openings: Openings, rulings: Rulings, is_lead: Flags) -> _Leads:
     target, rest = openings
     is_direct = rest.passes(_LINK.fullmatch, is_lead)
-    is_indirect = is_lead & ~is_direct
-    is_definite = texts.passes(_DEFINITE.match, is_indirect & texts.starts_with(("the", "said")))
-    # As in "A kit comprising the pot of claim 1", and "Use of the pot of claim 1".
-    encloses = rulings.type == USE
-    strings = target.tail(1).rows(is_indirect).strings(), rest.rows(is_indirect).strings()
-    encloses[is_indirect] |= np.fromiter(map(_encloses, *strings), np.bool_)
+    is_definite, encloses = np.zeros((2, len(is_lead)), np.bool_)
+    if len(rows := (is_lead & ~is_direct).nonzero()[0]):
+        lead, noun, link = (each.rows(rows).strings() for each in (texts, target.tail(1), rest))
+        is_definite[rows] = list(map(bool, map(_DEFINITE.match, lead)))
+        encloses[rows] = list(map(_encloses, noun, link))
+        encloses |= rulings.type == USE
 
-    narrows_other = is_direct | (is_definite & ~encloses)
+    narrows_other, is_thing = is_direct | (is_definite & ~encloses), ~rulings.is_activity
     return _Leads(
-        noun=target.last.key,
         narrows_same_noun=is_direct | is_definite | ~encloses,
-        narrows_other_product=narrows_other & ~rulings.is_activity,
+        narrows_other_product=narrows_other & is_thing,
         narrows_other_activity=narrows_other & (rulings.is_activity | (rulings.type == NONE)),
-        made_by=~rulings.is_activity & says_how_it_is_made(openings),
+        made_by=says_how_it_is_made(openings, is_lead & is_thing),
     )
 
 
 def _encloses(noun: str, rest: str) -> bool:
+    """As in "A kit comprising the pot of claim 1"."""
     return f" {noun} " in rest or bool(_ENCLOSES.search(rest))
 
 
@@ -124,11 +125,10 @@ def _encloses(noun: str, rest: str) -> bool:
 def _trace(
     sizes: Ints,
     parents: Ints,
-    is_read: Flags,
+    opening_of: Ints,
+    lead_of: Ints,
     noun: Keys,
     is_activity: Flags,
-    lead_of: Ints,
-    lead_noun: Keys,
     narrows_same_noun: Flags,
     narrows_other_product: Flags,
     narrows_other_activity: Flags,
@@ -144,11 +144,11 @@ def _trace(
         for parent in parents[end - sizes[claim] : end]:
             if parent < 0:
                 continue
-            if source[parent] == _UNKNOWN or not is_read[source[parent]]:
+            if source[parent] == _UNKNOWN or opening_of[source[parent]] == _UNKNOWN:
                 chosen = _UNKNOWN
                 break
             # In "The pump of any preceding claim", the pumps among them are meant.
-            if noun[source[parent]] == lead_noun[lead]:
+            if noun[opening_of[source[parent]]] == noun[lead]:
                 chosen = source[parent]
                 break
             if chosen == claim:
@@ -157,10 +157,10 @@ def _trace(
         if chosen in (claim, _UNKNOWN):
             source[claim] = chosen
             continue
-        of_activity = is_activity[chosen] and not is_by_process[chosen]
+        of_activity = is_activity[opening_of[chosen]] and not is_by_process[chosen]
         if made_by[lead] and of_activity:
             is_by_process[claim] = True
-        elif noun[chosen] == lead_noun[lead]:
+        elif noun[opening_of[chosen]] == noun[lead]:
             source[claim] = chosen if narrows_same_noun[lead] else claim
         elif narrows_other_activity[lead] if of_activity else narrows_other_product[lead]:
             source[claim] = chosen

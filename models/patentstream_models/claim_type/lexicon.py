@@ -2,8 +2,12 @@
 
 from patentstream_models.enrichment.claims import ClaimType
 
+KNOWN_WORDS: set[str] = set()
+"""Every word of the lists below. To the rules, all other words are alike."""
+
 
 def _words(text: str) -> frozenset[str]:
+    KNOWN_WORDS.update(text.split())
     return frozenset(text.split())
 
 
@@ -12,7 +16,7 @@ def _with_plurals(nouns: dict[ClaimType, str]) -> dict[str, ClaimType]:
         form: claim_type
         for claim_type, text in nouns.items()
         for noun in text.split()
-        for form in (noun, _plural(noun))
+        for form in sorted(_words(f"{noun} {_plural(noun)}"))
     }
 
 
@@ -57,6 +61,8 @@ TYPE_WORDS = TYPE_NAMES | _with_plurals(
         "medium": "program programme software",
     }
 )
+TYPE_NAME_SET, TYPE_WORD_SET = frozenset(TYPE_NAMES), frozenset(TYPE_WORDS)
+USE_NOUNS = _words("application")  # "Application of", in translations from Chinese
 
 # These name matter where a word of biology is near: "A host cell", but not "A memory cell".
 BIOLOGICAL_NOUNS = frozenset(
@@ -73,6 +79,7 @@ BIOLOGICAL_NOUNS = frozenset(
 NOT_BIOLOGICAL = _words(
     "flow fuel electrochemical measuring measurement sample power production kit"
 )
+CRYSTALLINE, FORM = _words("crystalline crystal polymorphic"), _words("form")
 BIOLOGY = r"""
     transgen|recombinant|genetic|genom|nucleic|nucleotide|peptide|plasmid|antibod|antigen|chimeric
     |cultivar|pluripotent|mammalian|bacterial|yeast|non.human|\b(?:dna\b|rna\b|genes?\b|host\ cell
@@ -81,7 +88,8 @@ BIOLOGY = r"""
 """
 
 # A medium is named by a phrase: one of the carriers, with one of the qualities before it.
-CARRIERS = _words("medium mediums media medias memory memories storage storages carrier product")
+MEDIA = _words("medium mediums media medias")
+CARRIERS = MEDIA | _words("memory memories storage storages carrier product")
 CARRIER_QUALITIES = _words(
     "readable usable useable accessible transitory nontransitory nontransient program programme "
     "software"
@@ -91,6 +99,10 @@ MEDIUM_WORDS = (
     | CARRIER_QUALITIES
     | _words("non tangible computer machine processor recording device devices")
 )
+# These name a medium only in some wordings.
+GOODS, CODE = _words("article product"), _words("code instructions")
+DEVICES, STORES = _words("device devices"), _words("storage memory")
+CODE_QUALITIES = CARRIER_QUALITIES | _words("computer")
 
 # Without one of these, a claim is to no medium. The parts may stand inside a word.
 COMPUTING_PARTS = (
@@ -104,7 +116,8 @@ COMPUTING_PARTS = (
 )
 COMPUTING_WORDS = _words("stored storing storage code data medium media")
 
-CONJUNCTIONS = _words("and or")
+CONJUNCTIONS, ARTICLES = _words("and or"), _words("a an")
+COMMA, STOPS = _words(","), _words(": ; .")
 
 START_MARKERS = (
     *(
@@ -144,6 +157,8 @@ END_MARKERS = (
         characterised selected represented stored encoded embodied tangibly
     """)
 )
+FIRST_WORD_MARKERS = _words("of according comprising")  # only these can leave a target empty
+SET, AFTER_SET = _words("set"), _words("forth out")
 # An end marker ends nothing inside one of these.
 SET_PHRASES = (
     "internet of things",
@@ -168,7 +183,7 @@ MAKING_NOUNS = _words(
     "manufacturing manufacture production preparation fabrication fabricating producing making "
     "preparing synthesis"
 )
-MAKING_VERBS = ("mak", "manufactur", "produc", "prepar", "fabricat", "form", "synthesi", "synthese")
+MAKING_VERBS = r"mak|manufactur|produc|prepar|fabricat|form|synthes[ie]"
 # "A method of producing an image" makes no article.
 NOT_ARTICLES = _words("""
     audio bitstream call code connection content data database decision document estimate file image

@@ -6,7 +6,7 @@ a column for each word, because numpy is several times faster along a long last 
 
 import numpy as np
 
-from patentstream_models.columns.arrays import Array, library_of
+from patentstream_models.columns.arrays import Array, library_of, relu, transposed
 from patentstream_models.devices import CPU
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
@@ -63,12 +63,12 @@ def encode(parameters: Arrays, words: Array) -> Array:
     claims, places = words.shape
     embedded = parameters["words"][words] + parameters["positions"][:places]
     present = library_of(words).ones_like(embedded[:, :, :1]) * (words != PADDING)[:, :, None]
-    hidden = embedded.reshape(claims * places, -1).T
+    hidden = transposed(embedded.reshape(claims * places, -1))
 
     attended = _dense(parameters, "self_attn.out_proj.", _attention(parameters, hidden, present))
     attended += hidden
     hidden = _norm(parameters, "norm1.", attended)
-    widened = _dense(parameters, "linear1.", hidden).clip(0, np.inf)
+    widened = relu(_dense(parameters, "linear1.", hidden))
     hidden = _norm(parameters, "norm2.", hidden + _dense(parameters, "linear2.", widened))
 
     sums = hidden.reshape(-1, claims, places).swapaxes(0, 1) @ present

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from patentstream_models.claim_type.lexicon import START_MARKERS, TYPE_NAMES, TYPE_WORDS
+from patentstream_models.claim_type.lexicon import START_MARKERS, TYPE_NAME_SET, TYPE_WORD_SET
 from patentstream_models.claim_type.plain_text import plain_text
 from patentstream_models.claim_type.target import split_at_end_marker
 from patentstream_models.claim_type.word_lists import WordLists
@@ -28,7 +28,6 @@ _UP_TO_METHOD = re.compile(
 )
 _WORD = re.compile(r"[^\W_]+")
 _RESTATEMENT = re.compile(r"\b(?:the|said) (?:[\w-]+ ){0,4}?([a-z]+),? compris")
-_TYPE_NAMES, _TYPE_WORDS = tuple(TYPE_NAMES), frozenset(TYPE_WORDS)
 
 
 class Openings(NamedTuple):
@@ -46,7 +45,10 @@ def read_openings(bodies: Spans) -> Openings:
 
 
 def _without_setting(text: Spans) -> Spans:
-    start, rows = text.start.copy(), text.starts_with(_SETTING_STARTS).nonzero()[0]
+    rows = text.starts_with(_SETTING_STARTS).nonzero()[0]
+    if not len(rows):
+        return text
+    start = text.start.copy()
     for row, words in zip(rows.tolist(), text.rows(rows).strings(), strict=True):
         if setting := _SETTING.match(words):
             start[row] += len(setting[0].encode())
@@ -56,12 +58,12 @@ def _without_setting(text: Spans) -> Spans:
 def _up_to_type_word(text: Spans, openings: Openings) -> Openings:
     """Corrects the rows where the markers led to no type word, but one is the noun all the same."""
     target, rest = openings
-    may_have_one = text.contains("method") | target.has(_TYPE_NAMES)
-    rows = (may_have_one & ~target.last.is_in(_TYPE_WORDS)).nonzero()[0]
-    if not len(rows):
+    rows = (~target.last.is_in(TYPE_WORD_SET)).nonzero()[0]
+    if len(rows):
+        rows = rows[text.rows(rows).contains("method") | target.has(TYPE_NAME_SET)[rows]]
+    strings = (each.rows(rows).strings() for each in (text, target.text, rest))
+    if not len(rows) or not any(named := list(map(_named_up_to_type_word, *strings))):
         return openings
-    strings = [each.rows(rows).strings() for each in (text, target.text, rest)]
-    named = list(map(_named_up_to_type_word, *strings))
     rows, named = rows[list(map(bool, named))], list(filter(None, named))
     start = rest.start.copy()
     start[rows] = text.start[rows] + [len(each.encode()) for each in named]
@@ -73,7 +75,7 @@ def _named_up_to_type_word(text: str, target: str, rest: str) -> str:
     if method := _UP_TO_METHOD.match(text):
         return method[0]
     # "A system managing bandwidth, the system comprising"
-    if names := TYPE_NAMES.keys() & target.split():
+    if names := TYPE_NAME_SET.intersection(target.split()):
         noun = restated[1] if (restated := _RESTATEMENT.search(rest)) else ""
         if noun in names:
             return text[: text.index(noun) + len(noun)]

@@ -41,7 +41,7 @@ def plain_text(texts: Spans, without_asides: bool = False) -> Spans:
     """
     unusual = (~texts.is_ascii() | texts.contains("\n", "\r")).nonzero()[0]
     if len(unusual):
-        texts = texts.replaced(unusual, map(_as_if_typed, texts.rows(unusual).strings()))
+        texts = texts.packed().replaced(unusual, map(_as_if_typed, texts.rows(unusual).strings()))
     return Spans.between(*_folded(*texts, without_asides))
 
 

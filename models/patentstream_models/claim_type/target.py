@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from patentstream_models.claim_type import lexicon
-from patentstream_models.claim_type.word_lists import lookup_of
+from patentstream_models.claim_type.word_lists import lexicon_lookup, members
 from patentstream_models.claims.spans import (
     Phrases,
     Spans,
@@ -26,19 +26,19 @@ _MAX_TARGET_WORDS = 24
 _LISTED = {
     (_END_MARKER := 1 << 0): lexicon.END_MARKERS,
     (_MARKER_IN_NAMES := 1 << 1): lexicon.MARKERS_IN_NAMES,
-    (_ENDS_EMPTY_TARGET := 1 << 2): ("of", "according", "comprising"),
-    (_TYPE_NAME := 1 << 3): lexicon.TYPE_NAMES,
-    (_TYPE_WORD := 1 << 4): lexicon.TYPE_WORDS,
+    (_ENDS_EMPTY_TARGET := 1 << 2): lexicon.FIRST_WORD_MARKERS,
+    (_TYPE_NAME := 1 << 3): lexicon.TYPE_NAME_SET,
+    (_TYPE_WORD := 1 << 4): lexicon.TYPE_WORD_SET,
     (_CARRIER := 1 << 5): lexicon.CARRIERS,
-    (_METHOD := 1 << 6): ("method",),
+    (_METHOD := 1 << 6): frozenset({"method"}),
     (_CONJUNCTION := 1 << 7): lexicon.CONJUNCTIONS,
-    (_ARTICLE := 1 << 8): ("a", "an"),
+    (_ARTICLE := 1 << 8): lexicon.ARTICLES,
     (_AFTER_PARTICIPLE := 1 << 9): lexicon.AFTER_PARTICIPLE,
     (_NOT_PARTICIPLE := 1 << 10): lexicon.NOT_PARTICIPLES,
-    (_SET := 1 << 11): ("set",),
-    (_AFTER_SET := 1 << 12): ("forth", "out"),
-    (_COMMA := 1 << 13): (",",),
-    (_STOP := 1 << 14): (":", ";", "."),
+    (_SET := 1 << 11): lexicon.SET,
+    (_AFTER_SET := 1 << 12): lexicon.AFTER_SET,
+    (_COMMA := 1 << 13): lexicon.COMMA,
+    (_STOP := 1 << 14): lexicon.STOPS,
 }
 # These are told by a word's spelling.
 _ADVERB, _ING_FORM, _PARTICIPLE, _NUMERAL = 1 << 15, 1 << 16, 1 << 17, 1 << 18
@@ -63,11 +63,9 @@ def split_at_end_marker(text: Spans) -> tuple[Spans, Spans]:
 
 @cache
 def _bits_table() -> tuple[Slots, Keys, Ints]:
-    """The bits of each listed word, and last those of any other."""
-    words = sorted(set().union(*_LISTED.values()))
-    bits = [sum(bit for bit, listed in _LISTED.items() if word in listed) for word in words]
-    lookup = lookup_of(words)
-    return lookup.slots, lookup.keys, np.array([*bits, 0], np.int64)
+    """The lexicon's hash table, and the bits for each number of a word."""
+    bits = np.sum([bit * members(words) for bit, words in _LISTED.items()], 0, np.int64)
+    return lexicon_lookup().slots, lexicon_lookup().keys, bits
 
 
 @kernel_helper
@@ -140,7 +138,9 @@ def _next_token(data: Bytes, at: int, end: int, set_phrases: Phrases) -> tuple[i
         if ends_sentence or data[at] in _MARKS:
             return at, at + 1
         at += 1
-    for phrase in range(len(set_phrases)):
+    for phrase in range(len(set_phrases) if at < end else 0):
+        if set_phrases[phrase, 0] != data[at]:
+            continue
         to = at + agreeing(data, at, end, set_phrases, phrase)
         if not set_phrases[phrase, to - at] and (
             to == end or not (_IS_ALPHANUMERIC[data[to]] or data[to] == _UNDERSCORE)

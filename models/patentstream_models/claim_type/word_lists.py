@@ -1,75 +1,73 @@
-"""Short texts as lists of words, and what the rules ask of those. A word is known by its key."""
+"""Short texts as lists of words, and what the rules ask of those."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.claims.spans import Spans
+from patentstream_models.claim_type.lexicon import KNOWN_WORDS
+from patentstream_models.claims.spans import Spans, key_of
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import edges_of, rows_of
-from patentstream_models.columns.types import Bytes, Flags, Ints, Keys
+from patentstream_models.columns.lookup import Lookup, Slots, slot_of
+from patentstream_models.columns.types import Bytes, Flags, IntMatrix, Ints, Keys
 
-WordSet = frozenset[str] | tuple[str, ...]
+NUMBERS = {word: number for number, word in enumerate(sorted(KNOWN_WORDS))}
+"""A word's place in the lexicon."""
+OTHER_WORD, NO_WORD = -1, -2
 
 NOT_SPACE = np.arange(256) != ord(" ")
 WORD_CHARACTERS = np.array(
-    [byte >= 0x80 or chr(byte).isalnum() or byte == 95 for byte in range(256)]
+    [byte >= 0x80 or chr(byte).isalnum() or chr(byte) == "_" for byte in range(256)]
 )
 """The bytes of plain text that a regular expression takes for part of a word."""
 
+_LAST_WORDS = 3
+
 
 class WordColumn(NamedTuple):
-    key: Keys
-    """0 where there is no word."""
+    number: Ints
 
-    def is_in(self, words: WordSet) -> Flags:
-        return self.places_in(words) >= 0
+    @classmethod
+    def of(cls, spellings: Spans) -> "WordColumn":
+        return cls(lexicon_lookup().places(spellings.keys()))
+
+    def is_in(self, words: frozenset[str]) -> Flags:
+        """Takes a set from the lexicon, which has all the words that can be told apart."""
+        return members(words)[self.number]
 
     def equals(self, word: str) -> Flags:
-        is_equal: Flags = self.key == _lookup((word,)).keys[0]
+        is_equal: Flags = self.number == NUMBERS[word]
         return is_equal
-
-    def places_in(self, words: WordSet) -> Ints:
-        """-1 for any other word."""
-        return _lookup(words).places(self.key)
 
 
 class WordLists:
     def __init__(self, text: Spans, word_bytes: Flags = NOT_SPACE) -> None:
+        lookup = lexicon_lookup()
+        of_word, of_row = _split(*text, word_bytes, lookup.slots, lookup.keys)
         self.text = text
-        start, end, self.sizes = _split(*text, word_bytes)
-        self.spellings = Spans(text.data, start, end)
-        self.words = WordColumn(self.spellings.keys())
-        """Those of all rows, end to end."""
-        self.row = rows_of(self.sizes)
-        self._edges = edges_of(self.sizes)
-        self._keys_or_none = np.concatenate([self.words.key, np.zeros(1, np.uint64)])
-
-    @cached_property
-    def first(self) -> WordColumn:
-        return self._at(self._edges[:-1], self.sizes > 0)
-
-    @cached_property
-    def last(self) -> WordColumn:
-        return self.from_end(1)
-
-    def from_end(self, place: int) -> WordColumn:
-        """The last word is at place 1."""
-        return self._at(self._edges[1:] - place, self.sizes >= place)
+        self.row, self._start, self._end, numbers = of_word
+        self.words = WordColumn(numbers)
+        """Those of all rows, end to end. `row` says whose each is."""
+        self.sizes, self._stop, *chosen = of_row
+        self.first, self.last, self.second_last, self.third_last = map(WordColumn, chosen)
 
     @cached_property
     def following(self) -> WordColumn:
         """For each word, the next one in its row."""
-        place = np.arange(1, len(self.row) + 1)
-        return self._at(place, place < self._edges[1:][self.row])
+        following = np.empty_like(self.row)
+        following[:-1] = self.words.number[1:]
+        following[self._stop[self.sizes > 0] - 1] = NO_WORD
+        return WordColumn(following)
+
+    @property
+    def spellings(self) -> Spans:
+        return Spans(self.text.data, self._start, self._end)
 
     def tail(self, words: int) -> Spans:
         """The text of each row's last words."""
         start, is_longer = self.text.start.copy(), self.sizes > words
-        start[is_longer] = self.spellings.start[self._edges[1:][is_longer] - words]
+        start[is_longer] = self._start[self._stop[is_longer] - words]
         return Spans(self.text.data, start, self.text.end)
 
     def any(self, of_word: Flags) -> Flags:
@@ -78,37 +76,56 @@ class WordLists:
         found[self.row[of_word]] = True
         return found
 
-    def has(self, words: WordSet) -> Flags:
+    def has(self, words: frozenset[str]) -> Flags:
         return self.any(self.words.is_in(words))
 
-    def has_only(self, words: WordSet) -> Flags:
+    def has_only(self, words: frozenset[str]) -> Flags:
         return ~self.any(~self.words.is_in(words))
 
-    def _at(self, places: Ints, exists: Flags) -> WordColumn:
-        return WordColumn(self._keys_or_none[np.where(exists, places, -1)])
+
+@cache
+def lexicon_lookup() -> Lookup:
+    return Lookup(Spans.of(NUMBERS).keys())
 
 
-def lookup_of(words: Collection[str]) -> Lookup:
-    return Lookup(Spans.of(words).keys())
+@cache
+def members(words: frozenset[str]) -> Flags:
+    return by_word(dict.fromkeys(words, 1), otherwise=0) > 0
 
 
-_lookup = cache(lookup_of)
+def by_word(values: Mapping[str, int], otherwise: int) -> Ints:
+    """A table to index with the numbers of words. NO_WORD and OTHER_WORD fall on its end."""
+    table = np.full(len(NUMBERS) + 2, otherwise)
+    table[[NUMBERS[word] for word in values]] = list(values.values())
+    return table
 
 
 @kernel
-def _split(data: Bytes, start: Ints, end: Ints, word_bytes: Flags) -> tuple[Ints, Ints, Ints]:
-    """Where each run of `word_bytes` starts and ends, and how many each row has."""
-    most = (end.sum() - start.sum() + len(start)) // 2
-    starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
-    sizes, words = np.zeros(len(start), np.int64), 0
+def _split(
+    data: Bytes, start: Ints, end: Ints, word_bytes: Flags, slots: Slots, keys: Keys
+) -> tuple[IntMatrix, IntMatrix]:
+    """Finds the runs of `word_bytes`.
+
+    For each word: its row, start, end and number. For each row: how many words it has, where they
+    stop, and the numbers of the first word and of the last three, from the end.
+    """
+    of_word = np.empty((4, (end.sum() - start.sum() + len(start)) // 2), np.int64)
+    of_row, words = np.full((3 + _LAST_WORDS, len(start)), NO_WORD, np.int64), 0
     for row in range(len(start)):
-        at = start[row]
+        at, before = start[row], words
         while at < end[row]:
             first = at
             while at < end[row] and word_bytes[data[np.uint64(at)]]:
                 at += 1
             if at > first:
-                starts[words], ends[words], words = first, at, words + 1
-                sizes[row] += 1
+                of_word[0, words], of_word[1, words], of_word[2, words] = row, first, at
+                of_word[3, words] = slots[slot_of(slots, keys, key_of(data, first, at))]
+                words += 1
             at += 1
-    return starts[:words], ends[:words], sizes
+        of_row[0, row], of_row[1, row] = words - before, words
+        for place in range(min(_LAST_WORDS, words - before)):
+            of_row[2, row], of_row[3 + place, row] = (
+                of_word[3, before],
+                of_word[3, words - 1 - place],
+            )
+    return of_word[:, :words].copy(), of_row

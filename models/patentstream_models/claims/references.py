@@ -24,11 +24,11 @@ _NUMBERS = re.compile(
 _SPAN = re.compile(rf"(\d+)(?:\s*+{_THROUGH}\s*+(?:claims?\s*+)?(\d+))?")
 _FOLLOW_UP = re.compile(r"[\s,]*+(?:where|further|characteri|in\s++which|comprising|\.?$)")
 _PLAIN_LEAD_INS = (" of ", " to ", " in ")
-_PLAIN_OPENINGS = tuple(f"{words}claim " for words in (*_PLAIN_LEAD_INS, " as claimed in "))
+_PLAIN_OPENINGS = tuple(f"{words}claim " for words in (*_PLAIN_LEAD_INS, " by ", " as claimed in "))
 # What may follow the number in a plain reference. None of it continues a list or names a unit.
 _PLAIN_SEQUELS = (
     "where|further|compris|characteri|in which|the |said |including|having|with|which|also"
-    "|additionally|or a |and a "
+    "|additionally|configured|storing|for |or a |and a |and further"
 )
 _PLAIN_ENDINGS = (
     *(f"{comma} {words}" for words in _PLAIN_SEQUELS.split("|") for comma in (",", "")),
@@ -144,8 +144,7 @@ def find_references(text: str, own_number: int) -> list[Reference]:
 
 def lack_their_number(bodies: Spans, where: Flags) -> Flags:
     """Like "The pot of claim , wherein", which a lost cross-reference field leaves."""
-    mentions_claim = where.copy()
-    mentions_claim[where] = bodies.rows(where).contains("claim")
+    mentions_claim = where & bodies.contains("claim")
     return bodies.passes(lambda body: _WITHOUT_NUMBER.match(body.lower()), mentions_claim)
 
 

@@ -42,33 +42,35 @@ class Spans(NamedTuple):
         return Spans(self.data, self.start[chosen], self.end[chosen])
 
     def strings(self) -> list[str]:
-        buffer = self.data.data
         spans = zip(self.start.tolist(), self.end.tolist(), strict=True)
-        return [str(buffer[start:end], "utf-8") for start, end in spans]
+        buffer = self.data.data
+        return [buffer[start:end].tobytes().decode() for start, end in spans]
 
     def keys(self) -> Keys:
         """A hash of each string. Case matters."""
         return _keys(*self)
 
-    def packed(self) -> Texts:
-        """Copies the strings into a buffer that holds nothing else."""
+    def packed(self) -> "Spans":
+        """Copies the strings, end to end, into a buffer that holds nothing else."""
         edges = edges_of(self.end - self.start)
-        return Texts(_packed(self.data, self.start, edges).tobytes(), edges)
+        return Spans.between(_packed(self.data, self.start, edges), edges)
 
     def replaced(self, rows: Ints, strings: Iterable[str]) -> "Spans":
+        """This copies the whole buffer, unless there are no rows."""
         if not len(rows):
             return self
-        old, new = self.packed(), Spans.of(strings)
-        start, end = old.edges[:-1].copy(), old.edges[1:].copy()
-        start[rows], end[rows] = new.start + len(old.buffer), new.end + len(old.buffer)
-        return Spans(np.concatenate([old.data, new.data]), start, end)
+        new, start, end = Spans.of(strings), self.start.copy(), self.end.copy()
+        start[rows], end[rows] = new.start + len(self.data), new.end + len(self.data)
+        return Spans(np.concatenate([self.data, new.data]), start, end)
 
     def starting_at(self, places: Ints) -> "Spans":
         """A place in the buffer that lies outside its span counts as the nearer end."""
         return Spans(self.data, np.minimum(np.maximum(places, self.start), self.end), self.end)
 
     def head(self, characters: int | Ints) -> "Spans":
-        return Spans(self.data, self.start, _head(*self, np.zeros_like(self.start) + characters))
+        return Spans(
+            self.data, self.start, _head(*self, np.zeros(len(self.end), np.int64) + characters)
+        )
 
     def without_prefix(self, phrases: tuple[str, ...]) -> "Spans":
         """Takes off the first of the phrases that fits, as `starts_with` has it."""
@@ -93,13 +95,16 @@ class Spans(NamedTuple):
     def is_ascii(self) -> Flags:
         return _is_ascii(*self)
 
-    def passes(self, test: Callable[[str], object], where: Flags) -> Flags:
+    def passes(
+        self, test: Callable[[str], object], where: Flags, starts: tuple[str, ...] = ()
+    ) -> Flags:
         """Applies a test, such as a pattern's `match`, to the chosen rows. The others fail.
 
-        This makes a string of each, so `where` should rule out most rows.
+        It makes a string of each, so most should be ruled out: by `where`, or because they start
+        with none of the phrases in `starts`.
         """
-        passed = where.copy()
-        if len(rows := where.nonzero()[0]):
+        passed = where & self.starts_with(starts) if starts else where.copy()
+        if len(rows := passed.nonzero()[0]):
             passed[rows] = list(map(bool, map(test, self.rows(rows).strings())))
         return passed
 
@@ -192,9 +197,13 @@ def _leading_number(data: Bytes, start: Ints, end: Ints, most_digits: int) -> tu
 def _after_prefix(data: Bytes, start: Ints, end: Ints, phrases: Phrases) -> Ints:
     after = start.copy()
     for row in range(len(start)):
+        at, stop = start[row], end[row]
+        first = lower_case(data[at]) if at < stop else 0
         for phrase in range(len(phrases)):
-            size = agreeing(data, start[row], end[row], phrases, phrase)
-            is_at_end = start[row] + size == end[row] and phrases[phrase, size] == _SPACE
+            if phrases[phrase, 0] != first:
+                continue
+            size = agreeing(data, at, stop, phrases, phrase)
+            is_at_end = at + size == stop and phrases[phrase, size] == _SPACE
             if not phrases[phrase, size + is_at_end]:
                 after[row] += size
                 break
