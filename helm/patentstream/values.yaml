@@ -64,7 +64,7 @@ triton:
   models: {claimName: "", subPath: ""}
   # The size of /dev/shm, through which Triton passes tensors. What is used counts as memory.
   sharedMemory: 512Mi
-  # Laid over the defaults: 2 cores, and 3Gi with a limit of 6Gi, or 8Gi and 12Gi with a GPU.
+  # Laid over the defaults, which follow from the values above: see Sizing in docs/deployment.md.
   resources: {}
   # Such as nvidia, where that is not the nodes' default runtime.
   runtimeClassName: ""

@@ -89,10 +89,28 @@ def test_resources_and_tolerations_that_are_given_hold_with_a_gpu_too():
 
     for name in "triton", "shadow":
         assert container(objects, name)["resources"] == {
-            "requests": {"cpu": "2", "memory": "8Gi"},
+            "requests": {"cpu": "2", "memory": "8192Mi"},
             "limits": {"memory": "32Gi", "nvidia.com/gpu": 1},
         }
         assert [t["key"] for t in pod(objects, name)["tolerations"]] == ["pool", "nvidia.com/gpu"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cores", "request_mib", "limit_mib"),
+    [
+        ("triton.networks=none", 2, 512, 1536),
+        ("triton.enrichInstances=4", 5, 2048, 4608),
+        ("triton.networks=all", 2, 1536, 3584),
+        ("settings.classifier=accurate", 2, 1536, 3584),
+    ],
+)
+def test_tritons_resources_follow_from_what_it_runs(change, cores, request_mib, limit_mib):
+    objects = render("triton.gpus=0", change)
+
+    assert container(objects, "triton")["resources"] == {
+        "requests": {"cpu": str(cores), "memory": f"{request_mib}Mi"},
+        "limits": {"memory": f"{limit_mib}Mi"},
+    }
 
 
 def test_the_placement_of_the_networks_reaches_each_triton(everything):

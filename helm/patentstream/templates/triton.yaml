@@ -26,11 +26,19 @@
 {{- end }}
 {{- /* A worker's deadline for one call. */}}
 {{- $deadline := mulf $values.settings.model_timeout_seconds 3 | addf 15 | ceil | int }}
-{{- $requests := dict "cpu" "2" "memory" "3Gi" }}
-{{- $limits := dict "memory" "6Gi" }}
+{{- /* Memory in MiB, from the measurements in docs/deployment.md. Only `fast` on a CPU has no torch. */}}
+{{- $instances := int $triton.enrichInstances }}
+{{- $memory := and (eq $kind "fast") (not $triton.gpus) | ternary 512 1536 | mul $instances }}
 {{- if $triton.gpus }}
-{{- $_ := set $requests "memory" "8Gi" }}
-{{- $limits = dict "memory" "12Gi" "nvidia.com/gpu" (int $triton.gpus) }}
+{{- $memory = add $memory 6656 }}
+{{- else if not (has $triton.networks (list "" "none")) }}
+{{- $memory = add $memory 1024 }}
+{{- end }}
+{{- $requests := dict "cpu" (add1 $instances | toString) "memory" (printf "%dMi" $memory) }}
+{{- /* Room for a rollout, which holds old and new models at once, and for shared memory. */}}
+{{- $limits := dict "memory" (mul $memory 2 | add 512 | printf "%dMi") }}
+{{- if $triton.gpus }}
+{{- $_ := set $limits "nvidia.com/gpu" (int $triton.gpus) }}
 {{- end }}
 {{- $resources := mergeOverwrite (dict "requests" $requests "limits" $limits) ($triton.resources | default dict) }}
 ---
