@@ -6,6 +6,7 @@ import sys
 import psutil
 import pytest
 
+from patentstream.errors import UnavailableError
 from patentstream.inference.connecting import connect_models
 from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
@@ -44,6 +45,31 @@ def test_a_fault_in_a_kernel_costs_only_its_filing(monkeypatch, capfd, fault, re
     assert after == before
     assert reason in bad.reason
     assert "confidential" not in bad.reason + capfd.readouterr().err
+
+
+LASTING_GPU_FAULT = """
+from patentstream_models.value.serve import Valuer
+
+predict, titles = Valuer.predict, set()
+
+def poisoned(self, table, classes):
+    titles.update(table["title"])
+    if "Poison" in titles:
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+    return predict(self, table, classes)
+
+Valuer.predict = poisoned
+"""
+
+
+def test_a_cuda_error_blames_no_filing_and_does_not_outlast_its_call(plant):
+    plant(LASTING_GPU_FAULT)
+    models = connect()
+
+    with pytest.raises(UnavailableError, match=r"value raised RuntimeError.* on the GPU"):
+        enrich_events([GOOD, encoded(filing(title="Poison"))], models)
+
+    assert isinstance(models.enrich([GOOD]).results[0], Event)
 
 
 SLOW_MODELS = """

@@ -1,8 +1,8 @@
 """Triton's inference request and response, without copies of their tensors.
 
-protobuf would copy a batch several times in each direction, which adds a third to the cost of a
-call. So the generated classes handle the small fields, and the tensors' bytes are framed here as
-length-delimited fields. See https://protobuf.dev/programming-guides/encoding/.
+protobuf would copy a batch several times in each direction, which adds a third to the worker's cost
+of a call. So the generated classes handle the small fields, and the tensors' bytes are framed here
+as length-delimited fields. See https://protobuf.dev/programming-guides/encoding/.
 """
 
 import numpy as np
