@@ -72,7 +72,7 @@ class _Input(BaseModel):
     def _drop_blanks(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             raise ValueError("a filing should be a JSON object")
-        known = {}
+        known: dict[str, Any] = {}
         for name, value in fields.items():
             if isinstance(value, str):
                 if value and not value.isspace():

@@ -101,7 +101,7 @@ class Counts:
     def add(self, readings: DoubleMatrix) -> None:
         def known(group: str, name: str) -> Doubles:
             values: Doubles = readings[:, _PLACES[group, name]]
-            return values[~np.isnan(values)]
+            return values.compress(~np.isnan(values))
 
         self.filings += len(known(self._model, "answered"))
         for field in self.missing:

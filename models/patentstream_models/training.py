@@ -2,15 +2,16 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import NamedTuple
-
-import torch
+from typing import TYPE_CHECKING, NamedTuple
 
 from patentstream_models.devices import to_host
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import Filing, TrainingRow
 from patentstream_models.networks import Tensors
 from patentstream_models.store import Weights
+
+if TYPE_CHECKING:  # evaluation imports this module too, and works without torch
+    import torch
 
 Sources = Sequence[Iterable[TrainingRow]]
 """The rows of each training file. Each can be read once."""
@@ -27,7 +28,7 @@ class Trained(NamedTuple):
     metrics: dict[str, float]
 
 
-def arrays_of(tensors: Mapping[str, torch.Tensor]) -> Tensors:
+def arrays_of(tensors: Mapping[str, "torch.Tensor"]) -> Tensors:
     """A module's `state_dict` as it is stored and served."""
     return {name: to_host(each.detach()).copy() for name, each in tensors.items()}
 
@@ -52,13 +53,14 @@ def require_split(training: Sized, validation: Sized, what: str) -> None:
 
 
 def optimise(
-    optimisers: Sequence[torch.optim.Optimizer],
-    next_loss: Callable[[], torch.Tensor],
+    optimisers: Sequence["torch.optim.Optimizer"],
+    next_loss: Callable[[], "torch.Tensor"],
     steps: int,
     track: Track,
     warm_up: float = 0.0,
 ) -> None:
     """Gradient descent. Learning rates rise over the `warm_up` share of steps, and fall to zero."""
+    import torch
 
     def rate(step: int) -> float:
         return min((step + 1) / (warm_up * steps + 1), 1 - step / steps)

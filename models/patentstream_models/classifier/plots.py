@@ -7,8 +7,8 @@ import numpy as np
 
 from patentstream_models.classifier.faithfulness import DELETED
 from patentstream_models.classifier.scores import Result, confusion, reliability
+from patentstream_models.columns.types import Floats
 from patentstream_models.cpc import SECTION_LABELS
-from patentstream_models.text.words import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,7 +14,7 @@ from patentstream_models.classifier.labels import SUBCLASS_LABELS
 from patentstream_models.classifier.network import Reader, Uncalibrated, best_against_rest
 from patentstream_models.classifier.screen import VERDICTS, Judgement, Screen, Verdict
 from patentstream_models.columns.arrays import sigmoid, softmax
-from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Same
+from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Objects, Same
 from patentstream_models.columns.ragged import edges_of, largest, ranges, rows_of
 from patentstream_models.columns.types import Doubles, FloatMatrix, Floats, Ints
 from patentstream_models.cpc import SECTION_LABELS
@@ -71,7 +71,7 @@ class Classifier:
         ranking = self._rank(outputs["logits"], judgement, scale, threshold)
         relevance = reading.relevance(outputs) * scale.repeat(words.distinct.sizes)
         _, best, probability, answered = ranking.predicted
-        columns = {
+        columns: Objects = {
             "section": {
                 "code": _SECTION_CODES[ranking.section],
                 "label": _SECTION_NAMES[ranking.section],

@@ -81,14 +81,15 @@ def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callabl
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(_numba_type(each.annotation) for each in parameters)
     # The setting is read when a function is decorated. Other users of Numba get theirs back.
-    theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder() / _fingerprint(function))
+    config: Any = numba.config
+    theirs = config.CACHE_DIR
+    config.CACHE_DIR = str(_cache_folder() / _fingerprint(function))
     try:
         compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(
             function
         )
     finally:
-        numba.config.CACHE_DIR = theirs
+        config.CACHE_DIR = theirs
     with event.install_listener("numba:compile", _announcer()):
         compiled.compile(signature)
     compiled.disable_compile()
@@ -106,7 +107,7 @@ def _numba_type(annotation: Any) -> Any:
     import numba
 
     if annotation in (int, float, bool):
-        return numba.typeof(annotation())
+        return numba.from_dtype(np.dtype(annotation))
     array, dimensions = (
         get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
     )

@@ -57,7 +57,7 @@ class AccurateReader:
             of_pieces = words.distinct.totals(pieces.word, outputs["piece_relevance"])
             return of_pieces + terms.relevance(outputs)
 
-        tensors = {
+        tensors: Tensors = {
             "piece": pieces.token,
             "piece_weight": pieces.weight,
             "piece_sizes": pieces.sizes,

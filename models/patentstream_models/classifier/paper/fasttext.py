@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from patentstream_models.columns.types import Floats
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.extras import require_extra
-from patentstream_models.text.words import Floats
 
 
 def read_vectors(path: Path, words: list[str]) -> Floats:

@@ -14,7 +14,7 @@ from patentstream.cli.options import MODELS, files_argument, json_option, with_s
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.classifier.kinds import DEFAULT_ENCODER, ClassifierName, folder_of
-from patentstream_models.extras import require_extra
+from patentstream_models.extras import require_extra, require_torch
 
 if TYPE_CHECKING:
     from patentstream_models.classifier.corpus import Corpus
@@ -54,6 +54,7 @@ def train(
 
     The first file should look like your stream and list the main code first.
     """
+    require_torch("train", "Training")
     from patentstream_models.classifier.corpus import collect
     from patentstream_models.classifier.loading import uncalibrated
     from patentstream_models.classifier.scheme import read_scheme
@@ -131,7 +132,6 @@ def evaluate(
     explained: int,
 ) -> None:
     """Score a classifier against each filing's first code, and test its explanations."""
-    from patentstream_models.classifier.corpus import held_out_of
     from patentstream_models.classifier.evaluate import add_climate, evaluate
     from patentstream_models.classifier.loading import load_classifier
 
@@ -141,6 +141,8 @@ def evaluate(
     tally, track = Tally(), partial(with_progress, label="Scoring")
     report = evaluate(classifier, tally.rows(files), explained, track)
     if climate_sample:
+        from patentstream_models.classifier.corpus import held_out_of
+
         add_climate(report, classifier, held_out_of(tally.rows([climate_sample])), track)
     show(report, as_json, plots)
     tally.finish("read")

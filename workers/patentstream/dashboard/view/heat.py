@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.enrichment.classification import Word
-from patentstream_models.text.scanning import LETTER
-from patentstream_models.text.words import stem
+from patentstream_models.text.scanning import LETTER, stem
 
 SHADES = 5
 _LETTERS = re.compile(f"(?:{LETTER.pattern})+")
