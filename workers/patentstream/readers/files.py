@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from patentstream.errors import InvalidInputError
-from patentstream.pipeline import F, Rejection, parse_as
+from patentstream_models.enrich.parsing import F, parse_as
+from patentstream_models.enrich.results import Rejection
 from patentstream.readers.items import Found, Hints, Note, Records, UnrecognisedError
 from patentstream.readers.unpacking import (
     MAX_ARCHIVE_DEPTH,

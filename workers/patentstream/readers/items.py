@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple
 
 from patentstream.errors import InvalidInputError
-from patentstream.pipeline import F
+from patentstream_models.enrich.parsing import F
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
