@@ -6,10 +6,11 @@ from datetime import date
 import numpy as np
 import torch
 
+from patentstream_models.grant_time.as_selected import percentiles_as_selected
 from patentstream_models.grant_time.cases import GRANTED_ROWS, Case, Status
 from patentstream_models.grant_time.observations import observe
 from patentstream_models.grant_time.population import Levels, known_before
-from patentstream_models.grant_time.scores import percentiles_as_selected, scores
+from patentstream_models.grant_time.scores import scores
 from patentstream_models.grant_time.train import fit, subset
 from patentstream_models.report import Row
 from patentstream_models.training import MIN_TRAINING_ROWS, Track, require_rows

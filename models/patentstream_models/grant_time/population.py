@@ -57,7 +57,8 @@ def _sector_of(subclass: str) -> int:
 
 def years_of(days: Days) -> Floats:
     """The middle of each day's month."""
-    return 1970 + (days.astype("datetime64[M]").astype(np.float64) + 0.5) / 12
+    years: Floats = 1970 + np.add(days.astype("datetime64[M]").view(np.int64), 0.5) / 12
+    return years
 
 
 class Population:

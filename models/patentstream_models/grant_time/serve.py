@@ -1,17 +1,18 @@
 """Estimates the grant time of a batch of filings."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from patentstream_models.classes import Classes
 from patentstream_models.columns.nested import Choices, Lists
-from patentstream_models.columns.types import Days, Flags, Ints
+from patentstream_models.columns.types import Days, Flags
 from patentstream_models.devices import CPU
 from patentstream_models.effects import strongest_first
 from patentstream_models.filing import why_not_us_utility_of
 from patentstream_models.grant_time.distribution import PERCENTILES
-from patentstream_models.grant_time.features import Dates, technology_of
+from patentstream_models.grant_time.features import Dates, days_between, technology_of
 from patentstream_models.grant_time.flags import PARENT_TYPES, Parents, patterns_of
 from patentstream_models.grant_time.network import DRIVERS, load_network
 from patentstream_models.grant_time.population import (
@@ -34,7 +35,8 @@ _MIN_SHARE_STILL_PENDING = 0.001
 _MIN_DRIVER_DAYS = 7
 _MAX_DAYS = 1_000_000
 _DRIVERS = Choices([*DRIVERS, "national_stage_date"])
-_ANY_DAY, _NO_DAY = np.datetime64("2000-01-01"), np.datetime64("NaT", "D")
+_ANY_DAY = np.datetime64("2000-01-01")  # keeps the row of an undated filing finite
+_NO_DAY = np.datetime64("NaT", "D")
 
 _EARLY_PUBLICATION = "publication_date is before filing_date, and was passed over"
 _EARLY_ENTRY = "national_stage_date is before filing_date, which was taken as the day of entry"
@@ -56,18 +58,20 @@ class GrantTimer:
         dates, parents = Dates.of(table), Parents(table)
         published = table.days("publication_date")
         is_undated, has_entry_date = np.isnat(dates.filed), ~np.isnat(dates.national_stage)
-        filed, entered = (
-            np.where(is_undated, _ANY_DAY, day) for day in (dates.filed, dates.entered)
+        filed = np.where(is_undated, _ANY_DAY, dates.filed)
+        entered = np.where(is_undated, _ANY_DAY, dates.entered)
+        years, before_entry = years_of(entered), days_between(filed, entered)[:, None]
+        outputs = self.network(
+            {
+                "pattern": patterns_of(table, parents, has_entry_date),
+                "levels": np.stack(self._population.log_levels(sector_shares(classes), years), 1),
+                "era_shares": era_shares(self._eras, years),
+                **self._index.encode(technology_of(table, classes))._asdict(),
+                # An application that was published as such had not been granted by then.
+                "waited": np.fmax(days_between(entered, published), 0),
+                "horizons": _HORIZON_YEARS * YEAR_DAYS - before_entry,
+            }
         )
-        before_entry = (entered - filed).view(np.int64)[:, None]
-        # An application that was published as such had not been granted by then.
-        waited = (np.where(published > entered, published, entered) - entered).astype(np.float64)
-
-        inputs = self.inputs(
-            table, classes, patterns_of(table, parents, has_entry_date), years_of(entered)
-        )
-        horizons = _HORIZON_YEARS * YEAR_DAYS - before_entry
-        outputs = self.network(inputs | {"waited": waited, "horizons": horizons})
         columns = _columns(outputs, filed, before_entry)
         columns["pending_on"] = np.where(published >= filed, published, _NO_DAY)
 
@@ -86,39 +90,26 @@ class GrantTimer:
         readings = {"median_years": columns["median_days"] / YEAR_DAYS}
         return Part(answered, columns, warnings | refusals, readings)
 
-    def inputs(self, table: Table, classes: Classes, patterns: Ints, years: Floats) -> Tensors:
-        """What the distribution depends on. `years` says when each case entered the office."""
-        return {
-            "pattern": patterns,
-            "levels": np.stack(self._population.log_levels(sector_shares(classes), years), 1),
-            "era_shares": era_shares(self._eras, years),
-            **self._index.encode(technology_of(table, classes))._asdict(),
-        }
 
-
-def _columns(outputs: Tensors, filed: Days, before_entry: Ints) -> Tensors:
+def _columns(outputs: Tensors, filed: Days, before_entry: Floats) -> dict[str, Any]:
     days, chances = outputs["days"], outputs["chances"].round(4)
     # Whole days cannot be NaN, so broken weights show in the chances, which the writer refuses.
-    if not days.max(initial=0) < _MAX_DAYS:
+    if not days.max() < _MAX_DAYS:
         chances[~(days < _MAX_DAYS).all(1)] = np.nan
         days = np.fmin(days, _MAX_DAYS)
     percentiles, without = days[:, : len(PERCENTILES)], days[:, len(PERCENTILES) :]
     p10, median, p90 = (percentiles + before_entry).round().astype(np.int64).T
     effects = np.hstack([percentiles[:, 1:2] - without, before_entry]).round().astype(np.int64)
-    filings, horizons = chances.shape
-    within = {
-        "years": _HORIZON_YEARS[None].repeat(filings, 0).ravel(),
-        "probability": chances.ravel(),
-    }
+    is_driver = abs(effects) >= _MIN_DRIVER_DAYS
+    years = _HORIZON_YEARS[None].repeat(len(chances), 0)
+    within = {"years": years.ravel(), "probability": chances.ravel()}
     return {
         "p10_days": p10,
         "median_days": median,
         "p90_days": p90,
         "expected_date": filed + median,
-        "granted_within": Lists(np.full(filings, horizons), within),
-        "drivers": strongest_first(
-            _DRIVERS, "effect_days", effects, abs(effects) >= _MIN_DRIVER_DAYS
-        ),
+        "granted_within": Lists(np.full(len(chances), len(_HORIZON_YEARS)), within),
+        "drivers": strongest_first(_DRIVERS, "effect_days", effects, is_driver),
     }
 
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from patentstream_models.classifier.serve import Classifier
+from patentstream_models.grant_time.as_selected import scores_as_selected
 from patentstream_models.grant_time.cases import GRANTED_ROWS, Case, read_cases
 from patentstream_models.grant_time.fit_network import fit_network
 from patentstream_models.grant_time.fit_technology import fit_technology
 from patentstream_models.grant_time.observations import Observations, observe
 from patentstream_models.grant_time.population import Levels
-from patentstream_models.grant_time.scores import scores_as_selected
 from patentstream_models.store import Weights
 from patentstream_models.training import (
     Sources,

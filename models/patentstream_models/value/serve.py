@@ -49,6 +49,7 @@ class Valuer:
         epistemic, aleatoric = uncertainties(samples)
         epistemic = epistemic.round(6)
         effects = outputs["effects"].astype(np.float64).round(4)
+        all_unused = np.ones((len(table), len(self._unused.names)), bool)
         columns: Objects = {
             "probability": probability,
             "label": Same(self.label.name, len(table)),
@@ -59,9 +60,7 @@ class Valuer:
             "aleatoric": aleatoric.round(4),
             "factors": strongest_first(self._used, "effect", effects, known),
             "unknown_factors": _names_where(self._used, ~known),
-            "unused_factors": _names_where(
-                self._unused, np.ones((len(table), len(self._unused.names)), bool)
-            ),
+            "unused_factors": _names_where(self._unused, all_unused),
         }
         readings = {"probability": probability, "uncertainty": epistemic}
 

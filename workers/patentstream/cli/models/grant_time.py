@@ -23,6 +23,7 @@ from patentstream.cli.options import (
 )
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
+from patentstream_models.extras import require_torch
 from patentstream_models.report import Report
 
 
@@ -43,7 +44,6 @@ def train(settings: Settings, files: tuple[str, ...], output: Output, tables: li
     from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
     from patentstream_models.grant_time.population_table import updated_levels
-    from patentstream_models.grant_time.train import train
     from patentstream_models.training import Trained
 
     if not (files or tables):
@@ -51,6 +51,9 @@ def train(settings: Settings, files: tuple[str, ...], output: Output, tables: li
     current = store.load("grant_time", settings.models_dir)
     levels = updated_levels(current.config["levels"], tables)
     if files:
+        require_torch("train", "Training")
+        from patentstream_models.grant_time.train import train
+
         classifier = load_classifier(settings.selection)
         trainer = partial(train, classifier=classifier, levels=levels)
         train_and_save("grant_time", files, output, trainer, grant_time_trial(classifier))
@@ -84,7 +87,6 @@ def evaluate(
     """Score the grant-time model."""
     from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.grant_time.backtest import backtest
     from patentstream_models.grant_time.cases import read_cases
     from patentstream_models.grant_time.evaluate import evaluate
     from patentstream_models.grant_time.sample import Sample
@@ -103,6 +105,9 @@ def evaluate(
         return study(timer, sample.rows, known, classifier, study_progress)
 
     if backtest_year:
+        require_torch("train", "--backtest")
+        from patentstream_models.grant_time.backtest import backtest
+
         cases = read_cases([tally.rows([file]) for file in files], classifier)
         names = [Path(file).name for file in files]
         table = backtest(cases, names, timer.levels, backtest_year, with_progress)

@@ -18,6 +18,7 @@ from patentstream.cli.options import MODELS, files_argument, json_option, with_s
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.enrichment.value import RENEWAL_LABEL
+from patentstream_models.extras import require_torch
 from patentstream_models.report import Report
 from patentstream_models.value.factors import FACTORS, PRESETS
 
@@ -53,6 +54,7 @@ def train(
     without: tuple[str, ...],
 ) -> None:
     """Train the value model."""
+    require_torch("train", "Training")
     from patentstream_models.classifier.loading import load_classifier
     from patentstream_models.value.label import Label
     from patentstream_models.value.train import train
