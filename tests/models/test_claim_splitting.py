@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from patentstream_models.claims import splitting
-from patentstream_models.claims.numbering import live_claims
 from patentstream_models.claims.splitting import split_claims
 from patentstream_models.filing import FilingText
 from patentstream_models.limits import MAX_CLAIMS
+from tests.models.claim_tools import live_claims
 from tests.support import real_rows
 
 BODIES = st.sampled_from(

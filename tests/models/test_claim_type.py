@@ -1,24 +1,34 @@
+import json
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from patentstream_models import store
 from patentstream_models.claim_type.serve import ClaimTyper
+from patentstream_models.claim_type.types import TYPES
+from patentstream_models.enrichment.claims import Claim, ClaimSummary
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.filing import Filing
-from patentstream_models.registry import load_model
+from patentstream_models.table import Table
+from tests.models.claim_tools import answers
 
 
 @pytest.fixture(scope="module")
-def answer():
-    model = load_model("claim_type")
-    return lambda *claims: model.predict([Filing(id="a", claims=list(claims))])[0]
+def typer():
+    return ClaimTyper(store.load("claim_type"))
+
+
+@pytest.fixture(scope="module")
+def answer(typer):
+    return lambda *claims: answers(typer, [Filing(id="a", claims=list(claims))])[0]
 
 
 @pytest.fixture(scope="module")
 def typed(answer):
     return lambda *claims: [
-        (claim.types[0].type, claim.category, claim.decided_by) for claim in answer(*claims).part
+        (claim.types[0].type, claim.category, claim.decided_by) for claim in answer(*claims).claims
     ]
 
 
@@ -83,7 +93,7 @@ def test_rules(typed, opening, claim_type, category):
     ],
 )
 def test_confidence_follows_the_words_between_the_markers(answer, opening, confidence):
-    assert answer(f"{opening} comprising something.").part[0].confidence == confidence
+    assert answer(f"{opening} comprising something.").claims[0].confidence == confidence
 
 
 @pytest.mark.parametrize(
@@ -105,7 +115,12 @@ def test_pasted_text_gives_the_result_of_clean_text(answer, pasted):
         "4. A method of making a filter.",
     ]
 
-    assert answer(*map(pasted, claims)) == answer(*claims)
+    found, clean = answer(*map(pasted, claims)), answer(*claims)
+
+    assert [claim.text for claim in found.claims] == list(map(pasted, claims))
+    restored = zip(found.claims, claims, strict=True)
+    assert [claim.model_copy(update={"text": text}) for claim, text in restored] == clean.claims
+    assert found.warnings == clean.warnings
 
 
 def test_the_model_decides_where_no_rule_does(typed):
@@ -146,7 +161,7 @@ def test_no_rule_takes_equipment_for_matter(typed, claim):
 
 
 def test_a_claim_without_a_word_of_computing_is_no_medium(answer):
-    [claim] = answer("9. A syringe containing the composition of claim 2.").part
+    [claim] = answer("9. A syringe containing the composition of claim 2.").claims
 
     assert "medium" not in [each.type for each in claim.types]
 
@@ -206,22 +221,71 @@ def test_which_claims_inherit(typed, claim, expected):
 
 
 def test_a_claim_that_offers_two_types_gets_both(answer):
-    [claim] = answer("A method and apparatus for boiling water, comprising a pot.").part
+    [claim] = answer("A method and apparatus for boiling water, comprising a pot.").claims
 
     assert claim.decided_by == "model"
     assert {each.type for each in claim.types} == {"method", "apparatus"}
     assert sum(each.probability for each in claim.types) == pytest.approx(1, abs=1e-3)
 
 
-def test_only_unsettled_claims_reach_the_model(monkeypatch):
-    typer, asked = load_model("claim_type"), []
-    logits = typer.model.logits
-    monkeypatch.setattr(typer.model, "logits", lambda some: asked.extend(some) or logits(some))
-    claims = ["1. A stapler.", "2. The stapler of claim 1.", "3. A method of stapling."]
+def test_only_unsettled_claims_reach_the_model(typer):
+    weights, asked = store.load("claim_type"), []
+    spied = ClaimTyper(weights, lambda inputs: asked.append(inputs) or typer.network(inputs))
+    claims = ["1. A bracket.", "2. The bracket of claim 1.", "3. A method of stapling."]
 
-    typer.predict([Filing(id="a", claims=claims)])
+    answers(spied, [Filing(id="a", claims=claims)])
+    answers(spied, [Filing(id="b", claims=claims[2:])])
 
-    assert [question.opening.target for question in asked] == [["stapler"]]
+    [[words]] = [inputs["words"] for inputs in asked]
+    assert [weights.config["words"][number - 2] for number in words if number] == ["bracket"]
+
+
+def test_a_chain_of_claims_that_each_have_their_own_type_is_followed(typed):
+    found = typed(
+        "1. A pump.",
+        "2. A method of cleaning the pump of claim 1.",
+        "3. The method of claim 2, done twice.",
+        "4. A program for performing the method of claim 3.",
+        "5. The program of claim 4, being short.",
+        "6. A film made according to claim 3.",
+        "7. The film of claim 6, being thin.",
+    )
+
+    assert found[2:] == [
+        ("method", "activity", "parent"),
+        ("medium", "product", "rule"),
+        ("medium", "product", "parent"),
+        ("process", "product", "rule"),
+        ("process", "product", "parent"),
+    ]
+
+
+def test_the_summary_counts_independent_claims_commonest_first(typer):
+    claims = ["A system.", "A pump.", "A method.", "A method.", "The pump of claim 2."]
+    filings = [Filing(id="a", claims=each) for each in (claims, ["1. (canceled)"], ["A pump."])]
+
+    part = typer.predict(Table(filings))
+
+    first, none, _ = part.beside["claim_summary"]
+    summary = ClaimSummary.model_validate_json(first)
+    assert (summary.independent, summary.dependent, none) == (4, 1, b"null")
+    assert [*summary.independent_by_type.items()] == [
+        ("method", 2),
+        ("system", 1),
+        ("apparatus", 1),
+    ]
+    assert part.answered.tolist() == [True, False, True]
+    assert part.warnings == {1: ["the filing has no live claims"]}
+    assert [TYPES[int(at)] for at in part.readings["first_claim"][::2]] == ["system", "apparatus"]
+
+
+def test_a_claim_has_the_fields_of_the_schema_and_leaves_out_those_that_are_null(typer):
+    filing = Filing(id="a", claims=["1. (New) A pump.", "2. The pump of claim 1."])
+
+    full, bare = json.loads(typer.predict(Table([filing])).json()[0])
+
+    assert list(full) == list(Claim.model_fields)
+    assert full.keys() - bare.keys() == {"status", "confidence"}
 
 
 @pytest.mark.parametrize(
@@ -243,9 +307,13 @@ def test_terse_english_is_not_taken_for_another_language(answer):
     assert answer("Stapler including two levers, one spring, one anvil.").warnings == []
 
 
-def test_a_model_of_an_unknown_kind_is_refused():
-    with pytest.raises(ModelFilesError, match="needs a later patentstream"):
-        ClaimTyper(store.Weights({}, {"kind": "forest"}))
+@pytest.mark.parametrize(
+    ("config", "advice"),
+    [({"kind": "forest"}, "needs a later patentstream"), ({}, "Train it again")],
+)
+def test_a_model_of_another_kind_is_refused(config, advice):
+    with pytest.raises(ModelFilesError, match=advice):
+        ClaimTyper(store.Weights({}, config))
 
 
 WORDS = "A The In method system medium use of and or , : ( ) claim 1 2 by produced comprising - é"
@@ -254,9 +322,35 @@ CLAIMS = st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=9).map(" 
 
 @given(st.lists(CLAIMS, min_size=1, max_size=6))
 def test_any_live_claim_gets_one_or_two_types_in_order(answer, claims):
-    for claim in answer(*claims).part or ():
+    for claim in answer(*claims).claims or ():
         probabilities = [each.probability for each in claim.types]
         assert len({each.type for each in claim.types}) == len(probabilities) in (1, 2)
         assert probabilities == sorted(probabilities, reverse=True)
         assert 0 < sum(probabilities) <= 1.001
         assert (claim.confidence is not None) == (claim.decided_by == "rule")
+
+
+OPENINGS = [
+    "The pump",
+    "A pump",
+    "The method",
+    "A gel made",
+    "A kit comprising the pump",
+    "Use of it",
+]
+CHILDREN = st.builds(
+    "{} according to claim {}.".format, st.sampled_from(OPENINGS), st.integers(1, 5)
+)
+
+
+@given(st.lists(st.lists(CLAIMS | CHILDREN, max_size=6), min_size=1, max_size=4))
+def test_a_claim_does_not_depend_on_its_batch_or_on_later_claims(typer, claim_sets):
+    filings = [Filing(id="a", claims=claims) for claims in claim_sets]
+
+    for claims, together in zip(claim_sets, answers(typer, filings), strict=True):
+        for claim in together.claims or ():
+            [alone] = answers(typer, [Filing(id="a", claims=claims[: claim.index + 1])])
+            last = alone.claims[-1]
+            assert (last.decided_by, last.category) == (claim.decided_by, claim.category)
+            assert last.types[0].type == claim.types[0].type
+            assert np.isclose(last.types[0].probability, claim.types[0].probability, atol=2e-4)

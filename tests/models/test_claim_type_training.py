@@ -1,20 +1,28 @@
 """What the claim model learns from, and how it is scored."""
 
+import numpy as np
 import pytest
-from msgspec import to_builtins
+import torch
+from pydantic_core import to_jsonable_python
 
-from patentstream.pipeline import parse_as
 from patentstream_models import store
 from patentstream_models.claim_type import train as training
 from patentstream_models.claim_type.evaluate import evaluate
 from patentstream_models.claim_type.evaluation_row import EvaluationRow
-from patentstream_models.claim_type.examples import rule_labelled
-from patentstream_models.claim_type.features import words_of
+from patentstream_models.claim_type.examples import questions_of, rule_labelled
+from patentstream_models.claim_type.features import POSITIONS, read_words
+from patentstream_models.claim_type.fitting import Parameters
+from patentstream_models.claim_type.network import PADDING, forward, load_network
 from patentstream_models.claim_type.scoring import accuracies, calibration_error, reliability
 from patentstream_models.claim_type.serve import ClaimTyper
+from patentstream_models.enrich.parsing import parse_as
 from patentstream_models.enrichment.claims import TypeProbability
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.filing import Filing, TrainingRow
+from patentstream_models.networks import with_torch
+from patentstream_models.text.scanning import stem
+from patentstream_models.training import arrays_of
+from tests.models.claim_tools import answers
 from tests.support import examples, real_rows, to_rounding
 
 
@@ -27,6 +35,31 @@ def evaluated(*rows):
     return evaluate(store.load("claim_type"), rows)
 
 
+def words_of(example, variant):
+    """By position."""
+    return {
+        position: stem(word)
+        for run in read_words(questions_of([example]), variant)
+        for position, word in zip(run.position.tolist(), run.spelling.strings(), strict=True)
+    }
+
+
+def test_the_forward_pass_is_torchs_encoder_layer_on_numpy_and_on_torch():
+    torch.manual_seed(0)
+    module = Parameters(50)
+    for parameter in module.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    words = torch.randint(1, 50, (70, POSITIONS)) * (torch.rand(70, POSITIONS) < 0.6)
+    hidden = module.words[words] + module.positions
+    hidden = module.block(hidden, src_key_padding_mask=words == PADDING)
+    means = [row[kept].mean(0) for row, kept in zip(hidden, words != PADDING, strict=True)]
+    expected = module.head(torch.stack(means)).detach().numpy()
+
+    weights = store.Weights(arrays_of(module.state_dict()), {"kind": "transformer"})
+    for network in load_network(weights, "cpu"), with_torch(forward, weights.tensors, "cpu"):
+        np.testing.assert_allclose(network({"words": words.numpy()})["logits"], expected, atol=1e-4)
+
+
 def test_the_type_word_is_hidden_in_every_field():
     filing = Filing(
         id="a",
@@ -37,11 +70,12 @@ def test_the_type_word_is_hidden_in_every_field():
 
     [example] = rule_labelled([filing])
 
-    claim = ["for", "oil", "comprising", "sealing", "rotary"]
+    claim = dict(enumerate(["for", "oil", "comprising", "sealing", "rotary"]))
+    title, abstract = {40: "oil", 41: "and"}, {52: "move", 53: "oil"}
     assert (example.label, example.confidence) == ("apparatus", "medium")
-    assert words_of(example.question, "claim") == [claim]
-    assert words_of(example.question, "title") == [claim, ["oil", "and"]]
-    assert words_of(example.question, "abstract") == [claim, ["oil", "and"], ["move", "oil"]]
+    assert words_of(example, "claim") == claim
+    assert words_of(example, "title") == claim | title
+    assert words_of(example, "abstract") == claim | title | abstract
 
 
 def test_the_largest_variant_learns_from_sure_labels_and_serves_any_filing(monkeypatch):
@@ -55,8 +89,8 @@ def test_the_largest_variant_learns_from_sure_labels_and_serves_any_filing(monke
     assert metrics["training_claims"] == len(seen)
     typer = ClaimTyper(weights)
     filings = [*(Filing(**each) for each in examples()), Filing(id="a", claims=["A stapler."])]
-    alone = [to_builtins(typer.predict([filing])[0]) for filing in filings]
-    assert [to_builtins(each) for each in typer.predict(filings)] == to_rounding(alone)
+    alone = [to_jsonable_python(answers(typer, [filing])[0]) for filing in filings]
+    assert to_jsonable_python(answers(typer, filings)) == to_rounding(alone)
 
 
 def test_too_few_claims_to_learn_from_is_an_error():

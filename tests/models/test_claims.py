@@ -1,11 +1,15 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patentstream_models.claims.numbering import live_claims, live_positions
-from patentstream_models.claims.references import Reference, find_references, only_reference
+from patentstream_models.claims import references
+from patentstream_models.claims.live import read_claims
+from patentstream_models.claims.numbering import as_read, live_positions, read_start
+from patentstream_models.claims.spans import Spans
 from patentstream_models.claims.splitting import split_claims
-from patentstream_models.claims.tree import MAX_EXPANDED_REFERENCES, parse_claims
+from patentstream_models.claims.tree import MAX_EXPANDED_REFERENCES, read_tree
+from tests.models.claim_tools import live_claims, tree_of
 
 FIVE = [f"{number}. A kettle of kind {number}." for number in range(1, 6)]
 
@@ -34,7 +38,7 @@ FIVE = [f"{number}. A kettle of kind {number}." for number in range(1, 6)]
     ],
 )
 def test_the_first_live_claim_follows_a_cancelled_range(cancelled):
-    assert list(live_claims([cancelled, "A kettle."])) == [(1, 19, "A kettle.", None)]
+    assert live_claims([cancelled, "A kettle."]) == [(1, 19, "A kettle.", None)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +70,7 @@ def test_number_and_body(text, number, body):
 
 @pytest.mark.parametrize("heading", ["CLAIMS", "We claim:", "## What is claimed is:", "Claims (2)"])
 def test_a_heading_in_the_list_is_no_claim(heading):
-    assert list(live_claims([heading, "A kettle."])) == [(1, 1, "A kettle.", None)]
+    assert live_claims([heading, "A kettle."]) == [(1, 1, "A kettle.", None)]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +85,7 @@ def test_a_heading_in_the_list_is_no_claim(heading):
     ],
 )
 def test_a_status_marker_is_read_and_is_no_part_of_the_body(marker, status):
-    assert list(live_claims([f"7. {marker} A kettle."])) == [(0, 7, "A kettle.", status)]
+    assert live_claims([f"7. {marker} A kettle."]) == [(0, 7, "A kettle.", status)]
 
 
 @pytest.mark.parametrize(
@@ -129,9 +133,9 @@ def test_a_status_marker_is_read_and_is_no_part_of_the_body(marker, status):
     ],
 )
 def test_dependencies(phrase, parents):
-    tree = parse_claims([*FIVE, f"6. A kettle {phrase} a lid."])
+    tree = tree_of([*FIVE, f"6. A kettle {phrase} a lid."])
 
-    assert tree.claims[-1].depends_on == parents
+    assert tree.depends_on[-1] == parents
     assert tree.warnings == []
 
 
@@ -147,12 +151,12 @@ def test_dependencies(phrase, parents):
     ],
 )
 def test_a_reference_with_the_word_claim_mistyped_or_missing(opening, parents):
-    assert parse_claims([*FIVE, f"6. {opening} a lid."]).claims[-1].depends_on == parents
+    assert tree_of([*FIVE, f"6. {opening} a lid."]).depends_on[-1] == parents
 
 
 @pytest.mark.parametrize("gap", [" ", " , ", " __, "])
 def test_a_reference_that_lost_its_number_gives_a_warning(gap):
-    tree = parse_claims(["1. A pot.", f"2. The pot of claim{gap}wherein it is red."])
+    tree = tree_of(["1. A pot.", f"2. The pot of claim{gap}wherein it is red."])
 
     assert tree.warnings == [
         "claims that refer to a claim without its number, and so count as independent: 2"
@@ -160,14 +164,14 @@ def test_a_reference_that_lost_its_number_gives_a_warning(gap):
 
 
 def test_a_range_leaves_out_cancelled_claims():
-    tree = parse_claims(["1. A pot.", "2-3. (canceled)", "4. A pan.", "5. The pot of claims 1-4."])
+    tree = tree_of(["1. A pot.", "2-3. (canceled)", "4. A pan.", "5. The pot of claims 1-4."])
 
-    assert tree.claims[-1].depends_on == [1, 4]
+    assert tree.depends_on[-1] == [1, 4]
     assert tree.warnings == ["claims that refer to a claim that is cancelled or missing: 5"]
 
 
 def test_any_preceding_claim_gives_a_warning_where_there_is_none():
-    tree = parse_claims(["1-4. (canceled)", "5. The pot of any preceding claim."])
+    tree = tree_of(["1-4. (canceled)", "5. The pot of any preceding claim."])
 
     assert tree.warnings == ["claims that refer to a claim that is cancelled or missing: 5"]
 
@@ -186,15 +190,15 @@ def test_a_written_reference_is_read_back(data, number):
     )
     listed = joint.join(f"{low}{through}{high}" if low < high else str(low) for low, high in spans)
 
-    tree = parse_claims([*["A pot."] * (number - 1), f"The pot {lead} {listed}, with 2 lids."])
+    tree = tree_of([*["A pot."] * (number - 1), f"The pot {lead} {listed}, with 2 lids."])
 
     wanted = {each for low, high in spans for each in range(low, high + 1)}
-    assert tree.claims[-1].depends_on == sorted(wanted)
+    assert tree.depends_on[-1] == sorted(wanted)
     assert tree.warnings == []
 
 
 def test_bad_references_give_warnings():
-    tree = parse_claims(
+    tree = tree_of(
         [
             "1. (canceled)",
             "2. The pot of claim 1.",
@@ -214,10 +218,10 @@ def test_bad_references_give_warnings():
 def test_dependencies_do_not_grow_with_the_square_of_the_claims():
     later = [f"{number}. The pot of any preceding claim." for number in range(2, 3_001)]
 
-    tree = parse_claims(["1. A pot.", *later])
+    tree = tree_of(["1. A pot.", *later])
 
-    assert sum(len(claim.depends_on) for claim in tree.claims) < MAX_EXPANDED_REFERENCES + 6_000
-    assert tree.claims[-1].depends_on == [1, 2_999]
+    assert sum(map(len, tree.depends_on)) < MAX_EXPANDED_REFERENCES + 6_000
+    assert tree.depends_on[-1] == [1, 2_999]
     assert "listed by its two ends" in tree.warnings[0]
 
 
@@ -242,12 +246,12 @@ FRAGMENTS = [
 def test_any_text_gives_a_consistent_tree(text):
     texts = split_claims(text)
 
-    claims = parse_claims(texts).claims
+    positions = [position for position, *_ in live_claims(texts)]
 
     assert all(each in text for each in texts)
-    assert [claim.position for claim in claims] == sorted({claim.position for claim in claims})
-    for claim in claims:
-        assert claim.depends_on == sorted(set(claim.depends_on))
+    assert positions == sorted(set(positions))
+    for depends_on in tree_of(texts).depends_on:
+        assert depends_on == sorted(set(depends_on))
 
 
 @pytest.mark.timeout(60)
@@ -259,21 +263,69 @@ def test_no_repeated_piece_makes_the_parser_quadratic(piece):
     """At this length a pattern that backtracks would not end."""
     text = "1. A pot.\n2. The pot of claim 1, wherein " + piece * (200_000 // len(piece)) + "x"
 
-    first, second, *_ = parse_claims(split_claims(text)).claims
+    first, second, *_ = tree_of(split_claims(text)).depends_on
 
-    assert (first.depends_on, second.depends_on[0]) == ([], 1)
+    assert (first, second[0]) == ([], 1)
 
 
 WORDS = ["the pot", " of", " to", " claim", " 1", " 23", ",", " or", " mg", ".", "5", " wherein"]
 
 
-@given(st.lists(st.sampled_from(WORDS), max_size=6).map("".join))
-def test_the_shortcut_finds_the_reference_that_the_full_reading_finds(ending):
-    text = f"the pot of claim 2{ending}"
+@given(
+    st.sampled_from([*references._PLAIN_OPENINGS, " claim ", " of claims "]),
+    st.sampled_from(["", *references._PLAIN_ENDINGS]),
+    st.lists(st.sampled_from(WORDS), max_size=4).map("".join),
+)
+def test_a_plain_reference_is_the_one_that_the_patterns_find(opening, ending, more):
+    text = f"the pot{opening}2{ending}{more}".strip()
 
-    if only := only_reference(text):
-        at, number = only
-        assert find_references(text, 99) == [Reference(at, number, number)]
+    _, *columns = references.read_references(Spans.of([text]), np.array([99]))
+
+    assert list(zip(*columns, strict=True)) == references.find_references(text, 99)
+
+
+@given(
+    st.sampled_from(["7", "007", "12345", "123456", ""]),
+    st.sampled_from([". ", ": ", ".  ", "."]),
+    st.sampled_from(["The", "A", "an", "Are", "And"]),
+    st.sampled_from(["", " ", " pot.", " cancelled", " 9", " [[pot]]"]),
+)
+def test_a_plain_start_is_read_as_the_patterns_read_it(number, mark, article, rest):
+    text = number + mark + article + rest
+    start = read_start(as_read(text))
+
+    expected = [(0, start.number or 1, start.body, start.status)]
+    assert live_claims([text]) == (expected if start.body else [])
+
+
+NUMBERS = st.integers(1, 6)
+CLAIM_SETS = st.lists(st.tuples(NUMBERS, NUMBERS, NUMBERS), max_size=7)
+
+
+@given(st.lists(CLAIM_SETS, max_size=3))
+def test_a_range_holds_its_filings_live_claims_and_a_parent_is_the_latest_of_its_number(filings):
+    texts = [[f"{n}. The pot of claims {a}-{b}." for n, a, b in claims] for claims in filings]
+
+    tree = read_tree(read_claims(texts))
+
+    expected, row = [], 0
+    for claims in filings:
+        latest, live = {}, {number for number, *_ in claims}
+        for number, *ends in claims:
+            wanted = {*ends, *(each for each in live if min(ends) <= each <= max(ends))}
+            expected += [(each, latest.get(each, -1)) for each in sorted(wanted)]
+            latest[number], row = row, row + 1
+    assert list(zip(tree.depends_on, tree.parent, strict=True)) == expected
+
+
+def test_numbering_and_the_limit_on_dependencies_start_anew_in_each_filing():
+    many = ["A pot.", *["The pot of any preceding claim."] * 500]
+
+    claims = read_claims([many, None, many[:4]])
+    tree = read_tree(claims)
+
+    assert (claims.sizes.tolist(), claims.number[-4:].tolist()) == ([501, 0, 4], [1, 2, 3, 4])
+    assert (tree.sizes[-5:].tolist(), list(tree.warnings)) == ([2, 0, 1, 2, 3], [0])
 
 
 @given(st.lists(st.lists(st.sampled_from([*FRAGMENTS, "2. The ", "[[a]]"])).map("".join)))

@@ -77,7 +77,8 @@ def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
         openings = read_openings(bodies.rows(unread))
         opening[unread] = len(noun) + np.arange(len(unread))
         noun = np.concatenate([noun, _noun_keys(openings)])
-        rulings = Rulings(*map(np.concatenate, zip(rulings, apply_rules(openings), strict=True)))
+        pairs = zip(rulings, apply_rules(openings), strict=True)
+        rulings = Rulings._make(map(np.concatenate, pairs))
         source, is_by_process = trace()
 
     rulings = Rulings(*(column[opening] for column in rulings))

@@ -109,7 +109,7 @@ class Rulings(NamedTuple):
 
     @classmethod
     def none(cls, rows: int) -> "Rulings":
-        return cls(nothing := np.full(rows, NONE), np.zeros(rows, np.bool_), nothing.copy())
+        return cls(np.full(rows, NONE), np.zeros(rows, np.bool_), np.full(rows, NONE))
 
     def set_product(self, rows: Flags, claim_type: int, confidence: int = Grade.MEDIUM) -> None:
         self.type[rows], self.is_activity[rows] = claim_type, False
@@ -177,7 +177,7 @@ def says_how_it_is_made(openings: Openings, where: Flags) -> Flags:
 
 
 def _any(flags: Flags) -> bool:
-    """A rule that no row can meet is skipped, which nearly halves the cost of a small batch."""
+    """A rule that no row can meet is skipped, since a small batch pays for each operation."""
     return bool(np.count_nonzero(flags))
 
 
@@ -223,7 +223,8 @@ def _is_medium(openings: Openings, where: Flags) -> Flags:
     stores = rest.passes(_STORES.match, is_open & is_store)
     holds_program = rest.passes(_HOLDS_PROGRAM.match, stores | (is_open & is_media))
     holds_carrier = rest.passes(_HOLDS_CARRIER.match, is_open & noun.is_in(GOODS))
-    return (where & is_named) | holds_program | holds_carrier
+    is_medium: Flags = (where & is_named) | holds_program | holds_carrier
+    return is_medium
 
 
 def _is_matter(openings: Openings, where: Flags) -> Flags:

@@ -144,7 +144,8 @@ def find_references(text: str, own_number: int) -> list[Reference]:
 
 def lack_their_number(bodies: Spans, where: Flags) -> Flags:
     """Like "The pot of claim , wherein", which a lost cross-reference field leaves."""
-    mentions_claim = where & bodies.contains("claim")
+    mentions_claim = where.copy()
+    mentions_claim[where] = bodies.rows(where).contains("claim")
     return bodies.passes(lambda body: _WITHOUT_NUMBER.match(body.lower()), mentions_claim)
 
 
