@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 # By default glibc gives large blocks back to the system, and each batch faults them in again.
 _MMAP_THRESHOLD, _TRIM_THRESHOLD = 32 * 2**20, 64 * 2**20
-_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1  # from malloc.h
+_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD, _M_ARENA_MAX = -3, -1, -8  # from malloc.h
 
 KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(_MMAP_THRESHOLD),
@@ -21,11 +21,19 @@ def settle_for_serving() -> None:
     """For a process that is ours alone, once its start-up is over."""
     gc.freeze()
     gc.set_threshold(50_000)  # a batch makes many objects, and hardly a cycle
+    _mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD)
+    _mallopt(_M_TRIM_THRESHOLD, _TRIM_THRESHOLD)
+
+
+def share_memory_between_threads() -> None:
+    """Call it before they start. By default each has an arena, which keeps its own freed blocks."""
+    _mallopt(_M_ARENA_MAX, 2)
+
+
+def _mallopt(parameter: int, value: int) -> None:
     if sys.platform == "linux":
         with suppress(AttributeError):  # a C library other than glibc
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD)
-            mallopt(_M_TRIM_THRESHOLD, _TRIM_THRESHOLD)
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """The faults. Each strikes while filings are under way, and returns once its cause is gone."""
 
+import json
 import time
 
 from patentstream.local.processes import is_listening
 from patentstream.local.worker_process import ask
+from patentstream.settings import DEFAULT_PARTITIONS
 from patentstream.stream.offsets import committed_lag
 from tests.kafka_tools import configure_topic
 from tests.support import eventually, metric
@@ -116,6 +118,20 @@ def worker_terminated_while_models_are_down(cluster, ledger, send_more):
     assert cluster.terminate_worker() == 0
     cluster.broken_flag.unlink()
     cluster.add_worker()
+
+
+@fault
+def rebalanced_while_models_are_down(cluster, ledger, send_more):
+    cluster.wait_until_ready(cluster.add_worker())
+    cluster.broken_flag.touch()
+    _ride_out(cluster, "models", send_more)
+    assert cluster.terminate_worker() == 0
+    ledger.send_filings(40)
+    settings = cluster.workers[0].settings
+    eventually(
+        lambda: len(json.loads(ask(settings, "/readyz")[1])["partitions"]) == DEFAULT_PARTITIONS
+    )
+    cluster.broken_flag.unlink()
 
 
 @fault

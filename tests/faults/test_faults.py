@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from patentstream import Filing
 from patentstream.inference.triton import TritonModels
 from patentstream.stream.offsets import committed_lag
 from patentstream_models.errors import ModelFailureError
@@ -14,7 +13,7 @@ from tests.faults.cluster import Cluster
 from tests.faults.faults import FAULTS, endure
 from tests.faults.ledger import Ledger
 from tests.kafka_tools import need_apache_kafka, need_triton
-from tests.support import eventually, examples
+from tests.support import encoded, eventually, examples
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +40,14 @@ def test_nothing_is_lost(cluster, ledger, name):
 
 
 def test_failing_requests_harm_neither_triton_nor_the_requests_beside_them(cluster):
-    good = [Filing(**fields | {"claims": fields["claims"] * 10}) for fields in examples()] * 6
-    bad = Filing(id="a", title="poison: raise")
+    good = [encoded(fields | {"claims": fields["claims"] * 10}) for fields in examples()] * 6
+    bad = encoded({"id": "a", "title": "poison: raise"})
 
     def failures(batch):
         models, count = TritonModels(cluster.settings), 0
         for _ in range(25):
             try:
-                models.predict(batch)
+                models.enrich(batch)
             except ModelFailureError:
                 count += 1
         return count

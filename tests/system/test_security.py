@@ -1,5 +1,7 @@
 """TLS, mutual TLS and SASL, against a broker and a Triton that insist on them."""
 
+import json
+
 import pytest
 import trustme
 from confluent_kafka.admin import (
@@ -199,13 +201,14 @@ def test_mutual_tls_to_a_triton_on_another_address(pem, tmp_path):
     ]
 
     with triton_server(port, tmp_path, plain, arguments):
-        assert TritonModels(secure).predict([CANARY])[0].classifier.part.section.code == "H"
+        [event] = TritonModels(secure).enrich([CANARY.to_json()]).results
+        assert json.loads(event.json)["classification"]["section"]["code"] == "H"
         # A replica is reached by its address, and must prove the name.
         named = secure.model_copy(update={"triton_url": f"triton.example:{port}"})
         renamed = secure.model_copy(update={"triton_url": f"other.example:{port}"})
-        assert TritonModels(named, secure.triton_url).predict([CANARY])
+        assert TritonModels(named, secure.triton_url).canary()
         with pytest.raises(UnavailableError):
-            TritonModels(renamed, secure.triton_url).predict([CANARY])
+            TritonModels(renamed, secure.triton_url).canary()
         for settings in plain, distrusting:
             with pytest.raises(UnavailableError):
-                TritonModels(settings).predict([CANARY])
+                TritonModels(settings).canary()

@@ -4,6 +4,7 @@ import pytest
 from confluent_kafka import OFFSET_INVALID, KafkaError, KafkaException, Message, TopicPartition
 from hypothesis import example, given
 from hypothesis import strategies as st
+from prometheus_client import REGISTRY
 
 from patentstream.settings import Settings
 from patentstream.stream.status import Status
@@ -20,16 +21,22 @@ class OnePartition:
 
     def __init__(self):
         self.log, self.offset, self.committed_offset = [], 0, OFFSET_INVALID
+        self.oldest, self.subscriptions = 0, 0
         self.paused, self.rebalance_in, self.error = False, None, None
 
     def subscribe(self, topics, on_assign, on_revoke, on_lost):
         self.partitions = [TopicPartition(topics[0], 0)]
         self.on_assign, self.on_revoke = on_assign, on_revoke
+        self.subscriptions += 1
         on_assign(self, self.partitions)
+
+    def unsubscribe(self):
+        self.on_revoke(self, self.partitions)
 
     def poll(self, timeout):
         if self.error:
-            return Message(error=KafkaError(self.error))
+            code, self.error = self.error, None
+            return Message(error=KafkaError(code))
         if self.rebalance_in == 0:
             self.on_revoke(self, self.partitions)
             self.offset = max(0, self.committed_offset)
@@ -51,7 +58,7 @@ class OnePartition:
         self.committed_offset = offsets[0].offset
 
     def get_watermark_offsets(self, partition, cached):
-        return 0, len(self.log)
+        return self.oldest, len(self.log)
 
     def pause(self, partitions):
         self.paused = True
@@ -155,3 +162,25 @@ def test_a_missing_topic_is_waited_for_but_a_corrupt_record_is_not_skipped():
     agent.kafka.error = KafkaError._BAD_MSG
     with pytest.raises(KafkaException):
         agent.play(["request", "step"])
+
+
+def test_the_group_is_joined_again_when_its_coordinator_fails():
+    agent = Agent()
+    agent.kafka.error = KafkaError.NOT_COORDINATOR
+
+    agent.play(["small", "request", "step", "step"])
+
+    assert (agent.kafka.subscriptions, agent.sizes) == (2, [[1]])
+
+
+@pytest.mark.parametrize(("fetched_in_time", "expired"), [(0, 5), (2, 3), (5, 0)])
+def test_only_offsets_that_expired_before_they_were_fetched_are_counted(fetched_in_time, expired):
+    agent = Agent()
+    agent.play(["small", "request", "step"])
+    agent.kafka.log += [b"x"] * fetched_in_time + [None] * expired + [b"x"]
+    agent.kafka.oldest = 6
+    before = REGISTRY.get_sample_value("patentstream_expired_offsets_total")
+
+    agent.play(["request", "step"] * 2)
+
+    assert REGISTRY.get_sample_value("patentstream_expired_offsets_total") == before + expired

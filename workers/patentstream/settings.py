@@ -141,12 +141,12 @@ class Settings(BaseSettings):
     model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
     """How long the models may take for a batch. Give Triton and workers the same."""
 
-    batch_size: int = Field(128, ge=1, le=4_096)
+    batch_size: int = Field(256, ge=1, le=4_096)
     """The most events in a batch. A batch never waits to fill."""
     startup_timeout_seconds: PositiveFloat = 30.0
     """How long to wait for Kafka, the topics and Triton before giving up."""
     drain_seconds: PositiveFloat = 10.0
-    """How long the batch in hand gets on SIGTERM or a rebalance. The worker is gone 5 s later."""
+    """How long unfinished batches get on SIGTERM or a rebalance. The worker is gone 5 s later."""
     stall_seconds: PositiveFloat = 300.0
     """/healthz fails after this long without progress or a retry. At least two Triton deadlines."""
     metrics_host: str = LOOPBACK

@@ -28,7 +28,7 @@ from patentstream.stream.observed_models import ObservedModels
 from patentstream.stream.status import Status
 from patentstream.stream.topics import require_topics
 from patentstream.stream.transport.driver import WorkerApp
-from patentstream_models.garbage import settle_for_serving
+from patentstream_models.garbage import settle_for_serving, share_memory_between_threads
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ _CANARY_SECONDS = 5.0
 
 def run_worker(settings: Settings) -> None:
     """Once it has started to consume, it does not return but ends the process."""
+    share_memory_between_threads()
     status = Status(max(settings.stall_seconds, 2 * settings.triton_deadline_seconds))
     serve_status(settings.metrics_host, settings.metrics_port, status)
     require_topics(settings, settings.topics)

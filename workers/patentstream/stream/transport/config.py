@@ -30,7 +30,7 @@ def consumer_config(settings: Settings) -> dict[str, Any]:
         # A broker has one fetch at a time, so a wait on idle partitions holds up busy ones.
         "fetch.wait.max.ms": 100,
         # Fetching stops at either limit. By default it would then rest for a whole second.
-        "queued.max.messages.kbytes": 2 * MAX_BATCH_BYTES // 1024,
+        "queued.max.messages.kbytes": MAX_BATCH_BYTES // 1024,
         "queued.min.messages": max(4 * settings.batch_size, 512),
         "fetch.queue.backoff.ms": 10,
     }

@@ -23,24 +23,27 @@ from patentstream.stream.transport.fetched import FetchedRecord
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.15
-_PAUSE_AFTER_SECONDS = 0.5
+_PAUSE_AFTER_SECONDS = 5.0  # resuming takes up to a second, which a slow batch should not pay
 _COMMIT_SECONDS = 1.0
 _KAFKA_DEADLINE_SECONDS = 3.0
-# librdkafka skips records that it cannot decode, so any other error must end the worker.
-_TEMPORARY_ERRORS = {
+# librdkafka recovers from these by itself.
+_PASSING_ERRORS = {
     KafkaError._MAX_POLL_EXCEEDED,
-    KafkaError._TIMED_OUT,
-    KafkaError._TRANSPORT,
     KafkaError._UNKNOWN_PARTITION,
     KafkaError._UNKNOWN_TOPIC,
-    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
-    KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.LEADER_NOT_AVAILABLE,
-    KafkaError.NOT_COORDINATOR,
-    KafkaError.REBALANCE_IN_PROGRESS,
-    KafkaError.REQUEST_TIMED_OUT,
     KafkaError.UNKNOWN_TOPIC_ID,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
+}
+# If it meets one of these while it asks for committed offsets, it never starts those partitions.
+_COORDINATOR_ERRORS = {
+    KafkaError._TIMED_OUT,
+    KafkaError._TIMED_OUT_QUEUE,
+    KafkaError._TRANSPORT,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.REQUEST_TIMED_OUT,
 }
 
 
@@ -69,11 +72,9 @@ class BatchConsumer:
         self._handed_over: Offsets = {}
         self.finished: Offsets = {}
         self._committed: Offsets = {}
-        self._next_commit = 0.0
+        self._next_commit = self._last_request = time.monotonic()
         self._kafka = connect(consumer_config(settings) | {"on_commit": self._on_commit})
-        self._kafka.subscribe(
-            [settings.input_topic], self._on_assign, self._on_revoke, self._on_lost
-        )
+        self._subscribe()
 
     def request_batch(self) -> None:
         self._requested.set()
@@ -89,17 +90,23 @@ class BatchConsumer:
         self._kafka.close()  # waits for the commit, and leaves the group
 
     def step(self, patience: float = _PAUSE_AFTER_SECONDS) -> None:
-        if self._requested.wait(patience):
+        """Serves a request. After `patience` seconds without one, it polls all the same."""
+        if self._requested.wait(min(patience, _POLL_SECONDS)):
+            self._last_request = time.monotonic()
             self._resume()
             self._gather(_POLL_SECONDS)
             self._hand_over()
-        else:
+        elif time.monotonic() - self._last_request >= patience:
             # Only a poll takes part in a rebalance. Paused, it brings no more records.
             self._pause()
             self._gather(0)
         self._collect_acknowledged()
         if time.monotonic() >= self._next_commit:
             self._commit()
+
+    def _subscribe(self) -> None:
+        topics = [self._settings.input_topic]
+        self._kafka.subscribe(topics, self._on_assign, self._on_revoke, self._on_lost)
 
     def _gather(self, timeout: float) -> None:
         """Waits for a first record, and adds only those that have been fetched already.
@@ -113,11 +120,19 @@ class BatchConsumer:
             if (message := poll(timeout)) is None:
                 return
             if error := message.error():
-                _raise_unless_temporary(error)
+                self._recover_from(error)
                 return
             records.append(record := FetchedRecord(message))
             size += record.size
             timeout = 0
+
+    def _recover_from(self, error: KafkaError) -> None:
+        log.warning("the input topic could not be read", extra={"cause": error.name()})
+        if error.code() in _COORDINATOR_ERRORS:
+            self._kafka.unsubscribe()
+            self._subscribe()
+        elif error.code() not in _PASSING_ERRORS:
+            raise KafkaException(error)  # librdkafka would skip records that it cannot decode
 
     def _hand_over(self) -> None:
         """Positions also move past transaction markers, so even an empty batch has offsets."""
@@ -136,21 +151,21 @@ class BatchConsumer:
         if records or moved or not self._under_way:
             self._under_way.append(batch)
         for partition in moved.keys() & self._handed_over.keys():
-            self._report_expired(partition, records)
+            self._report_expired(partition, self._handed_over[partition], moved[partition], records)
         self._handed_over |= moved
 
-    def _report_expired(self, partition: int, records: list[FetchedRecord]) -> None:
+    def _report_expired(
+        self, partition: int, start: int, end: int, records: list[FetchedRecord]
+    ) -> None:
         """librdkafka moves on to the oldest record by itself, and tells only its log."""
-        expected = self._handed_over[partition]
         place = TopicPartition(self._settings.input_topic, partition)
         oldest, _ = self._kafka.get_watermark_offsets(place, cached=True)
-        if oldest <= expected:
+        if oldest <= start:
             return
-        # Records that were fetched before they expired are not lost.
-        oldest = min([oldest, *(each.offset for each in records if each.partition == partition)])
-        if oldest > expected:
-            metrics.EXPIRED.inc(oldest - expected)
-            where = {"partition": partition, "offset": expected, "resuming_at": oldest}
+        fetched_in_time = sum(r.partition == partition and r.offset < oldest for r in records)
+        if expired := max(0, min(oldest, end) - start - fetched_in_time):
+            metrics.EXPIRED.inc(expired)
+            where = {"partition": partition, "offset": start, "resuming_at": oldest}
             log.error("the input topic has dropped events that were never read", extra=where)
 
     def _collect_acknowledged(self) -> None:
@@ -229,9 +244,3 @@ class BatchConsumer:
         # 4. Commit. librdkafka waits for the reply before it rejoins or leaves the group.
         self._commit()
         self._handed_over, self.finished, self._committed = {}, {}, {}
-
-
-def _raise_unless_temporary(error: KafkaError) -> None:
-    log.warning("the input topic could not be read", extra={"cause": error.name()})
-    if error.code() not in _TEMPORARY_ERRORS:
-        raise KafkaException(error)
