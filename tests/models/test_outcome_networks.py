@@ -1,5 +1,7 @@
 """The value and grant-time networks, wherever they run."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -137,3 +139,12 @@ def test_searching_rows_is_the_same_on_numpy_and_torch(data, row_columns):
 
     assert search_rows(table, row, values).tolist() == expected
     assert search_rows(*map(torch.from_numpy, (table, row, values))).tolist() == expected
+
+
+@each_model
+def test_a_model_can_be_evaluated_without_torch(name):
+    code = f"import sys; sys.modules['torch'] = None; import patentstream_models.{name}.evaluate"
+
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
+
+    assert result.returncode == 0, result.stderr.decode()
