@@ -37,7 +37,11 @@ class Trace(NamedTuple):
 
 
 class _Leads(NamedTuple):
-    """What the words before a reference say of the claim's relation to its parent."""
+    """What a claim's lead, the words before its first reference, says of it and its parent.
+
+    A claim inherits if it narrows its parent. That depends on whether the parent has the same noun,
+    and if not, on the parent's category.
+    """
 
     narrows_same_noun: Flags
     narrows_other_product: Flags
@@ -63,7 +67,7 @@ def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
     openings = read_openings(texts)
     noun, rulings = _noun_keys(openings), apply_rules(openings)
     leads = _read_leads(texts, openings, rulings, np.arange(len(noun)) >= len(roots))
-    # Where each claim's opening and lead are in those columns.
+    # `opening` and `lead` hold each claim's rows in those columns.
     opening, lead = np.full((2, len(claims)), _UNKNOWN)
     opening[roots], lead[children] = np.arange(len(roots)), len(roots) + place
 

@@ -1,7 +1,8 @@
 """The paper's network: embeddings learned from scratch, a transformer block, a dense layer.
 
 The block is torch's `TransformerEncoderLayer`, with the same parameter names. Its activations have
-a column for each word, because numpy is several times faster along a long last axis.
+a column for each word, because numpy is faster along a long last axis. Padding is computed and then
+masked: most claims fill their row.
 """
 
 import numpy as np
@@ -22,8 +23,8 @@ SIGNATURE = Signature(
 )
 """A row for each claim. The width of `words` depends on the model alone."""
 
-# Bounds the memory that attention takes. On a CPU, it then stays in the cache.
-_CLAIMS_AT_ONCE_ON_CPU, _CLAIMS_AT_ONCE_ON_GPU = 32, 2_048
+# Bounds the memory that attention takes.
+_CLAIMS_AT_ONCE_ON_CPU, _CLAIMS_AT_ONCE_ON_GPU = 128, 2_048
 _NORM_EPSILON = 1e-5
 # Trained scores are far smaller. Clipping keeps `exp` finite, and costs less than a row's maximum.
 _MAX_SCORE = 60.0

@@ -59,12 +59,14 @@ def _up_to_type_word(text: Spans, openings: Openings) -> Openings:
     """Corrects the rows where the markers led to no type word, but one is the noun all the same."""
     target, rest = openings
     rows = (~target.last.is_in(TYPE_WORD_SET)).nonzero()[0]
-    if len(rows):
-        rows = rows[text.rows(rows).contains("method") | target.has(TYPE_NAME_SET)[rows]]
-    strings = (each.rows(rows).strings() for each in (text, target.text, rest))
-    if not len(rows) or not any(named := list(map(_named_up_to_type_word, *strings))):
+    if not len(rows):
         return openings
-    rows, named = rows[list(map(bool, named))], list(filter(None, named))
+    rows = rows[text.rows(rows).contains("method") | target.has(TYPE_NAME_SET)[rows]]
+    strings = (each.rows(rows).strings() for each in (text, target.text, rest))
+    found = list(map(_named_up_to_type_word, *strings))
+    if not any(found):
+        return openings
+    rows, named = rows[list(map(bool, found))], list(filter(None, found))
     start = rest.start.copy()
     start[rows] = text.start[rows] + [len(each.encode()) for each in named]
     words = target.text.replaced(rows, [" ".join(_WORD.findall(each)) for each in named])

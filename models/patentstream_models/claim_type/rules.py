@@ -164,7 +164,7 @@ def possible_types(openings: Openings) -> TypeFlags:
     may_be_activity = target.any(names_activity) | (target.sizes == 0)
     may_be_activity |= rest.passes(_LISTS_STEPS.match, ~may_be_activity)
 
-    possible = may_be_activity[:, None] | ~IS_ACTIVITY[: len(TYPES)]
+    possible: TypeFlags = may_be_activity[:, None] | ~IS_ACTIVITY[: len(TYPES)]
     possible[:, MEDIUM] = _is_about_computing(target.text) | _is_about_computing(rest)
     if _any(has_alternatives := _offers_alternatives(target)):
         possible[has_alternatives] = _alternatives(target)[has_alternatives]

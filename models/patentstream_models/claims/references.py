@@ -105,8 +105,10 @@ def read_references(bodies: Spans, numbers: Ints) -> References:
     is_plain, at, number = _plain_references(bodies, word)
     plain = is_plain.nonzero()[0]
     table = np.zeros((len(References._fields), len(plain)), np.int64)
-    table[:4], table[4] = (plain, at[plain], number[plain], number[plain]), True
+    table[:4] = plain, at[plain], number[plain], number[plain]
+    table[References._fields.index("stated")] = True
 
+    # A claim that starts with "The" may have mistyped the word.
     others = (~is_plain & ((word < bodies.end) | bodies.starts_with(("the",)))).nonzero()[0]
     if len(others) and (found := list(_by_patterns(bodies.rows(others), others, numbers[others]))):
         table = np.concatenate([table, np.array(found, np.int64).T], axis=1)
