@@ -3,12 +3,13 @@ import io
 import json
 import tarfile
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import patentstream
-from patentstream.readers import files, read_filings, unpacking, xml_documents
+from patentstream.readers import ahead, files, read_filings, unpacking, xml_documents
 from patentstream.readers.xml_documents import split_documents
 from patentstream_models.filing import Filing, TrainingRow
 from patentstream_models.limits import MAX_EVENT_BYTES
@@ -78,6 +79,50 @@ def test_only_a_training_row_has_the_references_that_the_office_marked(tmp_path)
 
     assert len(for_training.filing.outcome.claim_refs) == len(for_training.filing.claims)
     assert for_serving.filing.model_dump() == for_training.filing.model_dump(exclude={"outcome"})
+
+
+@pytest.fixture
+def long_week(tmp_path, monkeypatch):
+    """More than fits the pipe of the process that reads it ahead."""
+    monkeypatch.setattr(ahead, "MIN_BYTES", 1)
+    monkeypatch.setattr(ahead.os, "cpu_count", lambda: 2)
+    documents = [application(1, "<b>"), *[application(2, "Kettle " * 500)] * 1_000]
+    (file := tmp_path / "week.xml").write_bytes(b"".join(documents))
+    return file
+
+
+def reading_ahead(file):
+    others = psutil.Process().children()
+    items = read_filings([str(file)], Filing, may_read_ahead=True)
+    next(items)
+    [reader] = set(psutil.Process().children()) - set(others)
+    return items, reader
+
+
+def test_a_file_that_is_read_ahead_gives_the_same_items_and_progress(long_week):
+    paths, counts = [str(long_week)], []
+
+    items = list(read_filings(paths, TrainingRow, on_read=counts.append, may_read_ahead=True))
+
+    assert items == list(read_filings(paths, TrainingRow))
+    assert sum(counts) == long_week.stat().st_size
+
+
+def test_a_reader_that_is_killed_fails_its_file(long_week):
+    items, reader = reading_ahead(long_week)
+
+    reader.kill()
+
+    *_, note = items
+    assert (note.kind, note.place, note.may_pass) == ("failed", str(long_week), True)
+
+
+def test_a_reader_ends_when_no_more_is_wanted(long_week):
+    items, reader = reading_ahead(long_week)
+
+    items.close()
+
+    assert not reader.is_running()
 
 
 def test_a_bad_document_costs_only_itself(read):

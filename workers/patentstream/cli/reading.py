@@ -33,7 +33,7 @@ class Tally:
     def filings(self, paths: Iterable[str], kind: type[F]) -> Iterator[Found[F]]:
         paths = list(paths)
         with self._progress(paths) as advance:
-            for item in read_filings(paths, kind, reading_hints(), advance):
+            for item in read_filings(paths, kind, reading_hints(), advance, may_read_ahead=True):
                 if isinstance(item, Note):
                     self._note(item)
                 else:

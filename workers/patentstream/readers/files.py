@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from patentstream.errors import InvalidInputError
-from patentstream_models.enrich.parsing import F, parse_as
-from patentstream_models.enrich.results import Rejection
+from patentstream.readers.ahead import is_worth_reading_ahead, read_ahead
 from patentstream.readers.items import Found, Hints, Note, Records, UnrecognisedError
 from patentstream.readers.unpacking import (
     MAX_ARCHIVE_DEPTH,
@@ -25,6 +24,8 @@ from patentstream.readers.unpacking import (
     CountedFile,
     buffered,
 )
+from patentstream_models.enrich.parsing import F, parse_as
+from patentstream_models.enrich.results import Rejection
 
 STANDARD_INPUT = "-"
 # Inside an archive or folder, anything else that is not recognised is a drawing or the like.
@@ -40,15 +41,20 @@ def read_filings(
     kind: type[F],
     hints: Hints | None = None,
     on_read: Callable[[int], None] = lambda _: None,
+    may_read_ahead: bool = False,
 ) -> Iterator[Found[F] | Note]:
-    """Reads files, folders and "-" as a stream. `on_read` is told of the bytes taken from them."""
+    """Reads files, folders and "-" as a stream. `on_read` is told of the bytes taken from them.
+
+    With `may_read_ahead`, a large file is read by a second process.
+    """
     for path in paths:
-        empty = True
-        for item in _read_path(path, hints or Hints(), on_read):
+        read, empty = partial(_completed_records, path, kind, hints or Hints()), True
+        ahead = may_read_ahead and path != STANDARD_INPUT and is_worth_reading_ahead(path)
+        for item in read_ahead(read, path, on_read) if ahead else read(on_read):
             empty &= isinstance(item, Note) and item.kind == "passed over"
             if isinstance(item, Note):
                 yield item
-            elif isinstance(filing := parse_as(kind, item.content_for(kind)), Rejection):
+            elif isinstance(filing := parse_as(kind, item.content), Rejection):
                 yield Note("failed", item.place, filing.reason)
             else:
                 yield Found(item.place, filing)
@@ -63,6 +69,13 @@ def files_in(path: Path) -> list[Path]:
 def is_hidden(name: str) -> bool:
     """Such as macOS's ._ files in a zip, and the lock file of an open Excel workbook."""
     return Path(name).name.startswith((".", "~$"))
+
+
+def _completed_records(
+    path: str, kind: type[F], hints: Hints, on_read: Callable[[int], None]
+) -> Records:
+    for item in _read_path(path, hints, on_read):
+        yield item if isinstance(item, Note) else item.completed_for(kind)
 
 
 def _read_path(path: str, hints: Hints, on_read: Callable[[int], None]) -> Records:

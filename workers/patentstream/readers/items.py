@@ -26,10 +26,10 @@ class RawRecord(NamedTuple):
     outcome: Callable[[], Mapping[str, Any] | None] | None = None
     """Reads the field `outcome`, where that takes time. Only a training row has the field."""
 
-    def content_for(self, kind: type[F]) -> bytes | Mapping[str, Any]:
+    def completed_for(self, kind: type[F]) -> "RawRecord":
         if self.outcome and "outcome" in kind.model_fields and not isinstance(self.content, bytes):
-            return {**self.content, "outcome": self.outcome()}
-        return self.content
+            return RawRecord(self.place, {**self.content, "outcome": self.outcome()})
+        return RawRecord(self.place, self.content)
 
 
 @dataclass(frozen=True)
