@@ -15,8 +15,8 @@ from patentstream_models.claims.spans import (
     agreeing,
     as_phrases,
     is_digit,
-    key_of,
 )
+from patentstream_models.columns.hashing import key_of
 from patentstream_models.columns.kernels import kernel, kernel_helper
 from patentstream_models.columns.lookup import Slots, slot_of
 from patentstream_models.columns.types import Bytes, Ints, Keys

@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from patentstream_models.columns.hashing import keys_between
 from patentstream_models.columns.kernels import kernel, kernel_helper
 from patentstream_models.columns.ragged import edges_of
 from patentstream_models.columns.texts import Texts
@@ -20,8 +21,6 @@ Phrases = Annotated[Bytes, 2]
 _SPACE, _ZERO, _NINE, _CAPITAL_A, _CAPITAL_Z = b" 09AZ"
 _LOWER_CASE = 0x20  # the bit that an ASCII capital lacks
 _BLOCK = 64  # a search passes over so many bytes at a time, with vector instructions
-# The constants of the FNV-1a hash.
-_EMPTY_KEY, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 class Spans(NamedTuple):
@@ -48,7 +47,7 @@ class Spans(NamedTuple):
 
     def keys(self) -> Keys:
         """A hash of each string. Case matters."""
-        return _keys(*self)
+        return keys_between(*self)
 
     def packed(self) -> "Spans":
         """Copies the strings, end to end, into a buffer that holds nothing else."""
@@ -127,14 +126,6 @@ def is_digit(byte: int) -> bool:
 
 
 @kernel_helper
-def key_of(data: Bytes, start: int, end: int) -> np.uint64:
-    key = _EMPTY_KEY
-    for at in range(start, end):
-        key = (key ^ np.uint64(data[np.uint64(at)])) * _PRIME
-    return key
-
-
-@kernel_helper
 def agreeing(data: Bytes, start: int, end: int, phrases: Phrases, phrase: int) -> int:
     """How many of the phrase's first bytes stand at `start`. All do if a zero follows them."""
     row, size = np.uint64(phrase), 0
@@ -145,14 +136,6 @@ def agreeing(data: Bytes, start: int, end: int, phrases: Phrases, phrase: int) -
         else:
             size += 1
     return size
-
-
-@kernel
-def _keys(data: Bytes, start: Ints, end: Ints) -> Keys:
-    keys = np.empty(len(start), np.uint64)
-    for row in range(len(start)):
-        keys[row] = key_of(data, start[row], end[row])
-    return keys
 
 
 @kernel

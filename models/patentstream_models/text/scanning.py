@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patentstream_models.columns.hashing import EMPTY_KEY, keys_between, with_byte
 from patentstream_models.columns.kernels import kernel, kernel_helper
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Bytes, Ints, Keys
@@ -27,8 +28,6 @@ _TYPESETTING = str.maketrans(
     {"\u00ad": "", "\u2060": ""}
     | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
 )
-# The constants of the FNV-1a hash.
-_EMPTY_KEY, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _LOWER_CASE = 0x20  # the bit that an ASCII capital lacks
 _A, _E, _I, _S, _Y, _Z = b"aeisyz"
 
@@ -63,7 +62,7 @@ def stem(spelling: str) -> str:
 
 def keys_of(stems: Iterable[str]) -> Keys:
     texts = Texts.of(stems)
-    return _keys(texts.data, texts.edges)
+    return keys_between(texts.data, texts.edges[:-1], texts.edges[1:])
 
 
 def scan(texts: Texts) -> Scan:
@@ -92,11 +91,6 @@ def _singular(letters: int, third_last: int, second_last: int, last: int) -> tup
     if letters > 4 and third_last == _I and second_last == _E:
         return 3, True
     return int(letters > 3 and second_last != _S), False
-
-
-@kernel_helper
-def _with_byte(key: np.uint64, byte: int) -> np.uint64:
-    return (key ^ np.uint64(byte)) * _PRIME
 
 
 @kernel_helper
@@ -144,11 +138,11 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
         at, stop, before, was_cut = edges[text], edges[text + 1], words, False
         while at < stop:
             # 1. Take the letters from here on. `gap` is the size of the character that ends them.
-            start, letters, key, gap = at, 0, _EMPTY_KEY, 0
+            start, letters, key, gap = at, 0, EMPTY_KEY, 0
             while at < stop and letters < MAX_LETTERS:
                 byte = data[np.uint64(at)]
                 if _A <= byte | _LOWER_CASE <= _Z:
-                    key, at = _with_byte(key, byte | _LOWER_CASE), at + 1
+                    key, at = with_byte(key, byte | _LOWER_CASE), at + 1
                 elif byte < 0x80:
                     gap = 1
                     break
@@ -176,18 +170,7 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
 def _key_of_singular(data: Bytes, start: int, end: int) -> np.uint64:
     third_last, second_last = data[max(start, end - 3)], data[end - 2]
     cut, adds_y = _singular(end - start, third_last | _LOWER_CASE, second_last | _LOWER_CASE, _S)
-    key = _EMPTY_KEY
+    key = EMPTY_KEY
     for at in range(start, end - cut):
-        key = _with_byte(key, data[at] | _LOWER_CASE)
-    return _with_byte(key, _Y) if adds_y else key
-
-
-@kernel
-def _keys(data: Bytes, edges: Ints) -> Keys:
-    keys = np.empty(len(edges) - 1, np.uint64)
-    for text in range(len(keys)):
-        key = _EMPTY_KEY
-        for at in range(edges[text], edges[text + 1]):
-            key = _with_byte(key, data[at])
-        keys[text] = key
-    return keys
+        key = with_byte(key, data[at] | _LOWER_CASE)
+    return with_byte(key, _Y) if adds_y else key

@@ -13,6 +13,7 @@ from patentstream.cli.options import files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.extras import require_torch
 
 
 @click.command()
@@ -37,6 +38,7 @@ def train(
     shares: Shares | None,
 ) -> None:
     """Train the claim model's variants, and keep the best."""
+    require_torch("train", "Training")
     from patentstream_models.claim_type.train import train
 
     trainer = partial(
