@@ -7,11 +7,10 @@ from pathlib import Path
 import yaml
 
 from patentstream.monitoring.monitor import Monitor
-from patentstream.monitoring.references import References
 from patentstream_models.batching import in_batches
-from patentstream_models.filing import Filing
+from patentstream_models.manifest import find_reference
 from tests.prometheus_tools import RULES, promtool
-from tests.support import REPOSITORY, real_rows
+from tests.support import REPOSITORY, encoded, real_rows
 
 UNIT_TESTS = sorted(Path(__file__).parent.glob("*.test.yaml"))
 
@@ -35,16 +34,12 @@ def test_each_alert_has_a_runbook_entry_and_is_tested_firing_and_quiet():
         assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{name.lower()}"
 
 
-def answered(rows, models):
-    filings = list(map(Filing.model_validate, rows))
-    return [pair for b in in_batches(filings) for pair in zip(b, models.predict(b), strict=True)]
-
-
-def scraped_for_an_hour(namespace, pairs, models):
+def scraped_for_an_hour(namespace, rows, models):
     """The series of a worker that was given these filings."""
     monitor = Monitor()
-    monitor.observe(*zip(*pairs, strict=True))
-    References(models, monitor).refresh_if_due()
+    for batch in in_batches(map(encoded, rows)):
+        monitor.observe(models.enrich(batch))
+    monitor.set_references({each: find_reference(each, None) for each in monitor.versions()})
     for sample in (sample for family in monitor.collect() for sample in family.samples):
         labels = {**sample.labels, "namespace": namespace}
         matchers = ", ".join(f'{name}="{value}"' for name, value in labels.items())
@@ -52,15 +47,12 @@ def scraped_for_an_hour(namespace, pairs, models):
 
 
 def test_drift_fires_on_two_sections_and_not_on_the_whole_week_grants_or_titles(models, tmp_path):
-    rows = real_rows("applications-2023/test")
-    week = answered(rows, models)
+    week = real_rows("applications-2023/test")
     feeds = {
         "week": week,
-        "two-sections": [pair for pair in week if pair[0].cpc[0][0] in "AC"],
-        "grants": answered(
-            [row | {"id": "US11000000B2", "kind": "B2"} for row in rows[::5]], models
-        ),
-        "titles": answered([{"id": row["id"], "title": row["title"]} for row in rows], models),
+        "two-sections": [row for row in week if row["cpc"][0][0] in "AC"],
+        "grants": [row | {"id": "US11000000B2", "kind": "B2"} for row in week[::5]],
+        "titles": [{"id": row["id"], "title": row["title"]} for row in week],
     }
     firing = {"two-sections": "PatentstreamDrift", "titles": "PatentstreamMissingFields"}
     check = {
@@ -71,7 +63,7 @@ def test_drift_fires_on_two_sections_and_not_on_the_whole_week_grants_or_titles(
             for feed, alert in firing.items()
         ],
     }
-    series = [s for name, pairs in feeds.items() for s in scraped_for_an_hour(name, pairs, models)]
+    series = [s for name, rows in feeds.items() for s in scraped_for_an_hour(name, rows, models)]
     test = {"interval": "4m", "input_series": series, "promql_expr_test": [check]}
     suite = {"rule_files": [str(RULES)], "evaluation_interval": "2m", "tests": [test]}
     (tmp_path / "test.yaml").write_text(json.dumps(suite))

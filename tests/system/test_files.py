@@ -65,6 +65,7 @@ def test_triton_serves_a_model_trained_from_weekly_grant_files(tmp_path):
         triton_url=f"127.0.0.1:{port}", models_dir=tmp_path / "models"
     )
     with triton_server(port, tmp_path, settings):
-        [event] = enrich_events([encoded(filing(claims=["1. A widget."]))], TritonModels(settings))
+        [result] = enrich_events([encoded(filing(claims=["1. A widget."]))], TritonModels(settings))
+    event = result.read()
     assert event.models.claim_type == json.loads(trained.stdout)["version"]
     assert event.claims[0].decided_by == "model"
