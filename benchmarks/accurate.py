@@ -24,6 +24,7 @@ from patentstream_models.classifier.accurate.reader import Pieces
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.loading import load_classifier
 from patentstream_models.filing import Filing
+from patentstream_models.garbage import settle_for_serving
 from patentstream_models.selection import Selection
 from tests.support import need_encoder, real_rows
 
@@ -96,7 +97,7 @@ def check(what, found, expected, within):
 
 @click.command()
 @click.option("--filings", default=64, show_default=True)
-@click.option("--rounds", default=3, show_default=True)
+@click.option("--rounds", default=7, show_default=True)
 def main(filings, rounds):
     torch.set_num_threads(1)
     logging.disable_progress_bar()
@@ -109,10 +110,11 @@ def main(filings, rounds):
     words = read([Filing(**row) for row in rows])
     pieces = Pieces(pretrained.tokenizer, weights.config["ignored"])(words)
     explain = partial(explain_all, full, pieces, classifier.contrast)
-    contenders = {OURS: served.relevance, OURS_IN_FULL: full.relevance}
-    contenders[PEER("float32")] = Peer(full, torch.float32)
+    contenders = {OURS: served.relevance}
     if has_bfloat16(full.device):
         contenders[PEER("bfloat16")] = Peer(full, torch.bfloat16)
+    contenders |= {OURS_IN_FULL: full.relevance, PEER("float32"): Peer(full, torch.float32)}
+    settle_for_serving()
 
     # This round also compiles the kernels, so it is not timed.
     found = {name: explain(each) for name, each in contenders.items()}
@@ -130,7 +132,9 @@ def main(filings, rounds):
             rates[name].append(len(rows) / (time.process_time() - began))
     print("\n| | Filings per CPU-second | Ours as served is faster by |\n|---|---|---|")
     for name, each in rates.items():
-        print(f"| {name} | {median(each):.1f} | {median(rates[OURS]) / median(each):.2f} |")
+        # Within each round, so that a machine which drifts favours nobody.
+        lead = median(np.divide(rates[OURS], each))
+        print(f"| {name} | {median(each):.1f} | {lead:.2f} |")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from benchmarks.bench import say
 from benchmarks.contenders import CONTENDERS
 from benchmarks.report import Result, table, verdict
 
-_WARM_UP_SHARE = 8
+_SLOW_WARM_UP_SHARE = 8
 # Our events per CPU-second over theirs.
 TARGETS = {"quix": 2, "mlserver": 3}
 MAX_OVER_FUNCTION = 1.5
@@ -32,9 +32,10 @@ def _run(bench, name, number):
     contender, began = CONTENDERS[name], time.monotonic()
     if shares := contender.shares:
         rows = workload.held_out()[number % shares :: shares]
+        warm_up = workload.warm_up()[: len(rows) // _SLOW_WARM_UP_SHARE]
     else:
-        rows = workload.applications()
-    run = contender.run(bench, workload.warm_up()[: len(rows) // _WARM_UP_SHARE], rows)
+        rows, warm_up = workload.applications(), workload.warm_up()
+    run = contender.run(bench, warm_up, rows)
     checking.require_sound(contender.label, rows, run.events)
     figures = {
         "events": len(rows),

@@ -1,8 +1,11 @@
 """The real filings that the benchmarks send."""
 
 import json
+from itertools import cycle, islice
 
 from tests.support import real_rows
+
+_WARM_UP_FILINGS = 6_000
 
 
 def held_out():
@@ -16,8 +19,11 @@ def applications():
 
 
 def warm_up():
-    """Other filings than those that are timed, with applications' ids, so that all models run."""
-    rows = real_rows("grants-2007/train")
+    """Other filings than those that are timed, with applications' ids, so that all models run.
+
+    They go round until every contender has had several full batches, and its buffers have grown.
+    """
+    rows = islice(cycle(real_rows("grants-2007/train")), _WARM_UP_FILINGS)
     return [row | {"id": f"US2007{number:07}A1"} for number, row in enumerate(rows)]
 
 

@@ -32,13 +32,17 @@ def slots_for(keys: int) -> int:
 
 
 @kernel_helper
+def _first_slot(slots: Slots, key: np.uint64) -> np.uint64:
+    return key * _MIXER >> np.uint64(32) & np.uint64(len(slots) - 1)
+
+
+@kernel_helper
 def slot_of(slots: Slots, keys: Keys, key: np.uint64) -> np.uint64:
     """The slot that holds the key's place in `keys`, or else the free one, -1, where it belongs.
 
     `keys` must not be empty.
     """
-    mask = np.uint64(len(slots) - 1)
-    slot = key * _MIXER >> np.uint64(32) & mask
+    mask, slot = np.uint64(len(slots) - 1), _first_slot(slots, key)
     # With `&` for `and`, hits and misses take the same branch, which the processor can predict.
     while (slots[slot] >= 0) & (keys[slots[slot]] != key):
         slot = slot + np.uint64(1) & mask
@@ -55,7 +59,13 @@ def _slots_of(keys: Keys) -> Slots:
 
 @kernel
 def _places(slots: Slots, listed: Keys, keys: Keys) -> Ints:
-    places = np.empty(len(keys), np.int64)
+    """The first loop has no branch, so the processor can wait for many cache misses at once."""
+    places, collided = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    collisions = 0
     for at in range(len(keys)):
+        place = slots[_first_slot(slots, keys[at])]
+        places[at], collided[collisions] = place, at
+        collisions += (place >= 0) & (listed[place] != keys[at])
+    for at in collided[:collisions]:
         places[at] = slots[slot_of(slots, listed, keys[at])]
     return places

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 # Short of 127, which bfloat16 could round up to a number that a byte cannot hold.
 _STEPS = 126
+_INTEGERS = {2: torch.int16, 4: torch.int32}  # by their size in bytes
 
 
 class Precision(NamedTuple):
@@ -76,5 +77,7 @@ class WideLinear(nn.Linear):
 
 
 def _in_bytes(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scale = rows.abs().amax(-1, keepdim=True).clamp_(min=1e-30) / _STEPS
+    # The bits of positive floats are in the same order as integers, which are compared faster.
+    as_integers = rows.abs().view(_INTEGERS[rows.element_size()])
+    scale = as_integers.amax(-1, keepdim=True).view(rows.dtype).clamp_(min=1e-30) / _STEPS
     return (rows / scale).round_().to(torch.int8), scale
