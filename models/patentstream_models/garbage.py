@@ -8,13 +8,15 @@ from contextlib import contextmanager, suppress
 
 # By default glibc gives large blocks back to the system, and each batch faults them in again.
 _MMAP_THRESHOLD, _TRIM_THRESHOLD = 32 * 2**20, 64 * 2**20
+_ARENAS = 2
 _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD, _M_ARENA_MAX = -3, -1, -8  # from malloc.h
 
 KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(_MMAP_THRESHOLD),
     "MALLOC_TRIM_THRESHOLD_": str(_TRIM_THRESHOLD),
+    "MALLOC_ARENA_MAX": str(_ARENAS),
 }
-"""The same thresholds as environment variables, for a program that is not ours."""
+"""The same settings as environment variables, for a program that is not ours."""
 
 
 def settle_for_serving() -> None:
@@ -27,7 +29,7 @@ def settle_for_serving() -> None:
 
 def share_memory_between_threads() -> None:
     """Call it before they start. By default each has an arena, which keeps its own freed blocks."""
-    _mallopt(_M_ARENA_MAX, 2)
+    _mallopt(_M_ARENA_MAX, _ARENAS)
 
 
 def _mallopt(parameter: int, value: int) -> None:

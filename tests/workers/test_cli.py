@@ -7,7 +7,7 @@ import pytest
 
 from patentstream import EnrichedFiling, enrich
 from patentstream.cli.terminal import print_event
-from tests.support import encoded, filing, json_lines, run
+from tests.support import REPOSITORY, encoded, filing, json_lines, run
 
 
 def test_enrich_keeps_the_order_reports_what_failed_and_exits_with_1():
@@ -96,3 +96,17 @@ time.sleep(10)
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
 
     assert ended.returncode == -signal.SIGINT
+
+
+@pytest.mark.parametrize("model", ["classifier", "claim-type", "value", "grant-time"])
+def test_training_without_torch_names_the_extra(model, tmp_path):
+    program = "import sys; sys.modules['torch'] = None; import patentstream.__main__"
+    arguments = ["train", model, REPOSITORY / "examples/filings.jsonl", "-o", tmp_path]
+
+    result = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=False
+    )
+
+    assert result.returncode == 1
+    assert "pip install '.[train]'" in result.stderr
+    assert "Traceback" not in result.stderr

@@ -21,13 +21,11 @@ from patentstream_models.serving import ENRICH
 from patentstream_models.serving.channel import Channel
 from patentstream_models.serving.failures import GpuFaultError, OutageError
 from patentstream_models.serving.packing import EVENT_SIZES, Outgoing
+from patentstream_models.threads import ONE_BLAS_THREAD
 
 log = logging.getLogger(__name__)
 
 LOAD_SECONDS = 300.0
-
-# The matrices are small, and the library's idle threads would spin.
-ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 class Job(NamedTuple):

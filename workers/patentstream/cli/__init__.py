@@ -1,5 +1,6 @@
 """The `patentstream` command. Each command imports its heavy libraries only when it runs."""
 
+import os
 import signal
 import sys
 from typing import Any
@@ -9,6 +10,7 @@ import click
 from patentstream.cli.lazy import LazyGroup
 from patentstream.logs import configure_logging
 from patentstream_models.errors import PatentstreamError
+from patentstream_models.threads import ONE_BLAS_THREAD
 
 _FUNCTIONS = (
     "files.enrich",
@@ -37,6 +39,8 @@ _FUNCTIONS = (
 
 class _Commands(LazyGroup):
     def invoke(self, context: click.Context) -> Any:
+        # Here, because the command's module is imported before `main` runs.
+        os.environ.update(ONE_BLAS_THREAD | dict(os.environ))
         try:
             return super().invoke(context)
         except PatentstreamError as error:
