@@ -16,16 +16,16 @@ from captum.attr import InputXGradient
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BertModel, logging
 
-from patentstream_models import store
 from patentstream_models.classifier.accurate.network import AccurateNetwork
 from patentstream_models.classifier.accurate.precision import FULL, has_bfloat16
 from patentstream_models.classifier.accurate.pretrained import load_pretrained
 from patentstream_models.classifier.accurate.reader import Pieces
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.loading import load_classifier
-from patentstream_models.filing import Filing
-from patentstream_models.garbage import settle_for_serving
-from patentstream_models.selection import Selection
+from patentstream_models.events.filing import Filing
+from patentstream_models.process_tuning import settle_for_serving
+from patentstream_models.repository import store
+from patentstream_models.repository.selection import Selection
 from tests.support import need_encoder, real_rows
 
 OURS, OURS_IN_FULL = "Ours, as served here", "Ours, float32"

@@ -17,8 +17,8 @@ from patentstream.alerts.conditions import conditions_of
 from patentstream.alerts.facts import Facts
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rule
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.garbage import settle_for_serving
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.process_tuning import settle_for_serving
 
 MAX_EVENTS = 3_000
 TODAY = date(2027, 1, 1)

@@ -6,13 +6,13 @@ import uuid
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from patentstream.kafka import connection
+from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import LOOPBACK, Settings
-from patentstream.stream import connection
-from patentstream.stream.topics import create_topics
 
 # A million events would otherwise leave 15 GB on the disk.
 _SHORT_MEMORY = {

@@ -14,7 +14,7 @@ from benchmarks.load import load_on
 from benchmarks.usage import Peak, cpu_seconds, proportional_bytes
 from patentstream.local.processes import free_port, running
 from patentstream.settings import LOOPBACK
-from patentstream_models.garbage import KEEP_FREED_MEMORY
+from patentstream_models.process_tuning import KEEP_FREED_MEMORY
 from tests.support import REPOSITORY
 
 _MEMORY_EVERY_SECONDS = 0.5  # reading PSS walks every page

@@ -12,11 +12,11 @@ import click
 import psutil
 
 import patentstream
+from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.dashboard_process import dashboard_process, dashboard_status
 from patentstream.local.processes import free_port
 from patentstream.settings import Settings
-from patentstream.stream.topics import create_topics
 from tests.kafka_tools import new_producer
 from tests.support import real_rows
 

@@ -17,21 +17,20 @@ from unittest import mock
 import torch
 
 from benchmarks.agreement import compare
-from patentstream_models import store
-from patentstream_models.batching import in_batches
-from patentstream_models.canaries import CANARIES
-from patentstream_models.classes import Classes
-from patentstream_models.classifier.kinds import CLASSIFIERS, folder_of
-from patentstream_models.classifier.serve import LocalClassifier
+from patentstream_models.classifier.predict import LocalClassifier
+from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.nested import NotFiniteError
-from patentstream_models.devices import CPU, find_device
+from patentstream_models.enrich.loading import load_model
 from patentstream_models.errors import PatentstreamError
-from patentstream_models.filing import Filing
-from patentstream_models.garbage import settle_for_serving
-from patentstream_models.names import CLASSIFIER, MODELS, READS_CLASSES
-from patentstream_models.registry import load_model
-from patentstream_models.selection import Selection
-from patentstream_models.table import Table
+from patentstream_models.events.canaries import CANARIES
+from patentstream_models.events.filing import Filing
+from patentstream_models.features.classes import Classes
+from patentstream_models.features.table import Table
+from patentstream_models.names import CLASSIFIER, CLASSIFIERS, MODELS, READS_CLASSES, folder_of
+from patentstream_models.networks.devices import CPU, find_device
+from patentstream_models.process_tuning import settle_for_serving
+from patentstream_models.repository import store
+from patentstream_models.repository.selection import Selection
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 REAL_FILINGS = REPOSITORY.parent / "shared/data/applications-2023/test.jsonl.gz"

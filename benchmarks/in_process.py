@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 from patentstream.settings import Settings
-from patentstream_models.batching import in_batches
-from patentstream_models.enrich.batch import Enricher
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.enrich.enricher import Enricher
 from patentstream_models.enrich.parsing import parse_filing
-from patentstream_models.garbage import settle_for_serving
-from patentstream_models.selection import Selection
+from patentstream_models.process_tuning import settle_for_serving
+from patentstream_models.repository.selection import Selection
 
 
 def load_enricher():

@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks.report import Result, table
 from benchmarks.usage import Peak, resident_bytes
 from patentstream_models import limits
-from patentstream_models.enrich.results import Rejection
+from patentstream_models.events.results import Rejection
 from tests.faults.cluster import Cluster
 from tests.kafka_tools import new_producer
 from tests.support import encoded, eventually, filing, metric

@@ -24,8 +24,8 @@ from patentstream.inference.triton import TritonModels
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import LOOPBACK, Settings
-from patentstream_models.batching import in_batches
-from patentstream_models.devices import CPU
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.networks.devices import CPU
 
 SETUPS = [
     *("fast:none:1", "fast:all:1", "fast:none:8", "fast:all:8"),

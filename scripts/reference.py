@@ -4,9 +4,9 @@ import json
 
 from prometheus_client.metrics import MetricWrapperBase
 
-from patentstream import metrics
 from patentstream.alerts import metrics as alerts_metrics
 from patentstream.settings import Settings
+from patentstream.worker import metrics
 
 SETTINGS = """# Settings and metrics
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 from patentstream.alerts.rules import Rule
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
 from tests.support import REPOSITORY
 
 SECRET = "whsec_" + b64encode(b"only for tests, and 32 bytes long").decode()

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from patentstream_models import lineup, store
+from patentstream_models.repository import live_versions, store
 
 
 def new_version(root, mark, model="value"):
@@ -15,14 +15,16 @@ def new_version(root, mark, model="value"):
 
 def with_wrong_checksum(root):
     version = new_version(root, "checksum")
-    with (lineup.folder_with(root, "value", version) / "weights.safetensors").open("ab") as file:
+    with (live_versions.folder_with(root, "value", version) / "weights.safetensors").open(
+        "ab"
+    ) as file:
         file.write(b"\0")
     return version
 
 
 def of_unknown_format(root):
     version = new_version(root, "format")
-    manifest = lineup.folder_with(root, "value", version) / "manifest.json"
+    manifest = live_versions.folder_with(root, "value", version) / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     return version
 
@@ -37,4 +39,4 @@ def failing_the_canaries(root):
 
 def force(root, version, **others):
     """Records a rollout untried, as when the weights are damaged on their way to a server."""
-    lineup.write_history(root, [*lineup.history(root), {"value": version} | others])
+    live_versions.write_history(root, [*live_versions.history(root), {"value": version} | others])

@@ -40,8 +40,8 @@ def need_encoder():
     """The folder of the pretrained encoder, fetched from Hugging Face the first time."""
     from huggingface_hub import hf_hub_download
 
-    from patentstream_models import store
     from patentstream_models.classifier.accurate.pretrained import load_pretrained
+    from patentstream_models.repository import store
 
     origin = store.load("classifier-accurate").encoder
     try:

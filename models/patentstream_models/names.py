@@ -1,4 +1,6 @@
-"""The names of the four models."""
+"""The names of the four models, and of the classifiers that a user can choose from."""
+
+from typing import Literal, get_args
 
 CLASSIFIER, VALUE, CLAIM_TYPE, GRANT_TIME = MODELS = (
     "classifier",
@@ -8,3 +10,12 @@ CLASSIFIER, VALUE, CLAIM_TYPE, GRANT_TIME = MODELS = (
 )
 READS_CLASSES = (VALUE, GRANT_TIME)
 """These also read a filing's facts, and the classifier's answer. The others read its text alone."""
+
+ClassifierName = Literal["fast", "accurate", "bi-lstm", "cnn", "cnn-bilstm"]
+CLASSIFIERS: tuple[ClassifierName, ...] = get_args(ClassifierName)
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def folder_of(name: ClassifierName) -> str:
+    return "classifier" if name == "fast" else f"classifier-{name}"

@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from patentstream.settings import ENV_PREFIX, Settings
-from patentstream.stream.worker import LEAVE_SECONDS
+from patentstream.worker.app import LEAVE_SECONDS
 from tests.deploy.chart import CHART, EVERYTHING, RefusedError, helm, render
 from tests.support import REPOSITORY
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from patentstream.inference.triton import TritonModels
-from patentstream.stream.offsets import committed_lag
+from patentstream.kafka.offsets import committed_lag
 from patentstream_models.errors import ModelFailureError
 from tests.faults.cluster import Cluster
 from tests.faults.faults import FAULTS, endure

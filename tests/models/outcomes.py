@@ -11,21 +11,21 @@ import pytest
 from click.testing import CliRunner
 
 from patentstream.cli import models as commands
-from patentstream_models.classes import Classes
-from patentstream_models.enrichment.grant_time import GrantTime
-from patentstream_models.enrichment.value import Value
-from patentstream_models.filing import Filing, TrainingRow
-from patentstream_models.grant_time import train as grant_time
-from patentstream_models.grant_time.cases import read_cases
-from patentstream_models.grant_time.observations import observe
-from patentstream_models.grant_time.serve import GrantTimer
-from patentstream_models.predicted import PredictedClasses
-from patentstream_models.table import Table
-from patentstream_models.value import train as value
-from patentstream_models.value.examples import read_examples
+from patentstream_models.events.filing import Filing, TrainingRow
+from patentstream_models.events.grant_time import GrantTime
+from patentstream_models.events.value import Value
+from patentstream_models.features.classes import Classes
+from patentstream_models.features.predicted import PredictedClasses
+from patentstream_models.features.table import Table
+from patentstream_models.grant_time.predict import GrantTimer
+from patentstream_models.training.grant_time import train as grant_time
+from patentstream_models.training.grant_time.cases import read_cases
+from patentstream_models.training.grant_time.observations import observe
+from patentstream_models.training.value import train as value
+from patentstream_models.training.value.examples import read_examples
 from patentstream_models.value.factors import PRESETS
 from patentstream_models.value.label import Label
-from patentstream_models.value.serve import Valuer
+from patentstream_models.value.predict import Valuer
 
 FLAT_LEVELS = {"All": ([2000.0], [1_000.0])}
 RENEWAL = Label()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from patentstream.monitoring.monitor import Monitor
-from patentstream_models.batching import in_batches
-from patentstream_models.manifest import find_reference
+from patentstream.worker.drift_metrics import Monitor
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.repository.manifest import find_reference
 from tests.prometheus_tools import RULES, promtool
 from tests.support import REPOSITORY, encoded, real_rows
 

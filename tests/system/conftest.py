@@ -6,13 +6,13 @@ from contextlib import ExitStack
 import pytest
 
 from patentstream.errors import SetupError
+from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import find_triton, triton_server
 from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import Settings
-from patentstream.stream.topics import create_topics
 from tests.kafka_tools import why_no_apache_kafka
 
 

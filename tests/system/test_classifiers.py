@@ -9,7 +9,7 @@ from patentstream.inference.triton import TritonModels
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import Settings
-from patentstream_models import store
+from patentstream_models.repository import store
 from tests.kafka_tools import need_triton
 from tests.support import encoded, examples, need_encoder, real_rows, run, to_rounding
 

@@ -4,13 +4,13 @@ import logging
 
 from confluent_kafka.admin import AdminClient, NewPartitions
 
-from patentstream.stream import connection
-from patentstream.stream.offsets import topic_sizes
-from patentstream.stream.topics import create_topics
-from tests.dashboard.events import event, not_events
-from tests.dashboard.site import dashboard, publish
+from patentstream.kafka import connection
+from patentstream.kafka.offsets import topic_sizes
+from patentstream.kafka.topics import create_topics
 from tests.kafka_tools import need_apache_kafka, new_producer, produce
 from tests.support import encoded, eventually, filing
+from tests.workers.dashboard.events import event, not_events
+from tests.workers.dashboard.site import dashboard, publish
 
 
 def test_each_dashboard_sees_everything_and_goes_on_where_it_stopped(settings, tmp_path):

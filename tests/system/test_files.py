@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from click.testing import CliRunner
 
 from patentstream.cli import models as commands
+from patentstream.inference.isolation import enrich_events
 from patentstream.inference.triton import TritonModels
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.local.worker_process import environment_of
-from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
 from tests.kafka_tools import consume, need_triton
 from tests.support import COMMAND, encoded, filing, shared
-from tests.workers.samples import application
+from tests.workers.files.samples import application
 
 
 @contextmanager

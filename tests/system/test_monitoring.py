@@ -10,7 +10,7 @@ from patentstream.inference.triton import TritonModels
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.worker_process import ask
 from patentstream.settings import Settings
-from patentstream_models.manifest import find_reference
+from patentstream_models.repository.manifest import find_reference
 from tests.kafka_tools import need_triton, produce
 from tests.prometheus_tools import DASHBOARD, RULES, prometheus
 from tests.support import encoded, eventually, metric, real_rows

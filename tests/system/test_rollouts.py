@@ -18,8 +18,8 @@ from patentstream.cli.models.repository import rollback, rollout
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import Settings
-from patentstream_models import store
 from patentstream_models.names import MODELS
+from patentstream_models.repository import store
 from tests.kafka_tools import need_triton, new_consumer, produce
 from tests.rollout_tools import failing_the_canaries, force, new_version
 from tests.support import encoded, eventually, filing, metric

@@ -26,11 +26,11 @@ from patentstream.local.processes import free_port, running
 from patentstream.local.triton_server import triton_server
 from patentstream.local.worker_process import environment_of, wait_until_ready, worker_process
 from patentstream.settings import Settings
-from patentstream_models.canaries import CANARY
+from patentstream_models.events.canaries import CANARY
 from tests.alerts_tools import receiver
-from tests.dashboard.site import dashboard
 from tests.kafka_tools import need_apache_kafka, need_triton
 from tests.support import COMMAND, encoded, filing, json_lines, run
+from tests.workers.dashboard.site import dashboard
 
 PASSWORD = "correct horse"
 LOGIN = "org.apache.kafka.common.security"

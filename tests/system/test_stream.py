@@ -8,11 +8,11 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from patentstream import EnrichedFiling
+from patentstream.kafka.offsets import committed_lag
 from patentstream.local.bundled import EXAMPLE_FILINGS
 from patentstream.local.processes import free_port
 from patentstream.local.worker_process import ask
-from patentstream.stream.dead_letter import DeadLetter
-from patentstream.stream.offsets import committed_lag
+from patentstream.worker.dead_letter import DeadLetter
 from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.kafka_tools import (
     configure_topic,

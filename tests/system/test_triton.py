@@ -12,15 +12,15 @@ import pytest
 import tritonclient.grpc
 
 from patentstream.errors import SetupError, UnavailableError
+from patentstream.inference.isolation import enrich_events
 from patentstream.inference.triton import MAX_EVENTS_PER_CALL, TritonModels
 from patentstream.local import triton_server as local_triton
 from patentstream.local.processes import free_port
 from patentstream.local.triton_watch import wait_until_stuck
-from patentstream.pipeline import enrich_events
 from patentstream.settings import Settings
-from patentstream_models import lineup, store
-from patentstream_models.enrich.results import Event, Rejection
+from patentstream_models.events.results import Event, Rejection
 from patentstream_models.names import MODELS
+from patentstream_models.repository import live_versions, store
 from patentstream_models.serving.repository import TRITON_REPO
 from tests.kafka_tools import need_triton
 from tests.rollout_tools import failing_the_canaries, force, new_version
@@ -48,7 +48,7 @@ def inside(inference):
 def separate(tmp_path_factory):
     """Several instances of `enrich` feed the four networks, into which faults can be planted."""
     folder, root = tmp_path_factory.mktemp("triton"), tmp_path_factory.mktemp("models")
-    lineup.write_history(root, [{}])
+    live_versions.write_history(root, [{}])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(REPOSITORY / "tests/faults/sabotage"), prepend=":")
         patch.setenv("SABOTAGE_NETWORK_FAULT", str(folder / "fault"))
@@ -195,7 +195,7 @@ def test_every_instance_takes_up_a_rollout_and_no_call_fails(separate):
 
     old, new = (each["probability"] for each in seen.values())
     assert abs(old - new) > 0.001
-    lineup.write_history(separate.root, [{}])
+    live_versions.write_history(separate.root, [{}])
 
 
 def test_a_server_that_starts_during_a_refusal_falls_back_and_a_dead_backend_is_noticed(tmp_path):

@@ -7,9 +7,9 @@ __all__ = ["EnrichedFiling", "Filing", "Rejection", "enrich", "read"]
 
 if TYPE_CHECKING:
     from patentstream.api import enrich, read
-    from patentstream_models.enrich.results import Rejection
-    from patentstream_models.enrichment import EnrichedFiling
-    from patentstream_models.filing import Filing
+    from patentstream_models.events.enriched import EnrichedFiling
+    from patentstream_models.events.filing import Filing
+    from patentstream_models.events.results import Rejection
 else:
     # The names are imported on first use, since `patentstream --help` passes through here too.
     def __getattr__(name):

@@ -6,18 +6,18 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from patentstream_models.batching import in_batches
-from patentstream_models.classifier.kinds import ClassifierName
+from patentstream_models.columns.batching import in_batches
 from patentstream_models.enrich.parsing import parse_filing
-from patentstream_models.enrich.results import Event, Rejection
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
-from patentstream_models.garbage import collection_paused
-from patentstream_models.selection import Selection
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing
+from patentstream_models.events.results import Event, Rejection
+from patentstream_models.names import ClassifierName
+from patentstream_models.process_tuning import collection_paused
+from patentstream_models.repository.selection import Selection
 
 if TYPE_CHECKING:
+    from patentstream.files.readers.items import DateOrder
     from patentstream.inference.in_process import InProcessModels
-    from patentstream.readers.items import DateOrder
 
 
 def enrich(
@@ -59,7 +59,7 @@ def read(
 
     `date_order` and `encoding` are for tables that do not show theirs.
     """
-    from patentstream.readers import Hints, Note, read_filings
+    from patentstream.files.readers import Hints, Note, read_filings
 
     for path in paths:
         Path(path).stat()  # a mistyped path is an error, not an empty result

@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from patentstream.alerts.events import Alert, Digest
-from patentstream.stream.dead_letter import DeadLetter
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
+from patentstream.worker.dead_letter import DeadLetter
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing
 
 EVENTS: dict[str, type[BaseModel]] = {
     "filing": Filing,

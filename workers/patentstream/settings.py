@@ -25,9 +25,9 @@ from pydantic_settings import (
 )
 
 from patentstream.errors import SetupError
-from patentstream_models.classifier.kinds import ClassifierName
 from patentstream_models.enrich.parsing import describe_faults
-from patentstream_models.selection import SELECTING_SETTINGS, DeviceName, Selection
+from patentstream_models.names import ClassifierName
+from patentstream_models.repository.selection import SELECTING_SETTINGS, DeviceName, Selection
 from patentstream_models.serving.configuration import (
     DEFAULT_TIMEOUT_SECONDS,
     SERVER_SETTINGS,

@@ -13,9 +13,9 @@ from patentstream_models.claim_type.plain_text import plain_text
 from patentstream_models.claim_type.types import TypeFlags
 from patentstream_models.claim_type.variants import Variant
 from patentstream_models.claim_type.word_lists import WordColumn, WordLists
-from patentstream_models.claims.spans import Spans
 from patentstream_models.columns.lookup import Lookup
 from patentstream_models.columns.ragged import edges_of, places_within, rows_of
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import IntMatrix, Ints, Keys
 from patentstream_models.text.scanning import keys_of, scan, stem

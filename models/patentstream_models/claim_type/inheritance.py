@@ -9,11 +9,11 @@ from patentstream_models.claim_type.lexicon import DEFINING_MARKERS
 from patentstream_models.claim_type.opening import Openings, read_openings
 from patentstream_models.claim_type.rules import Rulings, apply_rules, says_how_it_is_made
 from patentstream_models.claim_type.types import NONE, PROCESS, USE
-from patentstream_models.claims.spans import Spans
-from patentstream_models.claims.tree import ClaimTree
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import Lookup
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Flags, Ints, Keys
+from patentstream_models.patents.claims.tree import ClaimTree
 
 _LEAD_CHARS = 600
 # All that stands between the target and "claim" in "A pot as set forth in any preceding claim".

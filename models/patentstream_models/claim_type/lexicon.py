@@ -1,6 +1,6 @@
 """The words that the rules know: those that name a type, and the markers around them."""
 
-from patentstream_models.enrichment.claims import ClaimType
+from patentstream_models.events.claims import ClaimType
 
 KNOWN_WORDS: set[str] = set()
 """Every word of the lists below. To the rules, all other words are alike."""

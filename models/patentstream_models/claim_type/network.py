@@ -8,10 +8,10 @@ masked: most claims fill their row.
 import numpy as np
 
 from patentstream_models.columns.arrays import Array, library_of, relu, transposed
-from patentstream_models.devices import CPU
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
-from patentstream_models.store import Weights
+from patentstream_models.networks.devices import CPU
+from patentstream_models.repository.store import Weights
 
 KIND = "transformer"
 HEADS = 2

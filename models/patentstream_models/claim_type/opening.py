@@ -7,7 +7,7 @@ from patentstream_models.claim_type.lexicon import START_MARKERS, TYPE_NAME_SET,
 from patentstream_models.claim_type.plain_text import plain_text
 from patentstream_models.claim_type.target import split_at_end_marker
 from patentstream_models.claim_type.word_lists import WordLists
-from patentstream_models.claims.spans import Spans
+from patentstream_models.columns.spans import Spans
 
 _OPENING_CHARS = 400
 

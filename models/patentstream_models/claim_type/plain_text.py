@@ -12,10 +12,10 @@ from patentstream_models.claim_type.lexicon import (
     MEDIUM_WORDS,
     TYPE_WORDS,
 )
-from patentstream_models.claims.numbering import DASH
-from patentstream_models.claims.spans import Spans
 from patentstream_models.columns.kernels import kernel
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Bytes, Ints
+from patentstream_models.patents.claims.numbering import DASH
 from patentstream_models.text.scanning import as_typed
 
 _LINE_END_HYPHEN = re.compile(r"\b([a-z]++)-[ \t]*+[\r\n]\s*+(?=([a-z]++))")

@@ -47,7 +47,7 @@ from patentstream_models.claim_type.types import (
     TypeFlags,
 )
 from patentstream_models.claim_type.word_lists import NO_WORD, WORD_CHARACTERS, WordLists, by_word
-from patentstream_models.claims.spans import Spans
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Flags, Ints
 
 # These read what follows the target.

@@ -9,16 +9,10 @@ import numpy as np
 
 from patentstream_models.claim_type import lexicon
 from patentstream_models.claim_type.word_lists import lexicon_lookup, members
-from patentstream_models.claims.spans import (
-    Phrases,
-    Spans,
-    agreeing,
-    as_phrases,
-    is_digit,
-)
 from patentstream_models.columns.hashing import key_of
 from patentstream_models.columns.kernels import kernel, kernel_helper
 from patentstream_models.columns.lookup import Slots, slot_of
+from patentstream_models.columns.spans import Phrases, Spans, agreeing, as_phrases, is_digit
 from patentstream_models.columns.types import Bytes, Ints, Keys
 
 _MAX_TARGET_WORDS = 24

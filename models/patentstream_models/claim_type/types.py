@@ -5,7 +5,7 @@ from typing import Annotated, get_args
 import numpy as np
 
 from patentstream_models.columns.types import Flags
-from patentstream_models.enrichment.claims import ClaimType, Confidence
+from patentstream_models.events.claims import ClaimType, Confidence
 
 NONE = -1
 

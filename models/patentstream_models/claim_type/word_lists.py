@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from patentstream_models.claim_type.lexicon import KNOWN_WORDS
-from patentstream_models.claims.spans import Spans
 from patentstream_models.columns.hashing import key_of
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import Lookup, Slots, slot_of
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Bytes, Flags, IntMatrix, Ints, Keys
 
 NUMBERS = {word: number for number, word in enumerate(sorted(KNOWN_WORDS))}

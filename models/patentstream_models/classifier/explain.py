@@ -7,7 +7,7 @@ import numpy as np
 from patentstream_models.columns.nested import Choices, Lists, Objects
 from patentstream_models.columns.ragged import edges_of, largest, rows_of
 from patentstream_models.columns.types import Floats, Ints
-from patentstream_models.table import Table
+from patentstream_models.features.table import Table
 from patentstream_models.text.passages import FIRST_CLAIM
 
 MAX_WORDS_FOR = 12

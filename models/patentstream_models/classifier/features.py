@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from patentstream_models.filing import FilingText
-from patentstream_models.table import Table
+from patentstream_models.events.filing import FilingText
+from patentstream_models.features.table import Table
 from patentstream_models.text.scanning import stem
 from patentstream_models.text.words import Words
 

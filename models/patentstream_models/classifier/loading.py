@@ -4,20 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from patentstream_models import store
 from patentstream_models.classifier.fast.network import FastNetwork
 from patentstream_models.classifier.fast.reader import BagReader
-from patentstream_models.classifier.kinds import CLASSIFIERS, ClassifierName, folder_of
 from patentstream_models.classifier.network import LocalNetwork, Reader, Uncalibrated
 from patentstream_models.classifier.paper.reader import SubwordReader
+from patentstream_models.classifier.predict import Classifier, LocalClassifier
 from patentstream_models.classifier.screen import Screen
-from patentstream_models.classifier.serve import Classifier, LocalClassifier
-from patentstream_models.devices import CPU, find_device, has_gpu
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.extras import has_extra, require_extra, require_torch
+from patentstream_models.names import CLASSIFIERS, ClassifierName, folder_of
 from patentstream_models.networks import Network
-from patentstream_models.selection import DEFAULTS, Selection
-from patentstream_models.store import Weights
+from patentstream_models.networks.devices import CPU, find_device, has_gpu
+from patentstream_models.repository import store
+from patentstream_models.repository.selection import DEFAULTS, Selection
+from patentstream_models.repository.store import Weights
 
 if TYPE_CHECKING:
     from patentstream_models.classifier.accurate.pretrained import Pretrained

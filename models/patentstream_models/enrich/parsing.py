@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from patentstream_models.enrich.results import Rejection
-from patentstream_models.filing import Filing
+from patentstream_models.events.filing import Filing
+from patentstream_models.events.results import Rejection
 from patentstream_models.limits import MAX_EVENT_BYTES
 
 F = TypeVar("F", bound=Filing)

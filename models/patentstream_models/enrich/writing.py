@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import Raw, defstruct
 from msgspec.json import Encoder
 
-from patentstream_models.enrich.results import Event, Rejection
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing
+from patentstream_models.events.results import Event, Rejection
+from patentstream_models.features.part import Part, Warnings
+from patentstream_models.features.table import Table
 from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, VALUE
-from patentstream_models.part import Part, Warnings
-from patentstream_models.table import Table
 
 # The field of the event that each model fills, and what it holds where the model has no answer.
 _PARTS = {

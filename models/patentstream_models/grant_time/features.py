@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.classes import Classes
 from patentstream_models.columns.types import Days, Doubles
-from patentstream_models.table import Table
-from patentstream_models.terms import Description
+from patentstream_models.features.classes import Classes
+from patentstream_models.features.table import Table
+from patentstream_models.features.terms import Description
 
 CLASS = "class"
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.columns.types import Flags, IntMatrix, Ints
-from patentstream_models.table import Table
-from patentstream_models.terms import places_in, sizes_of
+from patentstream_models.features.table import Table
+from patentstream_models.features.terms import places_in, sizes_of
 
 PARENT_TYPES = ("PRO", "CON", "DIV", "CIP", "NST")
 FLAGS = (*PARENT_TYPES, "foreign_priority", "prioritized")

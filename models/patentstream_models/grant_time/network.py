@@ -10,6 +10,7 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, library_of, sigmoid, softmax
 from patentstream_models.columns.types import FloatMatrix, Ints
+from patentstream_models.features.terms import ENTRY_INPUTS, TEXT, Entries
 from patentstream_models.grant_time.distribution import PERCENTILES, Pendency, Ratios
 from patentstream_models.grant_time.features import CLASS
 from patentstream_models.grant_time.flags import (
@@ -22,8 +23,7 @@ from patentstream_models.grant_time.flags import (
 )
 from patentstream_models.grant_time.technology import FACTORS, Technology
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
-from patentstream_models.store import Weights
-from patentstream_models.terms import ENTRY_INPUTS, TEXT, Entries
+from patentstream_models.repository.store import Weights
 
 LAYERS = ("0", "2", "4")
 """Their names in the stored weights."""

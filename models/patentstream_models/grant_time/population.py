@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from patentstream_models.classes import Classes
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.columns.types import Days, Ints
+from patentstream_models.features.classes import Classes
 
 YEAR_DAYS = 365.25
 ALL_SECTORS = "All"

@@ -10,9 +10,9 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, library_of
 from patentstream_models.columns.types import Doubles, FloatMatrix, Floats
+from patentstream_models.features.terms import TEXT, Entries
 from patentstream_models.grant_time.features import CLASS
 from patentstream_models.networks import Arrays
-from patentstream_models.terms import TEXT, Entries
 
 FACTORS = (TEXT, CLASS)
 

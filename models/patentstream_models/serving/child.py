@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from patentstream_models.batching import in_batches
-from patentstream_models.devices import is_gpu_fault
-from patentstream_models.enrich.batch import Enricher
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.enrich.enricher import Enricher
 from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.errors import ModelFailureError, PatentstreamError, without_message
-from patentstream_models.garbage import settle_for_serving
 from patentstream_models.networks import Network, Tensors
+from patentstream_models.networks.devices import is_gpu_fault
+from patentstream_models.process_tuning import settle_for_serving
 from patentstream_models.serving import ENRICH
 from patentstream_models.serving.channel import Channel
 from patentstream_models.serving.failures import GpuFaultError

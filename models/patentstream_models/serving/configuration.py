@@ -6,10 +6,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from patentstream_models import lineup
-from patentstream_models.devices import CPU, has_gpu
 from patentstream_models.names import MODELS
-from patentstream_models.selection import SELECTING_SETTINGS, Selection
+from patentstream_models.networks.devices import CPU, has_gpu
+from patentstream_models.repository import live_versions
+from patentstream_models.repository.selection import SELECTING_SETTINGS, Selection
 
 DEFAULT_TIMEOUT_SECONDS = 15.0
 
@@ -49,8 +49,8 @@ class Configuration(BaseModel):
         given = {name: value for name, value in settings.items() if value}
         return cls.model_validate(given | {"selection": given})
 
-    def candidates(self) -> lineup.Lineup:
-        return lineup.naming(self.selection.models_dir, _items(self.candidate or ""))
+    def candidates(self) -> live_versions.Lineup:
+        return live_versions.naming(self.selection.models_dir, _items(self.candidate or ""))
 
     def uses_gpu(self) -> bool:
         return self.selection.device != CPU if self.selection.device else has_gpu()

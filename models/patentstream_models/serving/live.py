@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.lineup import Lineup
 from patentstream_models.networks import Tensors
+from patentstream_models.repository.live_versions import Lineup
 from patentstream_models.serving.packing import Outgoing
 from patentstream_models.serving.wanted import Load, Wanted
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Thread
 
-from patentstream_models import lineup
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Tensors
-from patentstream_models.selection import Selection
+from patentstream_models.repository import live_versions
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.failures import OutageError, StillLoadingError
 from patentstream_models.serving.process import ModelProcess, NetworkCall
 from patentstream_models.serving.wanted import Load
@@ -34,7 +34,7 @@ class NetworkVersions:
         [call] = (
             NetworkCall(folder, version)
             for folder, version in (self._selection.lineup or {}).items()
-            if lineup.role_of(folder) == name
+            if live_versions.role_of(folder) == name
         )
         self._processes: dict[NetworkCall, Future[ModelProcess]] = {call: Future()}
         self._processes[call].set_result(first)
@@ -71,7 +71,7 @@ class NetworkVersions:
             except (ModelFilesError, OSError) as error:
                 loading.set_exception(error)
 
-        kind = lineup.KIND_IN_FOLDER.get(call.folder)
+        kind = live_versions.KIND_IN_FOLDER.get(call.folder)
         chosen = {"classifier": kind, "lineup": {call.folder: call.version}}
         Thread(target=load, args=[self._selection.model_copy(update=chosen)], daemon=True).start()
         return loading

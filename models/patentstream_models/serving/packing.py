@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from patentstream_models.enrich.results import Enriched, Event, Rejection
+from patentstream_models.events.results import Enriched, Event, Rejection
 from patentstream_models.networks import Tensors
 
 Pieces = list[Any]

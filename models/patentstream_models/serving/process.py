@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 
 from patentstream_models.errors import ModelFailureError, ModelFilesError, PatentstreamError
 from patentstream_models.networks import Signature, Tensors
-from patentstream_models.selection import Selection
+from patentstream_models.process_tuning import ONE_BLAS_THREAD
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import ENRICH
 from patentstream_models.serving.channel import Channel
 from patentstream_models.serving.failures import GpuFaultError, OutageError
 from patentstream_models.serving.packing import EVENT_SIZES, Outgoing
-from patentstream_models.threads import ONE_BLAS_THREAD
 
 log = logging.getLogger(__name__)
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from patentstream_models import lineup
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.lineup import Lineup
-from patentstream_models.manifest import MANIFEST, VERSIONS
-from patentstream_models.selection import Selection
+from patentstream_models.repository import live_versions
+from patentstream_models.repository.live_versions import Lineup
+from patentstream_models.repository.manifest import MANIFEST, VERSIONS
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.configuration import DEFAULT_TIMEOUT_SECONDS
 from patentstream_models.serving.process import Job, ModelProcess
 
@@ -15,7 +15,7 @@ def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: P
     """`shipped` names the models that go back to the weights of the release."""
     if (root / MANIFEST).exists() or (root / VERSIONS).exists():
         raise ModelFilesError(f"{root} holds one model. Name the folder given to `train --output`.")
-    known, named = lineup.history(root), lineup.naming(root, versions)
+    known, named = live_versions.history(root), live_versions.naming(root, versions)
     if both := sorted(model for model in named if model in shipped):
         raise ModelFilesError(f"{both[0]} cannot be both shipped and version {named[both[0]]}")
     lineups = known or [_before_the_first(root, named)]
@@ -26,7 +26,7 @@ def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: P
 
 
 def roll_back(root: Path, encoder_dir: Path | None) -> None:
-    known = lineup.history(root)
+    known = live_versions.history(root)
     if len(known) < 2:
         raise ModelFilesError(
             f"{root} has no rollout to undo. Give `rollout` a version, or --shipped MODEL."
@@ -37,10 +37,12 @@ def roll_back(root: Path, encoder_dir: Path | None) -> None:
 
 def _before_the_first(root: Path, named: Lineup) -> Lineup:
     """`train` has made its version current already. A rollback goes to the one it displaced."""
-    before = lineup.live(root)
+    before = live_versions.live(root)
     for model, version in named.items():
         if before.get(model) == version:
-            stored = [lineup.version_in(folder) for folder in lineup.stored(root, model)]
+            stored = [
+                live_versions.version_in(folder) for folder in live_versions.stored(root, model)
+            ]
             earlier = stored[: stored.index(version)] if version in stored else []
             del before[model]
             if earlier and earlier[-1]:
@@ -57,7 +59,7 @@ def _try(root: Path, models: set[str], wanted: Lineup, encoder_dir: Path | None)
     for model in sorted(models & set(wanted)):
         selection = Selection(
             models_dir=root,
-            classifier=lineup.KIND_IN_FOLDER.get(model, "fast"),
+            classifier=live_versions.KIND_IN_FOLDER.get(model, "fast"),
             encoder_dir=encoder_dir,
             lineup={model: wanted[model]},
         )
@@ -70,6 +72,6 @@ def _try(root: Path, models: set[str], wanted: Lineup, encoder_dir: Path | None)
 
 
 def _record(root: Path, known: list[Lineup], lineups: list[Lineup]) -> None:
-    if lineup.history(root) != known:
+    if live_versions.history(root) != known:
         raise ModelFilesError(f"Another rollout changed {root} meanwhile. Look, and try again.")
-    lineup.write_history(root, lineups)
+    live_versions.write_history(root, lineups)

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from patentstream_models.devices import CPU
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.garbage import settle_for_serving
-from patentstream_models.manifest import find_reference
 from patentstream_models.names import CLASSIFIER, MODELS
 from patentstream_models.networks import Tensors
-from patentstream_models.selection import Selection
+from patentstream_models.networks.devices import CPU
+from patentstream_models.process_tuning import settle_for_serving
+from patentstream_models.repository.manifest import find_reference
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import packing
 from patentstream_models.serving.configuration import Configuration
 from patentstream_models.serving.failures import OutageError

@@ -9,9 +9,9 @@ import numpy as np
 import triton_python_backend_utils as backend
 
 from patentstream_models.errors import PatentstreamError
-from patentstream_models.lineup import role_of
 from patentstream_models.networks import Tensors
-from patentstream_models.selection import Selection
+from patentstream_models.repository.live_versions import role_of
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import device_of_instance
 from patentstream_models.serving.configuration import Configuration
 from patentstream_models.serving.failures import OutageError, StillLoadingError, from_message

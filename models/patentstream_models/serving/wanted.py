@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from patentstream_models import lineup
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.lineup import Lineup
-from patentstream_models.selection import Selection
+from patentstream_models.repository import live_versions
+from patentstream_models.repository.live_versions import Lineup
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.process import ModelProcess
 
 ByModel = dict[str, Lineup]
@@ -25,7 +25,9 @@ class Started(NamedTuple):
 class Wanted:
     def __init__(self, selection: Selection, candidates: Lineup, models: Sequence[str]) -> None:
         """`candidates` are served whatever the repository has live, and whatever their kind."""
-        kinds = [kind for folder, kind in lineup.KIND_IN_FOLDER.items() if folder in candidates]
+        kinds = [
+            kind for folder, kind in live_versions.KIND_IN_FOLDER.items() if folder in candidates
+        ]
         if kinds and selection.classifier not in kinds:
             selection = selection.model_copy(update={"classifier": kinds[0]})
         self._selection = selection
@@ -34,7 +36,7 @@ class Wanted:
 
     def now(self) -> ByModel | None:
         """None until the first rollout. Before that, a server keeps what it started with."""
-        lineups = lineup.history(self._selection.models_dir)
+        lineups = live_versions.history(self._selection.models_dir)
         return self._by_model(lineups[-1]) if lineups else None
 
     def selection_of(self, entries: ByModel) -> Selection:
@@ -44,9 +46,9 @@ class Wanted:
     def start(self, load: Load) -> Started:
         """A replica that starts during a refused rollout serves what the others still do."""
         root = self._selection.models_dir
-        if lineups := lineup.history(root):
+        if lineups := live_versions.history(root):
             return self._newest_accepted(list(map(self._by_model, reversed(lineups))), load)
-        current = self._by_model(lineup.live(root) if root else {})
+        current = self._by_model(live_versions.live(root) if root else {})
         selection = self.selection_of(current) if self._candidates else self._selection
         return Started(load(selection), current, {})
 
@@ -71,7 +73,11 @@ class Wanted:
     def _by_model(self, whole: Lineup) -> ByModel:
         entries = (whole | self._candidates).items()
         return {
-            name: {folder: version for folder, version in entries if lineup.role_of(folder) == name}
+            name: {
+                folder: version
+                for folder, version in entries
+                if live_versions.role_of(folder) == name
+            }
             for name in self._models
         }
 

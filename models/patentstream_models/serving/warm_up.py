@@ -7,20 +7,19 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from patentstream_models.canaries import CANARY_EVENTS, heavy_batch
-from patentstream_models.classifier.kinds import folder_of
 from patentstream_models.classifier.loading import connect_classifier, default_classifier
 from patentstream_models.columns.kernels import compile_kernels
-from patentstream_models.devices import CPU, find_device
-from patentstream_models.enrich.batch import Enricher
+from patentstream_models.enrich.enricher import Enricher
+from patentstream_models.enrich.loading import SIGNATURES, Connect, load_network
 from patentstream_models.enrich.parsing import describe_faults, parse_filing
-from patentstream_models.enrich.results import Rejection
-from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.errors import ModelFailureError, ModelFilesError
-from patentstream_models.names import CLASSIFIER
+from patentstream_models.events.canaries import CANARY_EVENTS, heavy_batch
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.results import Rejection
+from patentstream_models.names import CLASSIFIER, folder_of
 from patentstream_models.networks import Network
-from patentstream_models.registry import SIGNATURES, Connect, load_network
-from patentstream_models.selection import Selection
+from patentstream_models.networks.devices import CPU, find_device
+from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.process import Loaded
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.batching import in_batches
+from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import slot_of, slots_for
 from patentstream_models.columns.ragged import (

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.classes import Classes
 from patentstream_models.columns.types import Doubles, FloatMatrix
-from patentstream_models.cpc import SECTION_LABELS
-from patentstream_models.table import Table
-from patentstream_models.terms import TEXT, Description, Terms, sizes_of
+from patentstream_models.features.classes import Classes
+from patentstream_models.features.table import Table
+from patentstream_models.features.terms import TEXT, Description, Terms, sizes_of
+from patentstream_models.patents.cpc import SECTION_LABELS
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
 
 SECTIONS = tuple(SECTION_LABELS)

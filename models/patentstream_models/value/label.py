@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-from patentstream_models.enrichment.value import RENEWAL_LABEL, RENEWAL_MEANING
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.filing import TrainingRow
-from patentstream_models.store import Weights
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.events.value import RENEWAL_LABEL, RENEWAL_MEANING
+from patentstream_models.repository.store import Weights
 
 _SPELLINGS = {
     **dict.fromkeys(("true", "high", "yes", "1", "1.0"), True),

@@ -14,9 +14,9 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, library_of, relu, sigmoid, transposed
 from patentstream_models.columns.types import Flags, Floats
+from patentstream_models.features.terms import ENTRY_INPUTS, Entries, TermIndex
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
-from patentstream_models.store import Weights
-from patentstream_models.terms import ENTRY_INPUTS, Entries, TermIndex
+from patentstream_models.repository.store import Weights
 from patentstream_models.value.distinct import once_for_each
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
 from patentstream_models.value.features import SECTIONS

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from patentstream_models.classifier.serve import Classifier
+from patentstream_models.classifier.predict import Classifier
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.types import Ints
 from patentstream_models.errors import ModelFilesError

@@ -14,10 +14,10 @@ if "worker" in sys.orig_argv and (place := os.environ.get("SABOTAGE_RAISE_IN")):
         raise KeyError("confidential")
 
     owner, _, method = place.rpartition(".")
-    setattr(pkgutil.resolve_name(f"patentstream.stream.{owner}"), method, fail)
+    setattr(pkgutil.resolve_name(f"patentstream.kafka.{owner}"), method, fail)
 
 if "worker" in sys.orig_argv and os.environ.get("SABOTAGE_ACKNOWLEDGE_EARLY"):
-    from patentstream.stream.batch import Batch
+    from patentstream.worker.batch import Batch
 
     sound_unless_abandoned = Batch.unless_abandoned
 

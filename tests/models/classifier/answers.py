@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.table import Table
+from patentstream_models.events.classification import Classification
+from patentstream_models.features.table import Table
 
 
 class Answer(NamedTuple):

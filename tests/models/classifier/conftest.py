@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from patentstream_models.classifier.loading import load_classifier
-from patentstream_models.selection import Selection
+from patentstream_models.repository.selection import Selection
 from tests.support import need_encoder
 
 

@@ -5,7 +5,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from patentstream_models import devices, extras, store
+from patentstream_models import extras
 from patentstream_models.classifier import loading
 from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.network import AccurateNetwork
@@ -16,8 +16,10 @@ from patentstream_models.classifier.accurate.transformer import Run, Transformer
 from patentstream_models.classifier.features import STOP_WORDS, read
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.errors import MissingExtraError, ModelFilesError
-from patentstream_models.filing import Filing
-from patentstream_models.selection import Selection
+from patentstream_models.events.filing import Filing
+from patentstream_models.networks import devices
+from patentstream_models.repository import store
+from patentstream_models.repository.selection import Selection
 from tests.models.classifier.answers import answers_of
 from tests.support import examples, need_encoder, run
 

@@ -3,8 +3,8 @@
 import pytest
 
 import patentstream
-from patentstream_models.classifier.evaluate import evaluate as evaluate_in_process
-from patentstream_models.filing import TrainingRow
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.training.classifier.evaluate import evaluate as evaluate_in_process
 from tests.support import evaluate, real_rows, shared
 
 TEST = "applications-2023/test"

@@ -4,7 +4,7 @@ import pytest
 
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.screen import Verdict
-from patentstream_models.filing import Filing
+from patentstream_models.events.filing import Filing
 from tests.models.classifier.answers import answers_of
 from tests.support import real_rows
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from patentstream_models.enrichment.classification import Classification
+from patentstream_models.events.classification import Classification
 
 _CODE = re.compile(r"[A-HY](\d\d([A-Z](?P<group>[1-9]\d{0,3}(?P<subgroup>/\d{0,6})?)?)?)?")
 _SUBCLASS_CHARS = 4

@@ -12,12 +12,12 @@ from patentstream.alerts.firing import is_first
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rules
 from patentstream.alerts.state import State
-from patentstream.readers import Found
-from patentstream_models.batching import in_batches
-from patentstream_models.enrich.results import Rejection
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
-from patentstream_models.selection import SELECTING_SETTINGS, Selection
+from patentstream.files.readers import Found
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing
+from patentstream_models.events.results import Rejection
+from patentstream_models.repository.selection import SELECTING_SETTINGS, Selection
 
 
 class FilingOrEvent(Filing):

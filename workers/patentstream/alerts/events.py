@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import Field
 
 from patentstream.alerts.identity import alert_key, key_of
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.enrichment.output import Output
+from patentstream_models.events.base import Output
+from patentstream_models.events.enriched import EnrichedFiling
 
 MAX_DIGEST_ALERTS = 100
 _MAX_TEXT_CHARS = 500

@@ -6,8 +6,8 @@ from itertools import chain
 
 from patentstream.alerts import classes, companies
 from patentstream.alerts.words import Phrase, clues_in, compounds_of, searchable
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.enrichment.claims import Claim
+from patentstream_models.events.claims import Claim
+from patentstream_models.events.enriched import EnrichedFiling
 
 
 class Facts:

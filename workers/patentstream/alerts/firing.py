@@ -12,8 +12,8 @@ from patentstream.alerts.identity import alert_keys
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rule
 from patentstream.alerts.state import State, Write
-from patentstream.stream.records import Message, Record, cloud_event_headers
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream.kafka.records import Message, Record, cloud_event_headers
+from patentstream_models.events.enriched import EnrichedFiling
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ Keys are stored in Kafka and by receivers: a change here fires old alerts again.
 import hashlib
 import re
 
-from patentstream_models.document_number import parse_document_number
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.patents.document_number import parse_document_number
 
 _SEPARATORS = re.compile(r"[\s,./_-]")
 _OFFICE = re.compile(r"[A-Z]{2}(?=\d)")

@@ -14,12 +14,12 @@ from patentstream.alerts import metrics
 from patentstream.alerts.firing import position_key
 from patentstream.alerts.state import Table
 from patentstream.errors import SetupError, UnavailableError
+from patentstream.health.status import Status
+from patentstream.kafka import connection
+from patentstream.kafka.reading import partitions_of, poll, until_present_end
+from patentstream.kafka.records import Message, Record
+from patentstream.kafka.sending import Sender
 from patentstream.settings import Settings
-from patentstream.stream import connection
-from patentstream.stream.reading import partitions_of, poll, until_present_end
-from patentstream.stream.records import Message, Record
-from patentstream.stream.sending import Sender
-from patentstream.stream.status import Status
 
 log = logging.getLogger(__name__)
 

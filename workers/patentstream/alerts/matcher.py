@@ -13,7 +13,7 @@ from patentstream.alerts.classes import predictable_part
 from patentstream.alerts.conditions import conditions_of
 from patentstream.alerts.facts import Facts
 from patentstream.alerts.rules import Rule
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
 
 _TERMS_OF_EVENT: dict[str, Callable[[Facts], Iterable[str]]] = {
     "company": lambda facts: facts.companies,

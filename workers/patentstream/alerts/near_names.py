@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from patentstream.alerts.companies import is_legal_form, keys_of, name_words
 from patentstream.alerts.rules import Rule
 from patentstream.alerts.words import searchable
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
 
 _MAX_SHOWN = 5
 

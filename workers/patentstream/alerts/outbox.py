@@ -17,7 +17,7 @@ from patentstream.alerts import metrics
 from patentstream.alerts.events import Alert, Digest
 from patentstream.alerts.firing import WEBHOOK_HEADER
 from patentstream.alerts.webhook import Answer
-from patentstream.stream.records import Record
+from patentstream.kafka.records import Record
 
 log = logging.getLogger(__name__)
 

@@ -21,8 +21,8 @@ from patentstream.alerts.classes import read_code
 from patentstream.alerts.companies import Company, read_company
 from patentstream.alerts.words import Phrase, read_phrase
 from patentstream.alerts.yaml_file import Steps, YamlFile
-from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.filing import Day
+from patentstream_models.events.claims import ClaimType
+from patentstream_models.events.filing import Day
 
 T = TypeVar("T")
 

@@ -19,11 +19,11 @@ from patentstream.alerts.rules import Rules
 from patentstream.alerts.state import State
 from patentstream.alerts.webhook import Webhook
 from patentstream.errors import SetupError
+from patentstream.health.endpoints import serve_status
+from patentstream.health.status import Status
+from patentstream.kafka.topics import require_compaction, require_topics
 from patentstream.settings import Settings
-from patentstream.stream.http import serve_status
-from patentstream.stream.status import Status
-from patentstream.stream.topics import require_compaction, require_topics
-from patentstream_models.garbage import settle_for_serving
+from patentstream_models.process_tuning import settle_for_serving
 
 log = logging.getLogger(__name__)
 

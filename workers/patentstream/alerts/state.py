@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from patentstream.stream.records import Message, Record
+from patentstream.kafka.records import Message, Record
 
 Write = Callable[[Sequence[Message]], None]
 """Returns once the broker has confirmed all. If it never does, any of them may be written."""

@@ -10,7 +10,7 @@ import click
 from patentstream.cli.lazy import LazyGroup
 from patentstream.logs import configure_logging
 from patentstream_models.errors import PatentstreamError
-from patentstream_models.threads import ONE_BLAS_THREAD
+from patentstream_models.process_tuning import ONE_BLAS_THREAD
 
 _FUNCTIONS = (
     "files.enrich",

@@ -11,14 +11,14 @@ from patentstream.cli.options import MODELS, files_argument, json_option, with_s
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, write_line
 from patentstream.cli.writing import WithReport, events, is_html, output_options, report, results
+from patentstream.files.writers import Format, format_of
+from patentstream.files.writers.sheets import FILING_SHEETS
 from patentstream.schemas import EVENTS, json_schema
 from patentstream.settings import Settings
-from patentstream.writers import Format, format_of
-from patentstream.writers.sheets import FILING_SHEETS
-from patentstream_models.batching import in_batches
-from patentstream_models.enrich.results import Event, Rejection
-from patentstream_models.filing import Filing
-from patentstream_models.garbage import collection_paused, settle_for_serving
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.events.filing import Filing
+from patentstream_models.events.results import Event, Rejection
+from patentstream_models.process_tuning import collection_paused, settle_for_serving
 
 
 @click.command(cls=WithReport)

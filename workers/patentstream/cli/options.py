@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import click
 
-from patentstream.readers.items import DateOrder, Hints
+from patentstream.files.readers.items import DateOrder, Hints
 from patentstream.settings import ENV_PREFIX, Settings, load_settings
 
 Command = Callable[..., None]

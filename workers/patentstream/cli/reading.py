@@ -11,10 +11,10 @@ import click
 
 from patentstream.cli.options import reading_hints
 from patentstream.cli.terminal import printable
-from patentstream.readers import Found, Note, read_filings
-from patentstream.readers.files import STANDARD_INPUT, files_in
+from patentstream.files.readers import Found, Note, read_filings
+from patentstream.files.readers.files import STANDARD_INPUT, files_in
 from patentstream_models.enrich.parsing import F
-from patentstream_models.filing import TrainingRow
+from patentstream_models.events.filing import TrainingRow
 
 _BAR_FROM_BYTES = 2**18
 _CLEAR_LINE = "\r\x1b[K"

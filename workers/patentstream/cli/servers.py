@@ -13,8 +13,8 @@ from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event
 from patentstream.logs import configure_logging
 from patentstream.settings import LOOPBACK, Settings
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing
 
 if TYPE_CHECKING:
     from patentstream.local.stack import Broker, Inference, Stack
@@ -32,7 +32,7 @@ def _say(text: str) -> None:
 def worker(settings: Settings) -> None:
     """Run the stream worker until SIGTERM."""
     with suppress(KeyboardInterrupt):
-        from patentstream.stream.worker import run_worker
+        from patentstream.worker.app import run_worker
 
         configure_logging(settings.log_level)
         run_worker(settings)
@@ -51,8 +51,8 @@ def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
 
     Needs Java 17 or newer, and Maven the first time.
     """
+    from patentstream.kafka.topics import create_topics
     from patentstream.local.apache_kafka import apache_kafka
-    from patentstream.stream.topics import create_topics
 
     address = f"{LOOPBACK}:{port}"
     topics = settings.model_dump(include=set(_TOPICS))

@@ -12,7 +12,7 @@ from patentstream.cli.options import KAFKA, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, printable, write_line
 from patentstream.settings import DEFAULT_PARTITIONS, Settings
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
 
 
 @click.command()
@@ -24,9 +24,9 @@ from patentstream_models.enrichment import EnrichedFiling
 @with_settings(*KAFKA)
 def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool) -> None:
     """Follow the enriched topic."""
-    from patentstream.stream import connection
-    from patentstream.stream.reading import follow, partitions_of
-    from patentstream.stream.topics import require_topics
+    from patentstream.kafka import connection
+    from patentstream.kafka.reading import follow, partitions_of
+    from patentstream.kafka.topics import require_topics
 
     require_topics(settings, [settings.enriched_topic])
     with suppress(KeyboardInterrupt), connection.consumer(settings) as consumer:
@@ -51,8 +51,8 @@ def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool)
 @with_settings(*KAFKA, "alerts_topic", "consumer_group")
 def topics(settings: Settings, create: bool, partitions: int, replicas: int | None) -> None:
     """Show the topics and the workers' lag."""
-    from patentstream.stream.offsets import committed_lag, topic_sizes
-    from patentstream.stream.topics import create_topics, existing_topics, require_topics
+    from patentstream.kafka.offsets import committed_lag, topic_sizes
+    from patentstream.kafka.topics import create_topics, existing_topics, require_topics
 
     for name in create_topics(settings, partitions, replicas) if create else ():
         click.echo(f"Made {name}", err=True)
@@ -87,8 +87,8 @@ def rewind(
 
     Stop the workers first, and start them afterwards.
     """
-    from patentstream.stream import offsets
-    from patentstream.stream.topics import require_topics
+    from patentstream.kafka import offsets
+    from patentstream.kafka.topics import require_topics
 
     if (to_time is None) == (to_offset is None):
         raise click.UsageError("Give either --to-time or --to-offset.")
@@ -109,8 +109,8 @@ def dead_letters() -> None:
 @with_settings(*KAFKA)
 def list_letters(settings: Settings, as_json: bool) -> None:
     """List each dead letter: its original's PARTITION:OFFSET, time, key and reason."""
-    from patentstream.stream.replay import list_dead_letters, name_of
-    from patentstream.stream.topics import require_topics
+    from patentstream.kafka.topics import require_topics
+    from patentstream.worker.replay import list_dead_letters, name_of
 
     require_topics(settings, [settings.dead_letter_topic])
     tally = Tally()
@@ -131,8 +131,8 @@ def list_letters(settings: Settings, as_json: bool) -> None:
 @with_settings(*KAFKA, "consumer_group")
 def replay_letters(settings: Settings, names: tuple[str, ...], everything: bool) -> None:
     """Send originals to the input topic again: those named, or all since the last replay."""
-    from patentstream.stream.replay import replay
-    from patentstream.stream.topics import require_topics
+    from patentstream.kafka.topics import require_topics
+    from patentstream.worker.replay import replay
 
     require_topics(settings, [settings.input_topic, settings.dead_letter_topic])
     tally = Tally()

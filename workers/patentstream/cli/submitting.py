@@ -12,7 +12,7 @@ from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import printable
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.settings import Settings
-from patentstream_models.filing import Filing
+from patentstream_models.events.filing import Filing
 
 _JOURNAL_NAME = ".patentstream-sent"
 _POLL_SECONDS = 1.0
@@ -47,8 +47,8 @@ def submit(
     journal: Path | None,
 ) -> None:
     """Send filings to the input topic."""
-    from patentstream.stream import connection
-    from patentstream.stream.topics import require_topics
+    from patentstream.kafka import connection
+    from patentstream.kafka.topics import require_topics
 
     if bool(files) == bool(watch):
         raise click.UsageError("Give either FILE... or --watch FOLDER.")
@@ -65,7 +65,7 @@ def submit(
 
 def _send(producer: Any, topic: str, files: tuple[str, ...], tally: Tally) -> None:
     """Returns once the broker has confirmed every filing."""
-    from patentstream.stream.sending import Sender, filing_message
+    from patentstream.kafka.sending import Sender, filing_message
 
     sender = Sender(producer, tally.fail)
     try:
@@ -80,8 +80,8 @@ def _send(producer: Any, topic: str, files: tuple[str, ...], tally: Tally) -> No
 def _watch(
     settings: Settings, folder: Path, journal: Path, settle_seconds: float, total: Tally
 ) -> None:
-    from patentstream.stream import connection
-    from patentstream.watching import Journal, WatchedFolder
+    from patentstream.files.watching import Journal, WatchedFolder
+    from patentstream.kafka import connection
 
     try:
         watched = WatchedFolder(folder, Journal(journal, settings.input_topic), settle_seconds)

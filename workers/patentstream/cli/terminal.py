@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import click
 
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.enrichment.classification import Classification
-from patentstream_models.enrichment.value import RENEWAL_LABEL
+from patentstream_models.events.classification import Classification
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.value import RENEWAL_LABEL
 
 _NOTABLE_CLIMATE_CHANCE = 0.2
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")

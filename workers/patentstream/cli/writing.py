@@ -11,10 +11,10 @@ import click
 
 from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
-from patentstream.writers import FORMATS, Format, format_of, writing
-from patentstream.writers.sheets import RESULT_SHEETS, Record, Sheet
-from patentstream_models.enrich.results import Event
-from patentstream_models.replacing import replacing
+from patentstream.files.writers import FORMATS, Format, format_of, writing
+from patentstream.files.writers.sheets import RESULT_SHEETS, Record, Sheet
+from patentstream_models.events.results import Event
+from patentstream_models.repository.atomic_write import replacing
 
 
 def output_options(command: Command) -> Command:

@@ -8,12 +8,12 @@ from functools import cached_property
 from patentstream.errors import InvalidInputError, UnavailableError
 from patentstream.inference import Models
 from patentstream.inference.connecting import connect_models
-from patentstream.pipeline import enrich_events
+from patentstream.inference.isolation import enrich_events
 from patentstream.settings import Settings
 from patentstream_models.enrich.parsing import parse_filing
-from patentstream_models.enrich.results import Rejection
-from patentstream_models.enrichment import EnrichedFiling
 from patentstream_models.errors import PatentstreamError
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.results import Rejection
 
 _FIELDS = ("title", "abstract", "claims", "assignee", "filing_date")
 _MAX_WAITING = 8

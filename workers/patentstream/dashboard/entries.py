@@ -8,8 +8,8 @@ import msgspec
 from patentstream.alerts.companies import name_words
 from patentstream.alerts.words import compounds_of, searchable
 from patentstream.dashboard.search import bare_number
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.enrichment.light import light
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.light import light
 
 decode_event = msgspec.json.Decoder(light(EnrichedFiling)).decode
 

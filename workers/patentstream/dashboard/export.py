@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
-from patentstream.writers import Format, writing
-from patentstream.writers.sheets import RESULT_SHEETS
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream.files.writers import Format, writing
+from patentstream.files.writers.sheets import RESULT_SHEETS
+from patentstream_models.events.enriched import EnrichedFiling
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

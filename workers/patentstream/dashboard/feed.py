@@ -17,10 +17,10 @@ from kafka import TopicPartition
 from patentstream.dashboard.database import connected
 from patentstream.dashboard.history import History, lane_of
 from patentstream.errors import SetupError
+from patentstream.kafka import connection
+from patentstream.kafka.offsets import committed_lag
+from patentstream.kafka.reading import poll
 from patentstream.settings import Settings
-from patentstream.stream import connection
-from patentstream.stream.offsets import committed_lag
-from patentstream.stream.reading import poll
 
 log = logging.getLogger(__name__)
 

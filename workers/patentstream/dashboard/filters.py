@@ -12,7 +12,7 @@ from patentstream.dashboard.entries import plain_name
 from patentstream.dashboard.search import read_search
 from patentstream.errors import InvalidInputError
 from patentstream_models.enrich.parsing import describe_faults
-from patentstream_models.enrichment.claims import ClaimType
+from patentstream_models.events.claims import ClaimType
 
 _CLASS = re.compile(r"[A-H](\d(\d[A-Z]?)?)?")
 _SYMBOL = re.compile(r"[A-HY](\d(\d([A-Z]([1-9]\d{0,3}(/\d{0,6})?)?)?)?)?")

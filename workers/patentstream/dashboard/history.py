@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from patentstream.dashboard.database import KEYS_PER_MS, RATE_SECONDS, TICK_SECONDS
 from patentstream.dashboard.entries import Entry, decode_event, entry_of, parse_event, searched_text
-from patentstream.stream.records import Record
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream.kafka.records import Record
+from patentstream_models.events.enriched import EnrichedFiling
 
 _COLUMNS = ("key", "lane", *Entry._fields)
 _INSERT = f"INSERT INTO filings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"

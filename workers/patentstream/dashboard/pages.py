@@ -17,8 +17,8 @@ from patentstream.dashboard.filters import Filter
 from patentstream.dashboard.guard import Guard
 from patentstream.dashboard.view import STATIC, render
 from patentstream.errors import InvalidInputError, UnavailableError
+from patentstream.files.writers import Format
 from patentstream.settings import Settings
-from patentstream.writers import Format
 
 _OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 _MAX_EXPORTS = 8

@@ -14,7 +14,7 @@ from patentstream.dashboard.database import KEYS_PER_MS, RATE_SECONDS, TICK_SECO
 from patentstream.dashboard.entries import Entry
 from patentstream.dashboard.filters import Filter
 from patentstream.dashboard.history import unpack
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
 
 PAGE_SIZE = 50
 _ORDER = {"newest": "key DESC", "value": "coalesce(value, -1) DESC, key DESC"}

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from patentstream_models.enrich.results import Enriched
-from patentstream_models.reference import Reference
+from patentstream_models.drift.reference import Reference
+from patentstream_models.events.results import Enriched
 
 
 class Models(Protocol):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from patentstream.errors import UnavailableError
 from patentstream.settings import Settings
-from patentstream_models.canaries import CANARY_EVENTS
-from patentstream_models.enrich.results import Enriched
-from patentstream_models.manifest import find_reference
-from patentstream_models.reference import Reference
+from patentstream_models.drift.reference import Reference
+from patentstream_models.events.canaries import CANARY_EVENTS
+from patentstream_models.events.results import Enriched
+from patentstream_models.repository.manifest import find_reference
 from patentstream_models.serving.failures import OutageError
 from patentstream_models.serving.packing import pack_events, unpack_enriched
 from patentstream_models.serving.process import Job, ModelProcess

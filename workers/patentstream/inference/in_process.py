@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from patentstream.errors import UnavailableError
 from patentstream.inference.isolation import isolating_failures
-from patentstream_models.canaries import CANARIES
-from patentstream_models.devices import is_gpu_fault
-from patentstream_models.enrich.batch import Enricher
+from patentstream_models.enrich.enricher import Enricher
 from patentstream_models.enrich.parsing import parse_filing
-from patentstream_models.enrich.results import Enriched, Event, Rejection
 from patentstream_models.errors import ModelFailureError
-from patentstream_models.filing import Filing
-from patentstream_models.selection import DEFAULTS, Selection
+from patentstream_models.events.canaries import CANARIES
+from patentstream_models.events.filing import Filing
+from patentstream_models.events.results import Enriched, Event, Rejection
+from patentstream_models.networks.devices import is_gpu_fault
+from patentstream_models.repository.selection import DEFAULTS, Selection
 
 
 class InProcessModels:
@@ -27,7 +27,7 @@ class InProcessModels:
         return self._enrich(CANARIES)
 
     def enrich_filings(self, filings: Sequence[Filing | Rejection]) -> list[Event | Rejection]:
-        """As `pipeline.enrich_events`, for filings that are parsed already."""
+        """As `enrich_events`, for filings that are parsed already."""
         return isolating_failures(self._enrich, filings, self)
 
     def _enrich(self, filings: Sequence[Filing | Rejection]) -> Enriched:

@@ -5,12 +5,17 @@ from typing import TypeVar
 
 from patentstream.errors import UnavailableError
 from patentstream.inference import Models
-from patentstream_models.enrich.results import Enriched, Event, Rejection
 from patentstream_models.errors import ModelFailureError
+from patentstream_models.events.results import Enriched, Event, Rejection
 
 T = TypeVar("T")
 
 ATTEMPTS_ALONE = 2
+
+
+def enrich_events(events: Sequence[bytes], models: Models) -> list[Event | Rejection]:
+    """One result per event, in order. Raises UnavailableError while the models cannot serve."""
+    return isolating_failures(models.enrich, events, models)
 
 
 def isolating_failures(

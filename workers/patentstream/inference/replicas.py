@@ -18,9 +18,9 @@ from patentstream.inference import StoredModels
 from patentstream.inference.isolation import ask_canary
 from patentstream.inference.triton import TritonModels
 from patentstream.settings import Settings
-from patentstream_models.enrich.results import Enriched
+from patentstream_models.drift.reference import Reference
 from patentstream_models.errors import ModelFailureError
-from patentstream_models.reference import Reference
+from patentstream_models.events.results import Enriched
 
 log = logging.getLogger(__name__)
 

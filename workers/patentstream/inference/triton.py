@@ -11,12 +11,12 @@ from tritonclient.grpc.service_pb2_grpc import GRPCInferenceServiceStub
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.inference.grpc_messages import decode_response, encode_request
 from patentstream.settings import Settings
-from patentstream_models import signals
-from patentstream_models.canaries import CANARY_EVENTS
-from patentstream_models.enrich.results import Enriched
+from patentstream_models.drift import bins
+from patentstream_models.drift.reference import Reference
 from patentstream_models.errors import ModelFailureError
+from patentstream_models.events.canaries import CANARY_EVENTS
+from patentstream_models.events.results import Enriched
 from patentstream_models.networks import Tensors
-from patentstream_models.reference import Reference
 from patentstream_models.serving import ENRICH, packing
 from patentstream_models.serving.failures import from_message
 
@@ -60,8 +60,8 @@ class TritonModels:
 
     def _enrich(self, events: Sequence[bytes]) -> Enriched:
         enriched = packing.unpack_enriched(self._call(packing.pack_events(events)))
-        if enriched.readings.shape != (len(events), len(signals.COLUMNS)):
-            raise self._mismatch(f"give {len(signals.COLUMNS)} readings for each event")
+        if enriched.readings.shape != (len(events), len(bins.COLUMNS)):
+            raise self._mismatch(f"give {len(bins.COLUMNS)} readings for each event")
         return enriched
 
     def _call(self, inputs: packing.Outgoing) -> Tensors:

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from patentstream.errors import UnavailableError
+from patentstream.kafka import connection
+from patentstream.kafka.reading import partitions_of, poll
+from patentstream.kafka.sending import Sender, filing_message
 from patentstream.local.dashboard_process import dashboard_status
 from patentstream.local.stack import Stack
-from patentstream.stream import connection
-from patentstream.stream.dead_letter import DeadLetter
-from patentstream.stream.reading import partitions_of, poll
-from patentstream.stream.sending import Sender, filing_message
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.filing import Filing
+from patentstream.worker.dead_letter import DeadLetter
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing
 
 # The built-in cluster drops a partition's oldest records past 5 MB, read or not.
 _MAX_BYTES_UNDER_WAY = 2 * 2**20

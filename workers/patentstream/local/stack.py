@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from patentstream.errors import SetupError
+from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.dashboard_process import dashboard_process, dashboard_status
@@ -15,8 +16,7 @@ from patentstream.local.processes import Child, free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import LOOPBACK, Settings
-from patentstream.stream.topics import create_topics
-from patentstream_models.selection import Selection
+from patentstream_models.repository.selection import Selection
 
 Broker = Literal["builtin", "kafka"]
 Inference = Literal["auto", "triton", "in-process"]

@@ -17,11 +17,10 @@ from patentstream.errors import SetupError
 from patentstream.local.notices import Notices, Say
 from patentstream.local.processes import Child, require_free, running
 from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
-from patentstream_models.garbage import KEEP_FREED_MEMORY
+from patentstream_models.process_tuning import KEEP_FREED_MEMORY, ONE_BLAS_THREAD
 from patentstream_models.serving.configuration import SERVER_SETTINGS
 from patentstream_models.serving.process import LOAD_SECONDS
 from patentstream_models.serving.repository import write_repository
-from patentstream_models.threads import ONE_BLAS_THREAD
 
 _REFUSAL = re.compile(r"UNAVAILABLE: Internal: ModelFilesError: (.+?) *\|$", re.MULTILINE)
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"

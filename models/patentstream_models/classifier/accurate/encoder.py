@@ -17,7 +17,7 @@ from patentstream_models.classifier.network import Contrast
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.ragged import places_within, rows_of
 from patentstream_models.columns.types import Ints
-from patentstream_models.devices import to_device
+from patentstream_models.networks.devices import to_device
 
 _COUNT_STEPS = np.array([0.25, 0.75, 1.25, 2.25, 3.25, 4.75, 7.0, 11.0], np.float32)
 # On a CPU a batch is filled up to a multiple of this: a kernel is compiled for each new shape.

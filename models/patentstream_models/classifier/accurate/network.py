@@ -16,9 +16,9 @@ from patentstream_models.classifier.fast import network as fast
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.types import FloatMatrix
-from patentstream_models.devices import CPU, to_device, to_host
 from patentstream_models.networks import Arrays, Tensors, on_device
-from patentstream_models.store import Weights
+from patentstream_models.networks.devices import CPU, to_device, to_host
+from patentstream_models.repository.store import Weights
 
 ENCODER = "encoder."
 """Starts the names of the encoder's tensors among the stored ones."""

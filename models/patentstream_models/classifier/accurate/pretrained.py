@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.manifest import EncoderOrigin
+from patentstream_models.repository.manifest import EncoderOrigin
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from patentstream_models.classifier.network import Reading
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.types import FloatMatrix, Floats, Ints
-from patentstream_models.store import Weights
+from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Words
 

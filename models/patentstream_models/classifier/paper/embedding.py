@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from patentstream_models.classifier.paper.reader import BUCKETS
 from patentstream_models.columns.ragged import edges_of
-from patentstream_models.devices import to_device
 from patentstream_models.networks import Tensors
+from patentstream_models.networks.devices import to_device
 
 
 class SubwordEmbedding(nn.Module):

@@ -14,9 +14,9 @@ from patentstream_models.classifier.paper.layers import Average, BiLstm, Convolu
 from patentstream_models.classifier.sequences import by_length
 from patentstream_models.columns.ragged import entries_of
 from patentstream_models.columns.types import FloatMatrix, Ints
-from patentstream_models.devices import CPU, to_device, to_host
 from patentstream_models.networks import Tensors, on_device
-from patentstream_models.store import Weights
+from patentstream_models.networks.devices import CPU, to_device, to_host
+from patentstream_models.repository.store import Weights
 
 _DROPOUT = 0.15
 

@@ -39,7 +39,7 @@ def train(
 ) -> None:
     """Train the claim model's variants, and keep the best."""
     require_torch("train", "Training")
-    from patentstream_models.claim_type.train import train
+    from patentstream_models.training.claim_type.train import train
 
     trainer = partial(
         train,
@@ -60,9 +60,9 @@ def evaluate(settings: Settings, files: tuple[str, ...], as_json: bool, plots: P
     A row is a filing, or one labelled claim: `id`, `claim`, and either `types`, a list of those
     accepted, or `label`, which is process or product.
     """
-    from patentstream_models import store
-    from patentstream_models.claim_type.evaluate import evaluate
-    from patentstream_models.claim_type.evaluation_row import EvaluationRow
+    from patentstream_models.repository import store
+    from patentstream_models.training.claim_type.evaluate import evaluate
+    from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
 
     tally = Tally()
     weights = store.load("claim_type", settings.models_dir)

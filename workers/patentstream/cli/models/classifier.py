@@ -13,13 +13,13 @@ from patentstream.cli.models.trials import classifier_trial
 from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
-from patentstream_models.classifier.kinds import DEFAULT_ENCODER, ClassifierName, folder_of
 from patentstream_models.extras import require_extra, require_torch
+from patentstream_models.names import DEFAULT_ENCODER, ClassifierName, folder_of
 
 if TYPE_CHECKING:
-    from patentstream_models.classifier.corpus import Corpus
-    from patentstream_models.store import Weights
-    from patentstream_models.training import Sources, Track, Trained
+    from patentstream_models.repository.store import Weights
+    from patentstream_models.training.classifier.corpus import Corpus
+    from patentstream_models.training.common import Sources, Track, Trained
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _climate_option = click.option(
@@ -55,11 +55,11 @@ def train(
     The first file should look like your stream and list the main code first.
     """
     require_torch("train", "Training")
-    from patentstream_models.classifier.corpus import collect
     from patentstream_models.classifier.loading import uncalibrated
-    from patentstream_models.classifier.scheme import read_scheme
-    from patentstream_models.classifier.train import train
-    from patentstream_models.devices import find_device
+    from patentstream_models.networks.devices import find_device
+    from patentstream_models.training.classifier.corpus import collect
+    from patentstream_models.training.classifier.scheme import read_scheme
+    from patentstream_models.training.classifier.train import train
 
     name = settings.classifier or "fast"
     for option, given, applies in (
@@ -93,19 +93,19 @@ def _fitter(
 ) -> "Callable[[Corpus, Track], Weights]":
     if name == "accurate":
         require_extra("accurate", "The classifier `accurate`")
-        from patentstream_models.classifier.accurate import fit as accurate
         from patentstream_models.classifier.accurate.pretrained import find_pretrained
-        from patentstream_models.devices import find_device
+        from patentstream_models.networks.devices import find_device
+        from patentstream_models.training.classifier import fit_accurate as accurate
 
         source = encoder or str(settings.encoder_dir or DEFAULT_ENCODER)
         return partial(
             accurate.fit, pretrained=find_pretrained(source), device=find_device(settings.device)
         )
     if name != "fast":
-        from patentstream_models.classifier.paper import fit as paper
+        from patentstream_models.training.classifier import fit_paper as paper
 
         return partial(paper.fit, architecture=name, vectors=vectors)
-    from patentstream_models.classifier.fast import fit as fast
+    from patentstream_models.training.classifier import fit_fast as fast
 
     return fast.fit
 
@@ -132,8 +132,8 @@ def evaluate(
     explained: int,
 ) -> None:
     """Score a classifier against each filing's first code, and test its explanations."""
-    from patentstream_models.classifier.evaluate import add_climate, evaluate
     from patentstream_models.classifier.loading import load_classifier
+    from patentstream_models.training.classifier.evaluate import add_climate, evaluate
 
     if climate_sample:
         require_extra("train", "--climate-sample")
@@ -141,7 +141,7 @@ def evaluate(
     tally, track = Tally(), partial(with_progress, label="Scoring")
     report = evaluate(classifier, tally.rows(files), explained, track)
     if climate_sample:
-        from patentstream_models.classifier.corpus import held_out_of
+        from patentstream_models.training.classifier.corpus import held_out_of
 
         add_climate(report, classifier, held_out_of(tally.rows([climate_sample])), track)
     show(report, as_json, plots)

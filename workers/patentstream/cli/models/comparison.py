@@ -8,12 +8,12 @@ import click
 
 from patentstream.cli.models.reporting import table_lines
 from patentstream_models.errors import PatentstreamError
-from patentstream_models.filing import TrainingRow
-from patentstream_models.report import Row
-from patentstream_models.sampling import BoundedSample
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.training.report import Row
+from patentstream_models.training.sampling import BoundedSample
 
 if TYPE_CHECKING:
-    from patentstream_models.store import Weights
+    from patentstream_models.repository.store import Weights
 
 MAX_TEST_ROWS = 3_000
 # Prime to the trainers' 5 and 20, so that their own validation rows keep their share.
@@ -50,7 +50,7 @@ class Comparison:
 
     def training_rows(self, rows: Iterable[TrainingRow], file: int) -> Iterator[TrainingRow]:
         """Those of a file that the trainer may see."""
-        from patentstream_models.training import is_held_out
+        from patentstream_models.training.common import is_held_out
 
         if self._given is not None:
             tested = {row.id for row in self._given}

@@ -24,7 +24,7 @@ from patentstream.cli.options import (
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.extras import require_torch
-from patentstream_models.report import Report
+from patentstream_models.training.report import Report
 
 
 @click.command()
@@ -41,10 +41,10 @@ from patentstream_models.report import Report
 @output_options
 def train(settings: Settings, files: tuple[str, ...], output: Output, tables: list[Path]) -> None:
     """Train the grant-time model. Without a FILE, only update the current model's level."""
-    from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.grant_time.population_table import updated_levels
-    from patentstream_models.training import Trained
+    from patentstream_models.repository import store
+    from patentstream_models.training.common import Trained
+    from patentstream_models.training.grant_time.population_table import updated_levels
 
     if not (files or tables):
         raise click.UsageError("Give a FILE to learn from, or a --population table.")
@@ -52,7 +52,7 @@ def train(settings: Settings, files: tuple[str, ...], output: Output, tables: li
     levels = updated_levels(current.config["levels"], tables)
     if files:
         require_torch("train", "Training")
-        from patentstream_models.grant_time.train import train
+        from patentstream_models.training.grant_time.train import train
 
         classifier = load_classifier(settings.selection)
         trainer = partial(train, classifier=classifier, levels=levels)
@@ -85,12 +85,12 @@ def evaluate(
     plots: Path | None,
 ) -> None:
     """Score the grant-time model."""
-    from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.grant_time.cases import read_cases
-    from patentstream_models.grant_time.evaluate import evaluate
-    from patentstream_models.grant_time.sample import Sample
-    from patentstream_models.grant_time.serve import GrantTimer
+    from patentstream_models.grant_time.predict import GrantTimer
+    from patentstream_models.repository import store
+    from patentstream_models.training.grant_time.cases import read_cases
+    from patentstream_models.training.grant_time.evaluate import evaluate
+    from patentstream_models.training.grant_time.sample import Sample
 
     required = study_is_required(study and not backtest_year, training_files, plots)
     tally, sample, training = Tally(), Sample(), Sample()
@@ -98,7 +98,7 @@ def evaluate(
     classifier = load_classifier(settings.selection)
 
     def run_study() -> Report:
-        from patentstream_models.grant_time.study import study
+        from patentstream_models.studies.grant_time import study
 
         training.add(tally.rows(training_files))
         known = training.rows if training_files else None
@@ -106,7 +106,7 @@ def evaluate(
 
     if backtest_year:
         require_torch("train", "--backtest")
-        from patentstream_models.grant_time.backtest import backtest
+        from patentstream_models.training.grant_time.backtest import backtest
 
         cases = read_cases([tally.rows([file]) for file in files], classifier)
         names = [Path(file).name for file in files]

@@ -9,21 +9,20 @@ import click
 from patentstream.cli.options import MODELS, files_argument, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
-from patentstream_models.batching import in_batches
-from patentstream_models.classifier.kinds import folder_of
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.drift.bins import Counts
+from patentstream_models.drift.reference import MIN_ROWS, Reference
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.filing import Filing, TrainingRow
-from patentstream_models.lineup import history
-from patentstream_models.manifest import MANIFEST, Manifest, name_of_file
+from patentstream_models.events.filing import Filing, TrainingRow
 from patentstream_models.names import MODELS as MODEL_NAMES
-from patentstream_models.names import READS_CLASSES
-from patentstream_models.reference import MIN_ROWS, Reference
-from patentstream_models.sampling import BoundedSample
-from patentstream_models.selection import Selection
-from patentstream_models.signals import Counts
+from patentstream_models.names import READS_CLASSES, folder_of
+from patentstream_models.repository.live_versions import history
+from patentstream_models.repository.manifest import MANIFEST, Manifest, name_of_file
+from patentstream_models.repository.selection import Selection
+from patentstream_models.training.sampling import BoundedSample
 
 if TYPE_CHECKING:
-    from patentstream_models.enrich.batch import Enricher
+    from patentstream_models.enrich.enricher import Enricher
 
 MAX_ROWS = 3_000
 _SHIPPED_ON_CPU = Selection(device="cpu")
@@ -58,10 +57,10 @@ def reference(
 
     Weights and versions stay. Workers whose models come from the repository follow in a minute.
     """
-    from patentstream_models import store
     from patentstream_models.classifier.loading import default_classifier
-    from patentstream_models.enrich.batch import Enricher
-    from patentstream_models.training import is_held_out
+    from patentstream_models.enrich.enricher import Enricher
+    from patentstream_models.repository import store
+    from patentstream_models.training.common import is_held_out
 
     tally, sample = Tally(), BoundedSample[Filing](MAX_ROWS)
     for found in tally.filings(files, Filing):
@@ -90,7 +89,7 @@ class TrainingReference:
         self._sample = BoundedSample[Filing](MAX_ROWS)
 
     def passing(self, rows: Iterable[TrainingRow], file: int) -> Iterator[TrainingRow]:
-        from patentstream_models.training import is_held_out
+        from patentstream_models.training.common import is_held_out
 
         for row in rows:
             # A classifier holds out rows of its first file only.
@@ -99,9 +98,9 @@ class TrainingReference:
             yield row
 
     def store(self, repository: Path, version: str, files: Sequence[str]) -> Manifest:
-        from patentstream_models import store
-        from patentstream_models.enrich.batch import Enricher
-        from patentstream_models.registry import load_model
+        from patentstream_models.enrich.enricher import Enricher
+        from patentstream_models.enrich.loading import load_model
+        from patentstream_models.repository import store
 
         filings = _enough(self._sample.items(), "held-out rows")
         lineup = {self._folder: version}  # which need not be live

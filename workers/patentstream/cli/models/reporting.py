@@ -8,7 +8,7 @@ import click
 
 from patentstream.cli.terminal import printable
 from patentstream_models.extras import require_extra
-from patentstream_models.report import Report, Row
+from patentstream_models.training.report import Report, Row
 
 
 def _ready_to_draw(

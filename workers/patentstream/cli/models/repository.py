@@ -8,11 +8,10 @@ import click
 from patentstream.cli.models.reporting import table_lines
 from patentstream.cli.options import with_settings
 from patentstream.settings import Settings
-from patentstream_models import lineup
-from patentstream_models.classifier.kinds import CLASSIFIERS, folder_of
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.names import MODELS
-from patentstream_models.report import Row
+from patentstream_models.names import CLASSIFIERS, MODELS, folder_of
+from patentstream_models.repository import live_versions
+from patentstream_models.training.report import Row
 
 _MODELS = list(dict.fromkeys([*map(folder_of, CLASSIFIERS), *MODELS]))
 
@@ -31,7 +30,7 @@ def versions(settings: Settings, repository: Path, use: str | None) -> None:
     Until the first `rollout`, Triton takes up --use when it next starts. After it, --use is a
     rollout.
     """
-    from patentstream_models import store
+    from patentstream_models.repository import store
     from patentstream_models.serving.rollout import roll_out
 
     models = store.models_in(repository)
@@ -39,11 +38,11 @@ def versions(settings: Settings, repository: Path, use: str | None) -> None:
     if use:
         if not (chosen := next((each for each in kept if each.version == use), None)):
             raise ModelFilesError(f"{repository} has no version {use}")
-        if lineup.history(repository):
+        if live_versions.history(repository):
             roll_out(repository, [use], [], settings.encoder_dir)
         else:
             store.use(repository, chosen.model, chosen.version)
-    current = lineup.live(repository)
+    current = live_versions.live(repository)
     table: list[Row] = [
         {
             "model": each.model,
@@ -93,7 +92,7 @@ def rollback(settings: Settings, repository: Path) -> None:
 
 
 def _show_live(repository: Path) -> None:
-    *earlier, live = lineup.history(repository)
+    *earlier, live = live_versions.history(repository)
     columns = {"live": live} | ({"after a rollback": earlier[-1]} if earlier else {})
     shown = {*MODELS, *(model for each in columns.values() for model in each)}
     table: list[Row] = [
@@ -104,5 +103,5 @@ def _show_live(repository: Path) -> None:
     click.echo("\n".join(table_lines(table)))
     folder = shlex.quote(str(repository))
     click.echo(f"Each Triton with --models-dir {folder} changes over by itself.", err=True)
-    if any(lineup.role_of(model) != model for model in live):
+    if any(live_versions.role_of(model) != model for model in live):
         click.echo("Its --classifier decides which kind of classifier it serves.", err=True)

@@ -9,7 +9,7 @@ from patentstream.cli.models.training import with_progress
 from patentstream.cli.options import Command
 from patentstream_models.errors import MissingExtraError, TrainingDataError
 from patentstream_models.extras import require_extra
-from patentstream_models.report import Report
+from patentstream_models.training.report import Report
 
 
 def study_options(command: Command) -> Command:

@@ -16,13 +16,13 @@ from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.errors import ModelFilesError, PatentstreamError, TrainingDataError
-from patentstream_models.filing import TrainingRow
-from patentstream_models.lineup import history
-from patentstream_models.manifest import DataFile, name_of_file
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.repository.live_versions import history
+from patentstream_models.repository.manifest import DataFile, name_of_file
 
 if TYPE_CHECKING:
-    from patentstream_models.store import Weights
-    from patentstream_models.training import Sources, Track, Trained
+    from patentstream_models.repository.store import Weights
+    from patentstream_models.training.common import Sources, Track, Trained
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def train_and_save(
     trainer: "Callable[[Sources, Track], Trained]",
     trial: Trial | None = None,
 ) -> None:
-    from patentstream_models import store
+    from patentstream_models.repository import store
 
     output.repository.mkdir(parents=True, exist_ok=True)
     tally, counts = Tally(), Counter[str]()
@@ -112,7 +112,7 @@ def train_and_save(
 
 
 def _say_what_follows(repository: Path, name: str, version: str, before: str | None) -> None:
-    from patentstream_models import store
+    from patentstream_models.repository import store
 
     folder = shlex.quote(str(repository))
     if history(repository):
@@ -126,7 +126,7 @@ def _say_what_follows(repository: Path, name: str, version: str, before: str | N
 
 def _current(name: str, root: Path | None) -> "Weights | None":
     """None for a classifier that ships without weights, and for a damaged model."""
-    from patentstream_models import store
+    from patentstream_models.repository import store
 
     try:
         return store.load(name, root)

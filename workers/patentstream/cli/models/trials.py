@@ -3,22 +3,22 @@
 from typing import TYPE_CHECKING
 
 from patentstream.cli.models.comparison import Figures, Trial
-from patentstream_models.classifier.kinds import ClassifierName
-from patentstream_models.filing import TrainingRow, why_not_us_utility
-from patentstream_models.selection import Selection
+from patentstream_models.events.filing import TrainingRow, why_not_us_utility
+from patentstream_models.names import ClassifierName
+from patentstream_models.repository.selection import Selection
 
 if TYPE_CHECKING:
-    from patentstream_models.classifier.serve import Classifier
-    from patentstream_models.store import Weights
+    from patentstream_models.classifier.predict import Classifier
+    from patentstream_models.repository.store import Weights
     from patentstream_models.value.label import Label
 
 
 def classifier_trial(name: ClassifierName, selection: Selection) -> Trial:
-    from patentstream_models.classifier.evaluate import results_of
     from patentstream_models.classifier.loading import classifier_from
-    from patentstream_models.classifier.scores import summary
-    from patentstream_models.cpc import subclasses_of
-    from patentstream_models.devices import find_device
+    from patentstream_models.networks.devices import find_device
+    from patentstream_models.patents.cpc import subclasses_of
+    from patentstream_models.training.classifier.evaluate import results_of
+    from patentstream_models.training.classifier.scores import summary
 
     def score(weights: "Weights", rows: list[TrainingRow]) -> Figures:
         classifier = classifier_from(
@@ -33,8 +33,8 @@ def classifier_trial(name: ClassifierName, selection: Selection) -> Trial:
 
 
 def claim_type_trial() -> Trial:
-    from patentstream_models.claim_type.evaluate import score_filings
-    from patentstream_models.claim_type.serve import ClaimTyper
+    from patentstream_models.claim_type.predict import ClaimTyper
+    from patentstream_models.training.claim_type.evaluate import score_filings
 
     return Trial(
         lambda weights, rows: score_filings(ClaimTyper(weights), rows).figures,
@@ -44,9 +44,9 @@ def claim_type_trial() -> Trial:
 
 def value_trial(label: "Label", classifier: "Classifier") -> Trial:
     """Against the new version's label, whichever the current one learned."""
-    from patentstream_models.value.evaluate import figures
-    from patentstream_models.value.examples import read_examples
-    from patentstream_models.value.serve import Valuer
+    from patentstream_models.training.value.evaluate import figures
+    from patentstream_models.training.value.examples import read_examples
+    from patentstream_models.value.predict import Valuer
 
     return Trial(
         lambda weights, rows: figures(Valuer(weights), read_examples([rows], label, classifier)),
@@ -57,8 +57,8 @@ def value_trial(label: "Label", classifier: "Classifier") -> Trial:
 
 def grant_time_trial(classifier: "Classifier") -> Trial:
     """The trainer's own figures rest on how each whole file was selected, which no sample shows."""
-    from patentstream_models.grant_time.evaluate import evaluate
-    from patentstream_models.grant_time.serve import GrantTimer
+    from patentstream_models.grant_time.predict import GrantTimer
+    from patentstream_models.training.grant_time.evaluate import evaluate
 
     return Trial(
         lambda weights, rows: evaluate(GrantTimer(weights), rows, classifier),

@@ -17,9 +17,9 @@ from patentstream.cli.models.trials import value_trial
 from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
-from patentstream_models.enrichment.value import RENEWAL_LABEL
+from patentstream_models.events.value import RENEWAL_LABEL
 from patentstream_models.extras import require_torch
-from patentstream_models.report import Report
+from patentstream_models.training.report import Report
 from patentstream_models.value.factors import FACTORS, PRESETS
 
 
@@ -56,8 +56,8 @@ def train(
     """Train the value model."""
     require_torch("train", "Training")
     from patentstream_models.classifier.loading import load_classifier
+    from patentstream_models.training.value.train import train
     from patentstream_models.value.label import Label
-    from patentstream_models.value.train import train
 
     classifier, learned = load_classifier(settings.selection), Label.named(label, meaning)
     trainer = partial(
@@ -81,11 +81,11 @@ def evaluate(
     plots: Path | None,
 ) -> None:
     """Score the value model against the label that it learned."""
-    from patentstream_models import store
     from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.value.evaluate import figures
-    from patentstream_models.value.examples import read_examples
-    from patentstream_models.value.serve import Valuer
+    from patentstream_models.repository import store
+    from patentstream_models.training.value.evaluate import figures
+    from patentstream_models.training.value.examples import read_examples
+    from patentstream_models.value.predict import Valuer
 
     required = study_is_required(study, training_files, plots)
     tally = Tally()
@@ -96,7 +96,7 @@ def evaluate(
     examples = read([tally.rows(files)])
 
     def run_study() -> Report:
-        from patentstream_models.value.study import study
+        from patentstream_models.studies.value import study
 
         training = read([tally.rows([file]) for file in training_files]) if training_files else []
         return study(valuer, examples, training, study_progress)

@@ -8,8 +8,8 @@ import jinja2
 
 from patentstream.dashboard.entries import companies_of
 from patentstream.dashboard.view import charts, claim_tree, heat, mix, wording
-from patentstream_models.enrichment.claims import ClaimType
-from patentstream_models.enrichment.value import RENEWAL_LABEL
+from patentstream_models.events.claims import ClaimType
+from patentstream_models.events.value import RENEWAL_LABEL
 
 STATIC = Path(__file__).parent / "static"
 

@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from patentstream.dashboard.view.wording import DAYS_A_YEAR
-from patentstream_models.enrichment.grant_time import GrantTime
+from patentstream_models.events.grant_time import GrantTime
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 38, 348, 10, 140
 _MAX_TICKS = 10

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from patentstream_models.enrichment.claims import Claim
+from patentstream_models.events.claims import Claim
 
 _COLUMN, _ROW = 32, 44
 

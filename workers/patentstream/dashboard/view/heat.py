@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patentstream_models.enrichment import EnrichedFiling
-from patentstream_models.enrichment.classification import Word
+from patentstream_models.events.classification import Word
+from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.text.scanning import LETTER, stem
 
 SHADES = 5

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from patentstream.dashboard.entries import entry_of
 from patentstream.dashboard.view import STATIC, render
-from patentstream_models.enrichment import EnrichedFiling
+from patentstream_models.events.enriched import EnrichedFiling
 
 _SHEETS = ("base.css", "feed.css", "filing.css")
 _PLACE = "<!-- content -->"

@@ -1,0 +1,119 @@
+"""What is watched of each model's answers and inputs. Workers and references count alike."""
+
+from collections.abc import Mapping
+from itertools import chain, pairwise, repeat
+from operator import is_, not_
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+import numpy as np
+
+from patentstream_models.columns.types import DoubleMatrix, Doubles
+from patentstream_models.events.claims import ClaimType
+from patentstream_models.events.filing import FilingFacts, FilingText
+from patentstream_models.names import CLASSIFIER, READS_CLASSES
+from patentstream_models.patents.cpc import SECTION_LABELS
+
+if TYPE_CHECKING:
+    from patentstream_models.features.part import Part
+    from patentstream_models.features.table import Table
+
+
+class Signal(NamedTuple):
+    bins: tuple[str, ...]
+    edges: tuple[float, ...] = ()
+    """Of a numeric signal. A value on an edge belongs to the bin above it."""
+
+
+def _numeric(*edges: float) -> Signal:
+    ranges = (f"{low:g}-{high:g}" for low, high in pairwise((0, *edges)))
+    return Signal((*ranges, f"{edges[-1]:g}+"), edges)
+
+
+_ANSWERED = Signal(("yes", "no"))
+_TENTHS = _numeric(*(tenths / 10 for tenths in range(1, 10)))
+
+# Stored references name these bins. To change a signal's bins, give it a new name.
+SIGNALS: dict[str, dict[str, Signal]] = {
+    "classifier": {
+        "answered": _ANSWERED,
+        "section": Signal(tuple(SECTION_LABELS)),
+        "confidence": _TENTHS,
+        "unknown_words": _numeric(0.01, 0.02, 0.05, 0.1, 0.2, 0.4),
+    },
+    "value": {
+        "answered": _ANSWERED,
+        "probability": _TENTHS,
+        "uncertainty": _numeric(0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.15),
+    },
+    "claim_type": {"answered": _ANSWERED, "first_claim": Signal(get_args(ClaimType))},
+    "grant_time": {"answered": _ANSWERED, "median_years": _numeric(1, 1.5, 2, 2.5, 3, 4, 5)},
+}
+
+LEVELS = ("section", "subclass", "best_five", "prediction_set")
+"""At which the classifier is compared with the office."""
+
+_UNREAD = ("application_number", "first_inventor_country")
+_NEVER_EMPTY = ("claims", "cpc", "ipc")  # so an empty list is a missing one
+_TEXT_FIELDS = list(FilingText.model_fields)
+_FIELDS = _TEXT_FIELDS + [field for field in FilingFacts.model_fields if field not in _UNREAD]
+
+COLUMNS = [
+    *((model, signal) for model, signals in SIGNALS.items() for signal in signals),
+    *(("agrees", level) for level in LEVELS),
+    *(("missing", field) for field in _FIELDS),
+]
+"""Of a batch's readings. A signal's cell holds its number, or else the place of its bin."""
+_PLACES = {column: place for place, column in enumerate(COLUMNS)}
+
+
+def readings_of(
+    table: "Table", parts: Mapping[str, "Part"], agreement: Mapping[str, Doubles]
+) -> DoubleMatrix:
+    readings = np.empty((len(COLUMNS), len(table)))
+    for model, part in parts.items():
+        readings[_PLACES[model, "answered"]] = ~part.answered
+        unanswered = np.where(part.answered, 0, np.nan)
+        for signal, values in part.readings.items():
+            readings[_PLACES[model, signal]] = values + unanswered
+    for level, agrees in agreement.items():
+        readings[_PLACES["agrees", level]] = agrees
+    missing = chain.from_iterable(
+        map(not_, table[field]) if field in _NEVER_EMPTY else map(is_, table[field], repeat(None))
+        for field in _FIELDS
+    )
+    readings[-len(_FIELDS) :] = np.frombuffer(bytes(missing), np.bool_).reshape(len(_FIELDS), -1)
+    return readings.T
+
+
+class Counts:
+    """How one model's answers have fallen into bins, and which fields its inputs have lacked."""
+
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._signals = SIGNALS[model]
+        self.bins = {name: dict.fromkeys(each.bins, 0) for name, each in self._signals.items()}
+        self.sums = {name: 0.0 for name, each in self._signals.items() if each.edges}
+        self.filings = 0
+        self.missing = dict.fromkeys(_FIELDS if model in READS_CLASSES else _TEXT_FIELDS, 0)
+        self.compared = 0
+        self.agreed = dict.fromkeys(LEVELS if model == CLASSIFIER else (), 0)
+
+    def add(self, readings: DoubleMatrix) -> None:
+        def known(group: str, name: str) -> Doubles:
+            values: Doubles = readings[:, _PLACES[group, name]]
+            return values.compress(~np.isnan(values))
+
+        self.filings += len(known(self._model, "answered"))
+        for field in self.missing:
+            self.missing[field] += int(known("missing", field).sum())
+        for name, (labels, edges) in self._signals.items():
+            values = known(self._model, name)
+            places = np.searchsorted(edges, values, "right") if edges else values.astype(np.int64)
+            for label, count in zip(labels, np.bincount(places).tolist(), strict=False):
+                self.bins[name][label] += count
+            if edges:
+                self.sums[name] += float(values.sum())
+        if self.agreed:
+            self.compared += len(known("agrees", LEVELS[0]))
+        for level in self.agreed:
+            self.agreed[level] += int(known("agrees", level).sum())

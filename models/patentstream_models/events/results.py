@@ -1,0 +1,36 @@
+"""What becomes of a batch. Needs no model, so a worker can hold these."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from patentstream_models.events.enriched import EnrichedFiling
+
+if TYPE_CHECKING:  # commands that only read files need no numpy
+    from patentstream_models.columns.types import DoubleMatrix
+
+
+class Event(NamedTuple):
+    """An enriched filing, ready to be published."""
+
+    id: bytes
+    event_id: bytes
+    json: bytes
+
+    def read(self) -> EnrichedFiling:
+        return EnrichedFiling.model_validate_json(self.json)
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """Why an input gives no enriched event. The reason never quotes the filing's text."""
+
+    reason: str
+
+
+class Enriched(NamedTuple):
+    results: list[Event | Rejection]
+    """One for each input, in order."""
+    readings: "DoubleMatrix"
+    """A row for each input, and a column for each of `signals.COLUMNS`. NaN is no reading."""
+    versions: dict[str, str]
+    """Of the models that answered, by name."""

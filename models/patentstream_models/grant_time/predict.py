@@ -1,0 +1,132 @@
+"""Estimates the grant time of a batch of filings."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from patentstream_models.columns.nested import Choices, Lists
+from patentstream_models.columns.types import Days, Flags
+from patentstream_models.events.filing import why_not_us_utility_of
+from patentstream_models.features.classes import Classes
+from patentstream_models.features.effects import strongest_first
+from patentstream_models.features.part import Part, Warnings, warnings_where
+from patentstream_models.features.table import Table
+from patentstream_models.features.terms import TermIndex
+from patentstream_models.grant_time.distribution import PERCENTILES
+from patentstream_models.grant_time.features import Dates, days_between, technology_of
+from patentstream_models.grant_time.flags import PARENT_TYPES, Parents, patterns_of
+from patentstream_models.grant_time.network import DRIVERS, load_network
+from patentstream_models.grant_time.population import (
+    YEAR_DAYS,
+    Floats,
+    Levels,
+    Population,
+    sector_shares,
+    years_of,
+)
+from patentstream_models.grant_time.technology import era_shares
+from patentstream_models.networks import Network, Tensors
+from patentstream_models.networks.devices import CPU
+from patentstream_models.repository.store import Weights
+
+_HORIZON_YEARS = np.arange(1, 6)
+_MIN_SHARE_STILL_PENDING = 0.001
+_MIN_DRIVER_DAYS = 7
+_MAX_DAYS = 1_000_000
+_DRIVERS = Choices([*DRIVERS, "national_stage_date"])
+_ANY_DAY = np.datetime64("2000-01-01")  # keeps the row of an undated filing finite
+_NO_DAY = np.datetime64("NaT", "D")
+
+_EARLY_PUBLICATION = "publication_date is before filing_date, and was passed over"
+_EARLY_ENTRY = "national_stage_date is before filing_date, which was taken as the day of entry"
+_NO_ENTRY = "there is no national_stage_date, so filing_date was taken as the day of entry"
+_STRANGE_PARENTS = f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
+_PENDING_TOO_LONG = "it has been pending for longer than the model has seen"
+
+
+class GrantTimer:
+    def __init__(self, weights: Weights, network: Network | None = None) -> None:
+        self.version = weights.version
+        self.network = network or load_network(weights, CPU)
+        self.levels: Levels = weights.config["levels"]
+        self._population = Population(self.levels)
+        self._index = TermIndex.from_config(weights.config["terms"])
+        self._eras = weights.tensors["eras"]
+
+    def predict(self, table: Table, classes: Classes) -> Part:
+        dates, parents = Dates.of(table), Parents(table)
+        published = table.days("publication_date")
+        is_undated, has_entry_date = np.isnat(dates.filed), ~np.isnat(dates.national_stage)
+        filed = np.where(is_undated, _ANY_DAY, dates.filed)
+        entered = np.where(is_undated, _ANY_DAY, dates.entered)
+        years, before_entry = years_of(entered), days_between(filed, entered)[:, None]
+        outputs = self.network(
+            {
+                "pattern": patterns_of(table, parents, has_entry_date),
+                "levels": np.stack(self._population.log_levels(sector_shares(classes), years), 1),
+                "era_shares": era_shares(self._eras, years),
+                **self._index.encode(technology_of(table, classes))._asdict(),
+                # An application that was published as such had not been granted by then.
+                "waited": np.fmax(days_between(entered, published), 0),
+                "horizons": _HORIZON_YEARS * YEAR_DAYS - before_entry,
+            }
+        )
+        columns = _columns(outputs, filed, before_entry)
+        columns["pending_on"] = np.where(published >= filed, published, _NO_DAY)
+
+        # Where the estimate passes over what the filing says, or rests on an assumption.
+        warnings = warnings_where(
+            [
+                (published < filed, _EARLY_PUBLICATION),
+                (dates.national_stage < filed, _EARLY_ENTRY),
+                (parents.has_national_stage & ~has_entry_date, _NO_ENTRY),
+                (parents.are_all_strange, _STRANGE_PARENTS),
+            ]
+        )
+        refusals = _refusals(table, is_undated, outputs["pending"])
+        answered = np.ones(len(table), bool)
+        answered[list(refusals)] = False
+        readings = {"median_years": columns["median_days"] / YEAR_DAYS}
+        return Part(answered, columns, warnings | refusals, readings)
+
+
+def _columns(outputs: Tensors, filed: Days, before_entry: Floats) -> dict[str, Any]:
+    days, chances = outputs["days"], outputs["chances"].round(4)
+    # Whole days cannot be NaN, so broken weights show in the chances, which the writer refuses.
+    if not days.max() < _MAX_DAYS:
+        chances[~(days < _MAX_DAYS).all(1)] = np.nan
+        days = np.fmin(days, _MAX_DAYS)
+    percentiles, without = days[:, : len(PERCENTILES)], days[:, len(PERCENTILES) :]
+    p10, median, p90 = (percentiles + before_entry).round().astype(np.int64).T
+    effects = np.hstack([percentiles[:, 1:2] - without, before_entry]).round().astype(np.int64)
+    is_driver = abs(effects) >= _MIN_DRIVER_DAYS
+    years = _HORIZON_YEARS[None].repeat(len(chances), 0)
+    within = {"years": years.ravel(), "probability": chances.ravel()}
+    return {
+        "p10_days": p10,
+        "median_days": median,
+        "p90_days": p90,
+        "expected_date": filed + median,
+        "granted_within": Lists(np.full(len(chances), len(_HORIZON_YEARS)), within),
+        "drivers": strongest_first(_DRIVERS, "effect_days", effects, is_driver),
+    }
+
+
+def _refusals(table: Table, is_undated: Flags, pending: Floats) -> Warnings:
+    """One reason for each row that gets no estimate. A later one here replaces an earlier."""
+    not_pending = enumerate(map(_why_not_pending, table["office"], table["kind"]))
+    return (
+        warnings_where([(pending < _MIN_SHARE_STILL_PENDING, _PENDING_TOO_LONG)])
+        | warnings_where([(is_undated, "the filing has no filing_date")])
+        | {row: [reason] for row, reason in not_pending if reason}
+    )
+
+
+@lru_cache(maxsize=256)
+def _why_not_pending(office: str | None, kind: str | None) -> str | None:
+    """Why it is not a pending US utility application, if it is not."""
+    # A bare A marks a US patent from before 2001; applications are A1, A2 and A9.
+    granted = kind and (kind == "A" or kind[0] in "BCE")
+    reason = why_not_us_utility_of(office, kind)
+    return reason or (f"kind {kind} shows that it is already granted" if granted else None)

@@ -1,0 +1,1 @@
+"""Facts of the field, each stated once: document numbers, the CPC, companies and claims."""

@@ -1,0 +1,32 @@
+"""Warnings that list the claims with a fault."""
+
+from collections.abc import Iterable, Mapping
+
+from patentstream_models.columns.types import Flags
+from patentstream_models.features.part import Warnings
+from patentstream_models.patents.claims.live import LiveClaims
+
+_MAX_NUMBERS_IN_WARNING = 10
+
+
+def add_warnings(warnings: Warnings, claims: LiveClaims, faults: Mapping[str, Flags]) -> None:
+    """A fault completes "claims that". A filing's warnings are in the order of `faults`."""
+    for fault, flags in faults.items():
+        add_in_claim_order(warnings, claims, [(row, fault) for row in flags.nonzero()[0].tolist()])
+
+
+def add_in_claim_order(
+    warnings: Warnings, claims: LiveClaims, faults: Iterable[tuple[int, str]]
+) -> None:
+    """Takes the row of each claim that has a fault, with that fault."""
+    numbers: dict[tuple[int, str], list[int]] = {}
+    for row, fault in faults:
+        numbers.setdefault((claims.filing.item(row), fault), []).append(claims.number.item(row))
+    for (filing, fault), listed in numbers.items():
+        warnings.setdefault(filing, []).append(f"claims that {fault}: {_listed(listed)}")
+
+
+def _listed(numbers: list[int]) -> str:
+    shown = ", ".join(map(str, numbers[:_MAX_NUMBERS_IN_WARNING]))
+    hidden = len(numbers) - _MAX_NUMBERS_IN_WARNING
+    return f"{shown} and {hidden} more" if hidden > 0 else shown

@@ -1,0 +1,1 @@
+"""Trained models on disk: their files, their versions, and which of them are live."""

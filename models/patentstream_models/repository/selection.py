@@ -1,0 +1,35 @@
+"""Which models to load, and where."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from patentstream_models.names import ClassifierName
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:[1-9]?[0-9])?", name := name.strip().lower()):
+        raise ValueError("must be cpu, cuda, or a GPU's number as in cuda:1")
+    return name
+
+
+DeviceName = Annotated[str, AfterValidator(_device)]
+
+
+class Selection(BaseModel):
+    """But for `lineup`, the fields are the settings of the same names."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    models_dir: Path | None = None
+    classifier: ClassifierName | None = None
+    encoder_dir: Path | None = None
+    device: DeviceName | None = None
+    lineup: dict[str, str] | None = None
+    """These very versions, by folder name, in place of those that `models_dir` has live."""
+
+
+DEFAULTS = Selection()
+SELECTING_SETTINGS = set(Selection.model_fields) - {"lineup"}

@@ -1,0 +1,1 @@
+"""Repeats the studies of the papers that the value and grant-time models come from."""

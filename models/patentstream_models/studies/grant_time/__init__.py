@@ -1,0 +1,87 @@
+"""The study that the grant-time model started from: a network of point estimates, its baselines,
+isolation-forest filtering, and views of the data.
+
+Unlike the paper it uses only what a pending application shows. It needs the `train` extra.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from patentstream_models.classifier.predict import Classifier
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.features.table import Table
+from patentstream_models.grant_time.features import Dates, days_between
+from patentstream_models.grant_time.population import Floats
+from patentstream_models.grant_time.predict import GrantTimer
+from patentstream_models.studies.grant_time import plots
+from patentstream_models.studies.grant_time.baselines import BASELINES, tuned
+from patentstream_models.studies.grant_time.paper_network import PAPER_SHAPE, SHAPES, fit_network
+from patentstream_models.studies.grant_time.splits import Splits, prepare
+from patentstream_models.training.common import Track
+from patentstream_models.training.grant_time.evaluate import estimates
+from patentstream_models.training.grant_time.scores import errors
+from patentstream_models.training.report import Report, Row
+
+_CORRELATIONS_SHOWN = 15
+
+
+def study(
+    timer: GrantTimer,
+    rows: Sequence[TrainingRow],
+    training: Sequence[TrainingRow] | None,
+    classifier: Classifier,
+    track: Track,
+) -> Report:
+    """The models learn from `training`, or without it from part of `rows`."""
+    data = prepare(rows, training, classifier)
+    filtered = data.without_outliers()
+    networks = {SHAPES[at]: fit_network(SHAPES[at], data) for at in track(range(len(SHAPES)))}
+
+    results: dict[tuple[str, str], Floats] = {
+        ("constant", "all"): np.full(len(data.test.days), np.median(data.training.days)),
+        ("network", "all"): networks[PAPER_SHAPE].estimate,
+        ("network", "filtered"): fit_network(PAPER_SHAPE, filtered).estimate,
+        **{
+            (name, which): tuned(name, splits)
+            for name in BASELINES
+            for which, splits in (("all", data), ("filtered", filtered))
+        },
+        ("the model", "its own"): _served(timer, data, classifier),
+    }
+    correlations = _correlations(data)
+    tables: dict[str, list[Row]] = {
+        "models": [
+            {"model": name, "training_rows": which, **errors(data.test.days, estimate)}
+            for (name, which), estimate in results.items()
+        ],
+        "networks": [
+            {**shape._asdict(), **errors(data.test.days, network.estimate)}
+            for shape, network in networks.items()
+        ],
+        "correlations": [{"feature": name, "correlation": r} for name, r in correlations.items()],
+    }
+    drawn = {
+        "correlations": partial(plots.correlations, correlations),
+        "learning-curves": partial(plots.learning_curves, networks[PAPER_SHAPE].history),
+        "estimates": partial(plots.estimates, data.test.days, results),
+        "lda": partial(plots.discriminants, data),
+        "t-sne": partial(plots.neighbourhoods, data.training),
+    }
+    return Report({}, tables, dict(drawn))
+
+
+def _served(timer: GrantTimer, data: Splits, classifier: Classifier) -> Floats:
+    dates = Dates.of(Table(data.test_rows))
+    median = estimates(timer, data.test_rows, classifier)[:, 1]
+    from_entry: Floats = (median - days_between(dates.filed, dates.entered))[~np.isnan(median)]
+    return from_entry
+
+
+def _correlations(data: Splits) -> dict[str, float]:
+    features, days = (each - each.mean(0) for each in data.training)
+    lengths = np.linalg.norm(features, axis=0) * np.linalg.norm(days)
+    correlation = days @ features / lengths.clip(min=1e-9)
+    strongest = np.argsort(-np.abs(correlation), kind="stable")[:_CORRELATIONS_SHOWN]
+    return {data.names[column]: float(correlation[column]) for column in strongest}

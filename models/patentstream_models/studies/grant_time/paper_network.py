@@ -1,0 +1,89 @@
+"""The paper's network: dense layers, one output, and the squared error of days."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from patentstream_models.grant_time.population import Floats
+from patentstream_models.studies.grant_time.splits import Splits
+from patentstream_models.training.grant_time.scores import errors
+
+BATCH_SIZE = 128
+# The paper's 0.0005 suits its thousands of steps an epoch. Here there are about a dozen.
+LEARNING_RATE = 0.002
+_MAX_EPOCHS = 200
+_PATIENCE_EPOCHS = 15
+_ACTIVATIONS = {"sigmoid": nn.Sigmoid, "relu": nn.ReLU, "none": nn.Identity}
+_CRITERION = "root_mean_square_error_days"
+
+
+class Shape(NamedTuple):
+    hidden_layers: int
+    width: int
+    activation: str
+
+
+PAPER_SHAPE = Shape(2, 128, "sigmoid")
+SHAPES = (
+    Shape(0, 0, "none"),
+    Shape(1, 128, "sigmoid"),
+    PAPER_SHAPE,
+    Shape(2, 512, "sigmoid"),
+    Shape(2, 128, "relu"),
+    Shape(2, 512, "relu"),
+)
+
+History = dict[str, list[dict[str, float]]]
+"""For the training and the validation rows, the errors after each epoch."""
+
+
+class Fitted(NamedTuple):
+    estimate: Floats
+    """For the test rows, from the epoch that did best on the validation rows."""
+    history: History
+
+
+def fit_network(shape: Shape, data: Splits) -> Fitted:
+    torch.manual_seed(0)
+    network = _network(shape, len(data.names))
+    optimiser = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE)
+    centre, spread = data.training.days.mean(), data.training.days.std() or 1.0
+    inputs = torch.tensor(data.training.features).float()
+    targets = torch.tensor((data.training.days - centre) / spread).float()
+
+    def estimate(features: Floats) -> Floats:
+        with torch.no_grad():
+            scaled = network(torch.tensor(features).float())[:, 0].double().numpy()
+        days: Floats = scaled * spread + centre
+        return days
+
+    history: History = {"training": [], "validation": []}
+    best_epoch, best = 0, estimate(data.test.features)
+    for epoch in range(_MAX_EPOCHS):
+        for rows in torch.randperm(len(inputs)).split(BATCH_SIZE):
+            optimiser.zero_grad()
+            functional.mse_loss(network(inputs[rows])[:, 0], targets[rows]).backward()
+            optimiser.step()
+        for name, part in (("training", data.training), ("validation", data.validation)):
+            history[name].append(errors(part.days, estimate(part.features)))
+        if (
+            history["validation"][epoch][_CRITERION]
+            <= history["validation"][best_epoch][_CRITERION]
+        ):
+            best_epoch, best = epoch, estimate(data.test.features)
+        elif epoch - best_epoch >= _PATIENCE_EPOCHS:
+            break
+    return Fitted(best, history)
+
+
+def _network(shape: Shape, inputs: int) -> nn.Sequential:
+    widths = [inputs, *[shape.width] * shape.hidden_layers]
+    hidden = [
+        layer
+        for size in pairwise(widths)
+        for layer in (nn.Linear(*size), _ACTIVATIONS[shape.activation]())
+    ]
+    return nn.Sequential(*hidden, nn.Linear(widths[-1], 1))

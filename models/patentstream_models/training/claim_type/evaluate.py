@@ -1,0 +1,99 @@
+"""Scores the parser against the office's markup, and the model against rules and labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from patentstream_models.claim_type.estimate import Estimator
+from patentstream_models.claim_type.predict import ClaimTyper
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.events.claims import Claim
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.features.table import Table
+from patentstream_models.repository.store import Weights
+from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
+from patentstream_models.training.claim_type.examples import as_served, questions_of, rule_labelled
+from patentstream_models.training.claim_type.labelled import score_labelled
+from patentstream_models.training.claim_type.scoring import (
+    DECIDERS,
+    accuracies,
+    calibration_error,
+    decider_of,
+    reliability,
+)
+from patentstream_models.training.common import require_rows
+from patentstream_models.training.report import Report, Row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def evaluate(weights: Weights, rows: Iterable[EvaluationRow]) -> Report:
+    """Each figure is given if the rows hold what it needs."""
+    rows = list(rows)
+    typer = ClaimTyper(weights)
+    report = score_filings(typer, rows)
+    score_labelled(typer, rows, report)
+    require_rows(report.figures, "filings with live claims, or labelled claims")
+    if comparison := weights.config.get("comparison"):
+        report.tables["models_compared_in_training"] = comparison
+    return report
+
+
+def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
+    report = Report({})
+    deciders: Counter[str] = Counter()
+    agreements: list[bool] = []
+    for batch in in_batches(rows):
+        for row, claims in zip(
+            batch, typer.predict(Table(batch)).objects(list[Claim]), strict=True
+        ):
+            deciders.update(map(decider_of, claims or ()))
+            agreements += _dependencies_agree(row, claims or ())
+    if total := deciders.total():
+        report.figures["live_claims"] = total
+        report.tables["claims_by_decider"] = [
+            {"decided_by": each, "claims": deciders[each], "share": deciders[each] / total}
+            for each in DECIDERS
+        ]
+    if agreements:
+        report.figures["dependencies_agree_with_office"] = fmean(agreements)
+    _score_against_rules(typer.estimator, rows, report)
+    return report
+
+
+def _dependencies_agree(row: TrainingRow, claims: Sequence[Claim]) -> Iterator[bool]:
+    """For a range the office links only some claims, so its references need only be among ours."""
+    marked = row.outcome.claim_refs if row.outcome else None
+    if marked and row.claims and len(marked) == len(row.claims):
+        for claim in claims:
+            theirs = set(marked[claim.index])
+            yield bool(theirs) == bool(claim.depends_on) and theirs <= set(claim.depends_on)
+
+
+def _score_against_rules(model: Estimator, rows: Sequence[TrainingRow], report: Report) -> None:
+    if examples := list(rule_labelled(rows)):
+        found = model.estimate(questions_of(examples)).objects()
+        scores = accuracies(found, [[example.label] for example in examples])
+        report.figures["rule_labelled_claims"] = len(examples)
+        report.figures["model_agrees_with_rules"] = scores["strict"]
+        report.figures["model_agrees_with_rules_as_revised"] = scores["revised"]
+    if things := as_served(example for example in examples if example.confidence != "high"):
+        found = model.estimate(questions_of(things)).objects()
+        bins = reliability(found, [example.label for example in things])
+        report.figures["calibration_error"] = calibration_error(bins)
+        report.tables["reliability"] = bins
+        report.plots["reliability"] = partial(_draw_reliability, bins)
+
+
+def _draw_reliability(bins: list[Row], figure: "Figure") -> None:
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.plot([row["probability"] for row in bins], [row["right"] for row in bins], "o-")
+    axes.set(
+        title="Claims to things, with the type word hidden",
+        xlabel="Probability of the model's first type",
+        ylabel="Share that is the rule's type",
+    )

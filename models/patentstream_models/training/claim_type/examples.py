@@ -1,0 +1,83 @@
+"""The claims that the rules label, for the model to learn from and be scored on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from patentstream_models.claim_type.features import Questions
+from patentstream_models.claim_type.inheritance import trace_types
+from patentstream_models.claim_type.lexicon import MEDIUM_WORDS
+from patentstream_models.claim_type.opening import Openings, read_openings
+from patentstream_models.claim_type.types import CONFIDENCES, NONE, THINGS, TYPES
+from patentstream_models.claim_type.word_lists import WordLists
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.columns.spans import Spans
+from patentstream_models.events.claims import ClaimType, Confidence
+from patentstream_models.events.filing import FilingText, TrainingRow
+from patentstream_models.patents.claims.live import read_claims
+from patentstream_models.patents.claims.tree import read_tree
+from patentstream_models.training.sampling import BoundedSample
+
+# Some 12,000 filings of the usual length. A row costs memory besides its text.
+MAX_CHARS, _CHARS_PER_ROW = 120_000_000, 3_000
+
+
+class Example(NamedTuple):
+    """A claim that a rule settles, made to look like one that none does."""
+
+    target: str
+    rest: str
+    hidden: str
+    """The words that the rule took its label from, which `target` lacks."""
+    title: str | None
+    abstract: str | None
+    label: ClaimType
+    confidence: Confidence
+    possible: tuple[ClaimType, ...] = TYPES
+
+
+def sample_of(rows: Iterable[TrainingRow]) -> list[TrainingRow]:
+    """The rows with claims, each id once, or a random choice of very many."""
+    sample = BoundedSample[TrainingRow](MAX_CHARS)
+    for row in rows:
+        if row.claims:
+            chars = len(row.abstract or "") + sum(map(len, row.claims))
+            sample.add(row.model_copy(update={"metadata": None}), _CHARS_PER_ROW + chars)
+    return list({row.id: row for row in sample.items()}.values())
+
+
+def rule_labelled(filings: Iterable[FilingText]) -> Iterator[Example]:
+    """Each claim with a type of its own that a rule settles, less the type word."""
+    for batch in in_batches(filings):
+        claims = read_claims([filing.claims for filing in batch])
+        _, is_own, rulings = trace_types(claims.body, read_tree(claims))
+        ruled = (is_own & (rulings.type != NONE)).nonzero()[0]
+        targets, rests = read_openings(claims.body.rows(ruled))
+        for row, target, rest in zip(ruled, targets.text.strings(), rests.strings(), strict=True):
+            filing, label = batch[claims.filing[row]], TYPES[rulings.type[row]]
+            shown, hidden = _without_type_word(target.split(), label)
+            confidence = CONFIDENCES[rulings.confidence[row]]
+            yield Example(shown, rest, hidden, filing.title, filing.abstract, label, confidence)
+
+
+def _without_type_word(target: list[str], label: ClaimType) -> tuple[str, str]:
+    """The words of the target that are left, and those that are hidden."""
+    hidden = [word for word in target if label == "medium" and word in MEDIUM_WORDS] + target[-1:]
+    return " ".join(word for word in target if word not in hidden), " ".join(hidden)
+
+
+def as_served(examples: Iterable[Example]) -> list[Example]:
+    """The claims to things, known to be so. Nearly all that reach the model in service are such."""
+    return [example._replace(possible=THINGS) for example in examples if example.label in THINGS]
+
+
+def questions_of(examples: Sequence[Example]) -> Questions:
+    targets = WordLists(Spans.of(example.target for example in examples))
+    return Questions(
+        Openings(targets, Spans.of(example.rest for example in examples)),
+        [example.title for example in examples],
+        [example.abstract for example in examples],
+        np.array([[each in example.possible for each in TYPES] for example in examples]),
+        WordLists(Spans.of(example.hidden for example in examples)),
+    )

@@ -1,0 +1,116 @@
+"""Fits one transformer, and calibrates its probabilities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from patentstream_models.claim_type.estimate import Estimator
+from patentstream_models.claim_type.features import FIELD_WORDS, POSITIONS, UNKNOWN, WordNumbers
+from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode, head
+from patentstream_models.claim_type.types import TYPES
+from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.repository.store import Weights
+from patentstream_models.training.claim_type.examples import Example, questions_of
+from patentstream_models.training.common import Track, arrays_of, optimise
+
+# On some ten thousand claims, a wider network or more epochs only overfit.
+WIDTH = 32
+EPOCHS = 3
+MIN_STEPS = 80
+MAX_WORDS = 12_000
+BATCH_SIZE = 64
+LEARNING_RATE = 0.003
+WORD_DROPOUT = 0.3
+HEAD_DROPOUT = 0.2
+# Filings come without a title or an abstract too.
+CONTEXT_DROPOUT = 0.2
+# Most short claims are chemical, and brevity alone should not say `composition`.
+SHORT_CLAIMS = 0.5
+
+
+class Parameters(nn.Module):
+    """Gives the tensors that `network.forward` reads their names and their first values."""
+
+    def __init__(self, words: int) -> None:
+        super().__init__()
+        self.words = nn.Parameter(torch.empty(words, WIDTH))
+        self.positions = nn.Parameter(torch.empty(POSITIONS, WIDTH))
+        self.block = nn.TransformerEncoderLayer(WIDTH, HEADS, 2 * WIDTH, 0.0, batch_first=True)
+        self.head = nn.Linear(WIDTH, len(TYPES))
+        for embedding in self.words, self.positions:
+            nn.init.normal_(embedding, std=0.02)
+
+
+def fit(examples: Sequence[Example], variant: Variant, shares: Shares, track: Track) -> Weights:
+    torch.manual_seed(0)
+    questions = questions_of(examples)
+    numbers = WordNumbers.fit(questions, variant, MAX_WORDS)
+    parameters = dict(Parameters(len(numbers)).named_parameters())
+    rows, truth = torch.from_numpy(numbers.encode(questions)), _truth(examples)
+
+    # Balancing by drawing keeps every claim in play. Cutting each type down to the rarest, as the
+    # paper does, would leave a few hundred.
+    chance = 1 / truth.bincount()[truth] if shares == "balanced" else torch.ones(len(truth))
+    steps = max(MIN_STEPS, EPOCHS * len(examples) // BATCH_SIZE)
+    batches = iter(chance.multinomial(steps * BATCH_SIZE, replacement=True).view(steps, -1))
+
+    def next_loss() -> Tensor:
+        chosen = next(batches)
+        encoded = functional.dropout(encode(parameters, _with_gaps(rows[chosen])), HEAD_DROPOUT)
+        return functional.cross_entropy(head(parameters, encoded), truth[chosen])
+
+    optimiser = torch.optim.AdamW(parameters.values(), LEARNING_RATE, weight_decay=0.1)
+    optimise([optimiser], next_loss, steps, track)
+    tensors = arrays_of(parameters)
+    config = {"kind": KIND, "variant": variant, "labels": list(TYPES), "words": numbers.words}
+    return Weights(tensors | {"words": tensors["words"].astype(np.float16)}, config)
+
+
+def calibrate(weights: Weights, held_out: Sequence[Example]) -> float:
+    """Gives the logits a temperature and each type a shift, and returns the log loss with them.
+
+    The shifts undo the shares of the training claims, in which "A system" is far commoner than
+    systems are among the claims that have no type word.
+    """
+    logits = torch.from_numpy(Estimator(weights).logits(questions_of(held_out)))
+    truth = _truth(held_out)
+    ruled_out = logits.isinf()
+    logits = logits.masked_fill(ruled_out, 0)
+    log_scale = torch.zeros((), requires_grad=True)
+    shift = torch.zeros(len(TYPES), requires_grad=True)
+    optimiser = torch.optim.LBFGS([log_scale, shift], max_iter=50, line_search_fn="strong_wolfe")
+
+    def log_loss() -> Tensor:
+        adjusted = (logits * log_scale.exp() + shift).masked_fill(ruled_out, -torch.inf)
+        return functional.cross_entropy(adjusted, truth)
+
+    def penalised_loss() -> Tensor:
+        optimiser.zero_grad()
+        # The penalty keeps a handful of held-out claims from making the model sure of itself.
+        total = log_loss() + (log_scale.square() + shift.square().sum()) / len(truth)
+        total.backward()
+        return total
+
+    optimiser.step(penalised_loss)
+    scale, tensors = log_scale.detach().exp().numpy(), weights.tensors
+    tensors["head.weight"] = tensors["head.weight"] * scale
+    tensors["head.bias"] = tensors["head.bias"] * scale + shift.detach().numpy()
+    return log_loss().item()
+
+
+def _truth(examples: Sequence[Example]) -> Tensor:
+    return torch.tensor([TYPES.index(example.label) for example in examples])
+
+
+def _with_gaps(rows: Tensor) -> Tensor:
+    """Forgets words, drops titles and abstracts, and cuts claims short, each at random."""
+    forgotten = (torch.rand(rows.shape) < WORD_DROPOUT) & (rows != PADDING)
+    rows = rows.masked_fill(forgotten, UNKNOWN)
+    rows[torch.rand(len(rows)) < CONTEXT_DROPOUT, FIELD_WORDS["claim"] :] = PADDING
+    is_cut = torch.rand(len(rows), 1) < SHORT_CLAIMS
+    length = torch.randint(2, FIELD_WORDS["claim"] // 2, (len(rows), 1))
+    place = torch.arange(rows.shape[1])
+    return rows.masked_fill(is_cut & (place >= length) & (place < FIELD_WORDS["claim"]), PADDING)

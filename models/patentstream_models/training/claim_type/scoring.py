@@ -1,0 +1,64 @@
+"""The paper's two ways to score a claim's types, and a check of the probabilities."""
+
+from collections.abc import Collection, Sequence
+from statistics import fmean
+
+from patentstream_models.events.claims import Claim, ClaimType, TypeProbability
+from patentstream_models.training.report import Row
+
+Types = Sequence[TypeProbability]
+"""Empty where nothing decided, which counts as wrong."""
+
+DECIDERS = ("parent", "rule, high", "rule, medium", "rule, low", "model")
+_BINS = 10
+
+
+def strictly_right(found: Types, accepted: Collection[ClaimType]) -> bool:
+    return bool(found) and found[0].type in accepted
+
+
+def right_as_revised(found: Types, accepted: Collection[ClaimType]) -> bool:
+    """A claim can have two types, and a use is a kind of method.
+
+    The third revision, that product-by-process is `process`, is part of the types themselves.
+    """
+
+    def merged(claim_type: ClaimType) -> ClaimType:
+        return "method" if claim_type == "use" else claim_type
+
+    return not {merged(each.type) for each in found}.isdisjoint(map(merged, accepted))
+
+
+def accuracies(
+    found: Sequence[Types], accepted: Sequence[Collection[ClaimType]]
+) -> dict[str, float]:
+    pairs = list(zip(found, accepted, strict=True))
+    return {
+        "strict": fmean(strictly_right(*pair) for pair in pairs),
+        "revised": fmean(right_as_revised(*pair) for pair in pairs),
+    }
+
+
+def reliability(found: Sequence[Types], labels: Sequence[ClaimType]) -> list[Row]:
+    """For each tenth of probability, what was said of the first type and how often it was right."""
+    bins: dict[int, list[tuple[float, bool]]] = {}
+    for (first, *_), label in zip(found, labels, strict=True):
+        place = min(int(first.probability * _BINS), _BINS - 1)
+        bins.setdefault(place, []).append((first.probability, first.type == label))
+    return [
+        {
+            "probability": fmean(said for said, _ in cases),
+            "right": fmean(right for _, right in cases),
+            "claims": len(cases),
+        }
+        for _, cases in sorted(bins.items())
+    ]
+
+
+def calibration_error(bins: Sequence[Row]) -> float:
+    gaps = [abs(float(row["probability"]) - float(row["right"])) for row in bins]
+    return fmean(gaps, [float(row["claims"]) for row in bins])
+
+
+def decider_of(claim: Claim) -> str:
+    return f"rule, {claim.confidence}" if claim.confidence else claim.decided_by

@@ -1,0 +1,104 @@
+"""Trains each variant of the transformer on the rules' surest labels, and keeps the best."""
+
+import logging
+from collections.abc import Sequence
+from itertools import chain, product
+from typing import NamedTuple
+
+from patentstream_models.claim_type.estimate import Estimator
+from patentstream_models.claim_type.predict import ClaimTyper
+from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.repository.store import Weights
+from patentstream_models.training.claim_type.evaluate import score_filings
+from patentstream_models.training.claim_type.examples import (
+    Example,
+    as_served,
+    questions_of,
+    rule_labelled,
+    sample_of,
+)
+from patentstream_models.training.claim_type.fit import calibrate, fit
+from patentstream_models.training.claim_type.scoring import accuracies
+from patentstream_models.training.common import (
+    MIN_TRAINING_ROWS,
+    MIN_VALIDATION_ROWS,
+    Sources,
+    Track,
+    Trained,
+    is_held_out,
+    require_rows,
+)
+
+# About what 25 filings give, so that an excerpt of a weekly file is enough to try training.
+_FEWEST_CLAIMS, _FEWEST_HELD_OUT = 40, 5
+
+
+class _Candidate(NamedTuple):
+    weights: Weights
+    shares: Shares
+    scores: dict[str, float]
+
+
+def train(
+    sources: Sources,
+    track: Track,
+    variants: Sequence[Variant],
+    shares: Sequence[Shares],
+) -> Trained:
+    rows = sample_of(chain.from_iterable(sources))
+    validation = [row for row in rows if is_held_out(row)]
+    examples = _surest(list(rule_labelled(row for row in rows if not is_held_out(row))))
+    held_out = _most_like_service(list(rule_labelled(validation)))
+    _require_enough(examples, held_out)
+
+    candidates = [
+        _calibrated(fit(examples, variant, share, track), share, held_out)
+        for variant, share in product(variants, shares)
+    ]
+    best = max(candidates, key=lambda each: each.scores["strict"] + each.scores["revised"])
+    weights = best.weights
+    weights.config["comparison"] = [
+        {
+            "variant": candidate.weights.config["variant"],
+            "shares": candidate.shares,
+            **{name: round(score, 4) for name, score in candidate.scores.items()},
+            "kept": "yes" if candidate is best else "no",
+        }
+        for candidate in candidates
+    ]
+    metrics = {"training_claims": len(examples), "validation_claims": len(held_out)} | {
+        f"{candidate.weights.config['variant']}_{candidate.shares}_{name}": score
+        for candidate in candidates
+        for name, score in candidate.scores.items()
+    }
+    return Trained(weights, score_filings(ClaimTyper(weights), validation).figures | metrics)
+
+
+def _require_enough(examples: list[Example], held_out: list[Example]) -> None:
+    what = "claims that plainly name their type"
+    require_rows(examples, what, _FEWEST_CLAIMS)
+    require_rows(held_out, f"held-out {what}", _FEWEST_HELD_OUT)
+    if len(examples) < MIN_TRAINING_ROWS or len(held_out) < MIN_VALIDATION_ROWS:
+        logging.getLogger(__name__).warning(
+            "Only %d %s: enough to try training, and too few for a model to use",
+            len(examples),
+            what,
+        )
+
+
+def _surest(examples: list[Example]) -> list[Example]:
+    sure = [example for example in examples if example.confidence == "high"]
+    return sure if len(sure) >= MIN_TRAINING_ROWS else examples
+
+
+def _most_like_service(examples: list[Example]) -> list[Example]:
+    """The claims that reach the model have more than a type word in their target."""
+    wordy = [example for example in examples if example.confidence != "high"]
+    return wordy if len(wordy) >= MIN_VALIDATION_ROWS else examples
+
+
+def _calibrated(weights: Weights, shares: Shares, held_out: list[Example]) -> _Candidate:
+    log_loss = calibrate(weights, as_served(held_out) or held_out)
+    found = Estimator(weights).estimate(questions_of(held_out)).objects()
+    scores = accuracies(found, [[example.label] for example in held_out])
+    return _Candidate(weights, shares, scores | {"log_loss": log_loss})

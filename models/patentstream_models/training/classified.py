@@ -1,0 +1,57 @@
+"""Training rows that the classifier has read, for the value and grant-time models to learn from."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from patentstream_models.classifier.predict import Classifier
+from patentstream_models.events.filing import TrainingRow
+from patentstream_models.features.classes import Classes
+from patentstream_models.features.predicted import PredictedClasses
+from patentstream_models.features.table import Table
+from patentstream_models.training.sampling import BoundedSample
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+MAX_SAMPLE_ROWS = 50_000
+_UNREAD = dict.fromkeys(("claims", "metadata"))
+
+
+class Classified(NamedTuple):
+    row: TrainingRow
+    """Without its claims, which only the classifier reads."""
+    predicted: PredictedClasses
+    """For all the rows that were classified together."""
+    place: int
+    """This row's, in `predicted`."""
+
+
+def classify(rows: Sequence[TrainingRow], classifier: Classifier) -> list[Classified]:
+    if not rows:
+        return []
+    predicted = classifier.classes(rows)
+    return [
+        Classified(row.model_copy(update=_UNREAD), predicted, at) for at, row in enumerate(rows)
+    ]
+
+
+def tabulate(classified: Sequence[Classified]) -> tuple[Table, Classes]:
+    """What the models take, for one row or more of a single call of `classify`."""
+    table = Table([each.row for each in classified])
+    places = np.array([each.place for each in classified])
+    return table, Classes.of(table, classified[0].predicted.rows(places))
+
+
+def bounded_sample(rows: Iterable[T], what: str) -> list[T]:
+    """All the rows, or a random sample of too many to hold with their text. In their order."""
+    sample, total = BoundedSample[T](MAX_SAMPLE_ROWS), 0
+    for row in rows:
+        sample.add(row)
+        total += 1
+    if total > MAX_SAMPLE_ROWS:
+        log.warning("Using a random %d of the %d %s", MAX_SAMPLE_ROWS, total, what)
+    return sample.items()

@@ -1,0 +1,43 @@
+"""Trains `accurate`: the encoder and the model of terms apart, then the weight of each."""
+
+import torch
+from torch import nn
+
+from patentstream_models.classifier.accurate.encoder import Encoder
+from patentstream_models.classifier.accurate.network import ENCODER
+from patentstream_models.classifier.accurate.pretrained import Pretrained
+from patentstream_models.classifier.accurate.reader import Pieces
+from patentstream_models.classifier.features import STOP_WORDS, read
+from patentstream_models.classifier.loading import uncalibrated
+from patentstream_models.repository.store import Weights
+from patentstream_models.training.classifier import fit_fast as fast
+from patentstream_models.training.classifier.corpus import Corpus
+from patentstream_models.training.classifier.fine_tuning import tune
+from patentstream_models.training.classifier.fit_calibration import (
+    likeliest,
+    logits_of,
+    main_columns,
+)
+from patentstream_models.training.common import Track, arrays_of
+
+_ADAPTER_RANK = 32
+
+
+def fit(corpus: Corpus, track: Track, pretrained: Pretrained, device: str) -> Weights:
+    encoder = Encoder(pretrained, len(corpus.labels) + 1, _ADAPTER_RANK)
+    pieces = Pieces(pretrained.tokenizer, STOP_WORDS)
+    tune(encoder.to(device), pieces(corpus.words), corpus, track)
+    terms = fast.fit(corpus, track)
+
+    rows, truth = corpus.validation, main_columns(corpus.labels, corpus.validation)
+    both = encoder.logits(pieces(read(rows))), logits_of(uncalibrated("fast", terms), rows)
+    logits = torch.stack(both, -1)[:, :-1]
+    loss = nn.CrossEntropyLoss(ignore_index=-1, reduction="sum")
+    of_encoder, of_terms = likeliest(lambda shares: loss(logits @ shares, truth), [0.5, 0.5])
+    for name, parameter in encoder.head.named_parameters("head"):
+        parameter.data *= of_encoder
+        terms.tensors[name] *= of_terms
+
+    trained = {ENCODER + name: each.half() for name, each in encoder.trained_tensors().items()}
+    config = terms.config | {"rank": _ADAPTER_RANK, "ignored": sorted(STOP_WORDS)}
+    return Weights(terms.tensors | arrays_of(trained), config, encoder=pretrained.origin)

@@ -1,0 +1,73 @@
+"""Trains the model of words and pairs."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from patentstream_models.classifier.fast.network import embed, head
+from patentstream_models.classifier.fast.reader import Emphasis
+from patentstream_models.classifier.features import STOP_WORDS
+from patentstream_models.classifier.network import CLIMATE
+from patentstream_models.columns.ragged import rows_of
+from patentstream_models.networks import on_device
+from patentstream_models.networks.devices import CPU
+from patentstream_models.repository.store import Weights
+from patentstream_models.text.vocabulary import Bags, Vocabulary
+from patentstream_models.training.classifier.corpus import Corpus, Kind
+from patentstream_models.training.classifier.objective import Objective
+from patentstream_models.training.common import Track, arrays_of, optimise
+
+_RANK = 144
+_MAX_WORDS, _MAX_PAIRS = 32_000, 30_000
+_DRAWS: dict[Kind, float] = {"stream": 18.0, "text": 8.0, "title": 6.0, "scheme": 8.0}
+_BATCH_SIZE = 256
+_MIN_STEPS = 200
+_TERM_DROPOUT = 0.25
+_HIDDEN_DROPOUT = 0.1
+
+
+def fit(corpus: Corpus, track: Track) -> Weights:
+    vocabulary = Vocabulary.fit(corpus.words, STOP_WORDS, _MAX_WORDS, _MAX_PAIRS)
+    bags, _ = vocabulary.bag(corpus.words, Emphasis()(corpus.words))
+    labels, terms = [*corpus.labels, CLIMATE], len(vocabulary.idf)
+    linear = nn.Linear(_RANK, len(labels))
+    embedding = nn.Parameter(torch.empty(terms, _RANK).normal_(std=0.05))
+    parameters = {"embedding": embedding, "embedding_scale": torch.ones(terms)}
+    parameters |= dict(linear.named_parameters("head"))
+
+    random = np.random.default_rng(0)
+    draws = corpus.draws(_DRAWS)
+    objective = Objective(corpus, draws)
+    steps = max(_MIN_STEPS, int(draws.sum()) // _BATCH_SIZE)
+    chance = draws / draws.sum(dtype=np.float64)
+    batches = iter(random.choice(len(draws), (steps, _BATCH_SIZE), p=chance))
+
+    def next_loss() -> Tensor:
+        rows = next(batches)
+        hidden = embed(parameters, on_device(_thinned(bags.rows(rows), random)._asdict(), CPU))
+        return objective(head(parameters, functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
+
+    optimisers = [
+        torch.optim.Adagrad([embedding], lr=0.1),
+        torch.optim.AdamW(linear.parameters(), lr=0.003, weight_decay=0.1),
+    ]
+    optimise(optimisers, next_loss, steps, track)
+    linear.bias.data += objective.serving_bias
+    tensors = arrays_of(parameters | _as_int8(embedding.data))
+    return Weights(
+        tensors | {"pairs": vocabulary.pairs, "idf": vocabulary.idf},
+        {"words": vocabulary.words, "labels": labels, "emphasis": Emphasis().model_dump()},
+    )
+
+
+def _as_int8(embedding: Tensor) -> dict[str, Tensor]:
+    scale = embedding.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127
+    return {"embedding": (embedding / scale).round().to(torch.int8), "embedding_scale": scale}
+
+
+def _thinned(bags: Bags, random: np.random.Generator) -> Bags:
+    """Drops terms, and keeps each row at about unit length."""
+    kept = random.random(len(bags.term)) > _TERM_DROPOUT
+    sizes = np.bincount(rows_of(bags.sizes)[kept], minlength=len(bags.sizes))
+    return Bags(bags.term[kept], bags.weight[kept] / (1 - _TERM_DROPOUT) ** 0.5, sizes)

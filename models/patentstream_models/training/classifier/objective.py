@@ -1,0 +1,54 @@
+"""What every network learns: the main subclass, and in its last output the Y02 tag."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from patentstream_models.columns.types import Floats, Ints
+from patentstream_models.training.classifier.corpus import Corpus
+
+_PRIOR_STRENGTH = 0.8
+_CLIMATE_WEIGHT = 0.5
+
+
+class Objective:
+    """Each file's own mix of classes is given, so that words need not learn how it was selected."""
+
+    def __init__(self, corpus: Corpus, draws: Floats) -> None:
+        self._corpus = corpus
+        self._source = torch.from_numpy(corpus.source)
+        self._priors = _PRIOR_STRENGTH * self._class_shares(draws).log()
+        self._tagged = torch.from_numpy(corpus.tagged)
+        self._tag_priors = torch.from_numpy(_tag_log_odds(corpus))
+
+    @property
+    def serving_bias(self) -> Tensor:
+        """To add to the trained outputs: the stream's mix of classes."""
+        return functional.pad(self._priors[0], (0, 1))
+
+    def __call__(self, outputs: Tensor, rows: Ints) -> Tensor:
+        log_chance = (outputs[:, :-1] + self._priors[self._source[rows]]).log_softmax(1)
+        of_codes = log_chance.gather(1, self._corpus.target_label[rows])
+        subclass = -(of_codes * self._corpus.target_share[rows]).sum(1)
+        tagged = self._tagged[rows]
+        climate = functional.binary_cross_entropy_with_logits(
+            outputs[:, -1] + self._tag_priors[rows], tagged.nan_to_num(), reduction="none"
+        )
+        return (subclass + _CLIMATE_WEIGHT * climate * ~tagged.isnan()).mean()
+
+    def _class_shares(self, draws: Floats) -> Tensor:
+        label, share = self._corpus.target_label, self._corpus.target_share
+        most_drawn = np.zeros(self._corpus.source.max() + 1, np.float32)
+        np.maximum.at(most_drawn, self._corpus.source, draws)
+        weight = torch.from_numpy(draws / most_drawn.clip(min=1e-9)[self._corpus.source])
+        counts = torch.full((len(most_drawn), len(self._corpus.labels)), 0.5)
+        counts.index_put_((self._source[:, None], label), share * weight[:, None], accumulate=True)
+        return counts / counts.sum(1, keepdim=True)
+
+
+def _tag_log_odds(corpus: Corpus) -> Floats:
+    """Apart for titles and texts, but not by file: one of tagged rows alone would teach nothing."""
+    is_title = np.array([kind == "title" for kind in corpus.kind], np.int64)
+    tagged, untagged = (np.bincount(is_title, corpus.tagged == value) + 1 for value in (1, 0))
+    return np.log(tagged / untagged).astype(np.float32)[is_title]

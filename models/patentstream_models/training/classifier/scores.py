@@ -1,0 +1,100 @@
+"""Accuracy, calibration and coverage of a classifier's answers."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from patentstream_models.classifier.predict import Classifier
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.columns.types import Ints
+from patentstream_models.events.classification import Classification
+from patentstream_models.events.filing import FilingText
+from patentstream_models.features.table import Table
+from patentstream_models.patents.cpc import SECTION_LABELS
+from patentstream_models.training.common import Track
+from patentstream_models.training.report import Row
+
+_BINS = 10
+
+
+class Result(NamedTuple):
+    main: str
+    """The office's main subclass."""
+    found: Classification | None
+
+
+class Bin(NamedTuple):
+    rows: int
+    confidence: float
+    accuracy: float
+
+
+def classify(
+    classifier: Classifier, filings: Sequence[FilingText], track: Track = iter
+) -> list[Classification | None]:
+    batches = list(in_batches(filings))
+    parts = (classifier.predict(Table(batches[at])) for at in track(range(len(batches))))
+    return [each for part in parts for each in part.objects(Classification)]
+
+
+def summary(results: Sequence[Result]) -> dict[str, float]:
+    """A filing that gets no class counts as wrong."""
+    classed = [(main, found) for main, found in results if found]
+    hits = {
+        "top1": sum(main == got.subclasses[0].code for main, got in classed),
+        "top5": sum(main in [each.code for each in got.subclasses] for main, got in classed),
+        "section": sum(main[0] == got.section.code for main, got in classed),
+        "set_coverage": sum(main in got.prediction_set for main, got in classed),
+    }
+    gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in reliability(results))
+    return {
+        "rows": len(results),
+        **{name: count / len(results) for name, count in hits.items()},
+        "set_size": sum(len(got.prediction_set) for _, got in classed) / max(1, len(classed)),
+        "calibration_error": gaps / max(1, len(classed)),
+        "without_class": len(results) - len(classed),
+    }
+
+
+def reliability(results: Sequence[Result]) -> list[Bin]:
+    """How often the best subclass is right, by its probability in bins of equal width."""
+    bins: list[list[tuple[float, bool]]] = [[] for _ in range(_BINS)]
+    for main, found in results:
+        if found:
+            best = found.subclasses[0]
+            at = min(int(best.probability * _BINS), _BINS - 1)
+            bins[at].append((best.probability, best.code == main))
+    return [Bin(len(each), *map(fmean, zip(*each, strict=True))) for each in bins if each]
+
+
+def confusion(results: Sequence[Result]) -> Ints:
+    """The office's section by ours."""
+    sections = list(SECTION_LABELS)
+    counts = np.zeros((len(sections), len(sections)), np.int64)
+    for main, found in results:
+        if found:
+            counts[sections.index(main[0]), sections.index(found.section.code)] += 1
+    return counts
+
+
+def by_section(results: Sequence[Result]) -> list[Row]:
+    """Precision, recall and F1 of each section, and their means weighted by rows."""
+    counts = confusion(results)
+    rows = np.array([sum(main[0] == code for main, _ in results) for code in SECTION_LABELS])
+    columns = {
+        "precision": counts.diagonal() / counts.sum(0).clip(min=1),
+        "recall": counts.diagonal() / rows.clip(min=1),
+        "f1": 2 * counts.diagonal() / (counts.sum(0) + rows).clip(min=1),
+    }
+    table: list[Row] = [
+        {
+            "section": f"{code} {label}",
+            "rows": int(rows[at]),
+            **{name: float(column[at]) for name, column in columns.items()},
+        }
+        for at, (code, label) in enumerate(SECTION_LABELS.items())
+    ]
+    means = {name: float(np.average(column, weights=rows)) for name, column in columns.items()}
+    return [*table, {"section": "All, weighted by rows", "rows": len(results), **means}]

@@ -1,0 +1,38 @@
+"""Keeps a random sample of the granted rows that pass by, however large their file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.events.filing import TrainingRow, why_not_us_utility
+from patentstream_models.features.table import Table
+from patentstream_models.grant_time.features import Dates, days_between
+from patentstream_models.grant_time.population import Floats
+from patentstream_models.training.grant_time.cases import grant_dates
+from patentstream_models.training.sampling import BoundedSample
+
+SAMPLE_ROWS = 3_000
+
+
+class Sample:
+    def __init__(self) -> None:
+        self._sample = BoundedSample[TrainingRow](SAMPLE_ROWS)
+
+    @property
+    def rows(self) -> list[TrainingRow]:
+        return self._sample.items()
+
+    def add(self, rows: Iterable[TrainingRow]) -> None:
+        for _ in self.watching(rows):
+            pass
+
+    def watching(self, rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
+        for batch in in_batches(rows):
+            for row, days in zip(batch, days_to_grant(batch), strict=True):
+                if days > 0 and not why_not_us_utility(row):
+                    self._sample.add(row)
+            yield from batch
+
+
+def days_to_grant(rows: Sequence[TrainingRow]) -> Floats:
+    """From entry. NaN without both dates."""
+    return days_between(Dates.of(Table(rows)).entered, grant_dates(rows))

@@ -1,0 +1,86 @@
+"""Scores the value model against its label."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patentstream_models.columns.batching import in_batches
+from patentstream_models.training.classified import tabulate
+from patentstream_models.training.value.examples import Example
+from patentstream_models.value.features import features_of
+from patentstream_models.value.predict import Valuer
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.bool_]
+
+_NOT_KNOWN_AT_FILING = dict.fromkeys(
+    (
+        "publication_date",
+        "cpc",
+        "ipc",
+        "num_cpc_codes",
+        "num_backward_citations",
+        "num_npl_citations",
+        "num_forward_citations",
+        "family_size",
+        "family_countries",
+    )
+)
+
+
+def figures(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
+    high = labels_of(examples)
+    cases = {"": examples, "_at_filing": list(map(_at_filing, examples))}
+    samples = {name: samples_of(valuer, each) for name, each in cases.items()}
+    if "owner" in valuer.used:
+        # What is left for an owner that training never met.
+        samples |= {
+            f"{name}_without_owner": samples_of(valuer, each, hidden={"owner"})
+            for name, each in cases.items()
+        }
+    wrong = misclassified(samples[""], high)
+    return {
+        "rows": len(examples),
+        **{f"auc{name}": auc(each.mean(1), high) for name, each in samples.items()},
+        **{
+            f"calibration_error{name}": calibration_error(each.mean(1), high)
+            for name, each in samples.items()
+        },
+        "u_0": float(wrong[~high].mean()),
+        "u_1": float(wrong[high].mean()),
+    }
+
+
+def samples_of(valuer: Valuer, examples: Sequence[Example], hidden: Collection[str] = ()) -> Floats:
+    """The probability under each sample of the weights: examples by samples."""
+    factors = [factor for factor in valuer.used if factor not in hidden]
+    batches = in_batches((each.classified for each in examples), 1_024)
+    return np.concatenate([valuer.samples(features_of(*tabulate(b), factors)) for b in batches])
+
+
+def _at_filing(example: Example) -> Example:
+    row = example.row.model_copy(update=_NOT_KNOWN_AT_FILING)
+    return example._replace(classified=example.classified._replace(row=row))
+
+
+def labels_of(examples: Sequence[Example]) -> Labels:
+    return np.array([each.high for each in examples])
+
+
+def misclassified(samples: Floats, high: Labels | bool) -> Floats:
+    """The paper's u_k (equation 5): the share of weight samples that give the wrong label."""
+    shares: Floats = ((samples.T > 0.5) != high).mean(0)
+    return shares
+
+
+def auc(probability: Floats, high: Labels) -> float:
+    low = np.sort(probability[~high])
+    outranked = sum(low.searchsorted(probability[high], side) for side in ("left", "right"))
+    return float(np.mean(outranked) / 2 / len(low))
+
+
+def calibration_error(probability: Floats, high: Labels) -> float:
+    """The mean gap between probability and frequency, in ten bins of equal width."""
+    gap_by_bin = np.bincount((probability * 10).astype(int), probability - high)
+    return float(np.abs(gap_by_bin).sum() / len(high))

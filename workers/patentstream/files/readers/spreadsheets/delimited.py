@@ -1,0 +1,71 @@
+"""CSV, with commas, semicolons, tabs or bars between its cells."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from patentstream.files.readers.items import Hints, Records
+from patentstream.files.readers.spreadsheets.columns import find_header
+from patentstream.files.readers.spreadsheets.rows import Row, read_table
+from patentstream_models.limits import MAX_EVENT_BYTES
+
+_DELIMITERS = ",;\t|"
+# The apostrophe that keeps a text from being a formula, and a joined file's byte-order mark.
+_NOT_TEXT = re.compile(r"'\s*[-=+@]|\ufeff")
+
+
+def find_delimiter(lead: Sequence[str]) -> tuple[str, int]:
+    """The one with which a header has the most recognised columns, and how many those are."""
+    known = {
+        each: len(find_header(row.cells for row in _rows(lead, each, ""))[1])
+        for each in _DELIMITERS
+    }
+    return max(known.items(), key=lambda each: each[1])
+
+
+def read_delimited(lines: Iterable[str], delimiter: str, name: str, hints: Hints) -> Records:
+    return read_table(_rows(lines, delimiter, name), hints, delimited=True)
+
+
+class _Lines:
+    """Can go back, since a stray quotation mark makes the parser swallow the rows after it."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._source = iter(lines)
+        self._again: deque[str] = deque()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        self.taken.append(self._again.popleft() if self._again else next(self._source))
+        return self.taken[-1]
+
+    def put_back_all_but_the_first(self) -> None:
+        self._again.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+
+
+def _text(cell: str) -> str:
+    return (cell[1:] if _NOT_TEXT.match(cell) else cell).strip()
+
+
+def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))  # claims outgrow the default
+    source, number = _Lines(lines), 1
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while True:
+        place = f"{name}, line {number}"
+        try:
+            cells = [_text(cell) for cell in next(reader)]
+            yield Row(place, cells, unended=not source.taken[-1].endswith("\n"))
+        except StopIteration:
+            return
+        except csv.Error as error:
+            source.put_back_all_but_the_first()
+            cause = "a cell past the limit" if "limit" in str(error) else "a stray quotation mark"
+            yield Row(place, [], f"has {cause}")
+        number += len(source.taken)
+        source.taken.clear()

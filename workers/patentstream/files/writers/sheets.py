@@ -1,0 +1,106 @@
+"""The columns that filings and enriched events have in a table."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Generic, TypeVar
+
+from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.filing import Filing, TrainingRow
+
+Cell = str | float | date | None
+Record = TypeVar("Record", EnrichedFiling, TrainingRow)
+
+
+@dataclass(frozen=True)
+class Sheet(Generic[Record]):
+    name: str
+    columns: list[str]
+    values: Callable[[Record], Iterable[dict[str, Any]]]
+    """A record's rows, by column name. What a row leaves out stays empty."""
+
+    def rows(self, record: Record) -> Iterator[list[Cell]]:
+        for values in self.values(record):
+            yield [_cell(values.get(column)) for column in self.columns]
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, list):
+        return "; ".join(map(str, value)) or None
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False) if value else None
+    cell: Cell = value
+    return cell
+
+
+def _fields(part: Any, prefix: str = "") -> dict[str, Any]:
+    """Of a part of an event, in its light form or as a model."""
+    names = getattr(part, "__struct_fields__", None) or vars(part)
+    return {prefix + name: getattr(part, name) for name in names}
+
+
+def _result(event: EnrichedFiling) -> Iterator[dict[str, Any]]:
+    row = _fields(event)
+    if found := event.classification:
+        best = found.subclasses[0]
+        row |= {
+            "section": found.section.code,
+            "subclass": best.code,
+            "subclass_label": best.label,
+            "subclass_probability": best.probability,
+            "prediction_set": found.prediction_set,
+            "key_words": list(dict.fromkeys(word.text.lower() for word in found.explanation.words)),
+            "climate_probability": found.climate_probability,
+        }
+    if value := event.value:
+        row |= _fields(value, "value_")
+    if summary := event.claim_summary:
+        by_type = summary.independent_by_type
+        row |= {
+            "independent_claims": summary.independent,
+            "dependent_claims": summary.dependent,
+            "independent_claim_types": [f"{count} {name}" for name, count in by_type.items()],
+        }
+    if grant := event.grant_time:
+        row |= _fields(grant, "grant_")
+    yield row
+
+
+def _claims(event: EnrichedFiling) -> Iterator[dict[str, Any]]:
+    for claim in event.claims:
+        yield {"id": event.id, **_fields(claim), **_fields(claim.types[0])}
+
+
+def _filing(filing: TrainingRow) -> Iterator[dict[str, Any]]:
+    """In the spellings that the table reader takes, so that the table can be read back."""
+    row = dict(filing) | {f"outcome.{name}": each for name, each in filing.outcome or ()}
+    row["claims"] = "\n".join(filing.claims or ()) or None
+    if filing.parent_types == []:
+        row["parent_types"] = "none"
+    yield row
+
+
+RESULT_SHEETS: list[Sheet[EnrichedFiling]] = [
+    Sheet(
+        "Filings",
+        [
+            *("id", "title", "assignee", "applicants", "filing_date", "publication_date"),
+            *("section", "subclass", "subclass_label", "subclass_probability", "prediction_set"),
+            *("key_words", "climate_probability", "value_probability", "value_low", "value_high"),
+            *("independent_claims", "dependent_claims", "independent_claim_types"),
+            *("grant_expected_date", "grant_p10_days", "grant_median_days", "grant_p90_days"),
+            *("warnings", "application_number", "cpc", "abstract", "metadata", "event_id"),
+        ],
+        _result,
+    ),
+    Sheet(
+        "Claims",
+        ["id", "number", "depends_on", "category", "type", "probability", "decided_by", "text"],
+        _claims,
+    ),
+]
+_OUTCOMES = ("status", "grant_date", "observed_until", "renewed_8y")
+FILING_SHEETS: list[Sheet[TrainingRow]] = [
+    Sheet("Filings", [*Filing.model_fields, *(f"outcome.{name}" for name in _OUTCOMES)], _filing)
+]

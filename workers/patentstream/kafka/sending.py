@@ -1,0 +1,52 @@
+"""Writes to a topic for a command, and accounts for every message."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from kafka.errors import KafkaError, MessageSizeTooLargeError
+
+from patentstream.errors import UnavailableError
+from patentstream.kafka.records import Message
+from patentstream_models.events.filing import Filing
+
+_MAX_BYTES_IN_FLIGHT = 16 * 2**20
+
+
+def filing_message(topic: str, filing: Filing) -> Message:
+    return Message(topic, filing.id.encode(), filing.to_json())
+
+
+class Sender:
+    """`on_refused` gets the place and the reason for each message that is too large."""
+
+    def __init__(self, producer: Any, on_refused: Callable[[str, str], None]) -> None:
+        self._producer = producer
+        self._on_refused = on_refused
+        self._in_flight: deque[tuple[str, Message, Any]] = deque()
+        self._bytes_in_flight = 0
+
+    def send(self, place: str, message: Message, partition: int | None = None) -> None:
+        topic, key, value, headers = message
+        confirmation = self._producer.send(topic, value, key, list(headers), partition)
+        self._in_flight.append((place, message, confirmation))
+        self._bytes_in_flight += len(value)
+        while self._bytes_in_flight > _MAX_BYTES_IN_FLIGHT:
+            self._settle_oldest()
+
+    def flush(self) -> None:
+        while self._in_flight:
+            self._settle_oldest()
+
+    def _settle_oldest(self) -> None:
+        place, message, confirmation = self._in_flight.popleft()
+        self._bytes_in_flight -= len(message.value)
+        try:
+            confirmation.get()
+        except MessageSizeTooLargeError:
+            size = len(message.value)
+            self._on_refused(place, f"{size:,} bytes is more than {message.topic} takes")
+        except KafkaError as error:
+            raise UnavailableError(
+                f"Kafka did not confirm {place}: {error}. All before it was sent."
+            ) from error

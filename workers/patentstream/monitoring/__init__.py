@@ -1,1 +1,0 @@
-"""The metrics of the models: what they answer, against their references and the office."""

@@ -1,6 +1,0 @@
-"""Finds the files of a folder that are complete and not yet sent. Knows nothing of Kafka."""
-
-from patentstream.watching.folder import WatchedFolder
-from patentstream.watching.journal import FileState, Journal
-
-__all__ = ["FileState", "Journal", "WatchedFolder"]

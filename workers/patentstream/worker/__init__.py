@@ -1,0 +1,1 @@
+"""The Faust worker: it reads filings, has them enriched, and publishes every result."""

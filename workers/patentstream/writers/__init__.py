@@ -1,5 +1,0 @@
-"""Writes filings or enriched events as JSON Lines, CSV or xlsx."""
-
-from patentstream.writers.output import FORMATS, Format, format_of, writing
-
-__all__ = ["FORMATS", "Format", "format_of", "writing"]
