@@ -1,6 +1,7 @@
 """The words that the rules know: those that name a type, and the markers around them."""
 
 from patentstream_models.events.claims import ClaimType
+from patentstream_models.text.plurals import plural
 
 KNOWN_WORDS: set[str] = set()
 """Every word of the lists below. To the rules, all other words are alike."""
@@ -16,14 +17,8 @@ def _with_plurals(nouns: dict[ClaimType, str]) -> dict[str, ClaimType]:
         form: claim_type
         for claim_type, text in nouns.items()
         for noun in text.split()
-        for form in sorted(_words(f"{noun} {_plural(noun)}"))
+        for form in sorted(_words(f"{noun} {plural(noun)}"))
     }
-
-
-def _plural(noun: str) -> str:
-    if noun.endswith("y") and noun[-2] not in "aeo":
-        return noun[:-1] + "ies"
-    return noun + ("es" if noun.endswith(("s", "ch")) else "s")
 
 
 # The paper's type words. "A process" is a `process` only where it makes something.

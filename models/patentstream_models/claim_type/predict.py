@@ -17,9 +17,9 @@ from patentstream_models.claim_type.rules import possible_types
 from patentstream_models.claim_type.types import CONFIDENCES, IS_ACTIVITY, NONE, TYPES
 from patentstream_models.columns.nested import Choices, Lists, Objects
 from patentstream_models.columns.ragged import edges_of, ranges
-from patentstream_models.columns.types import Flags, Ints
+from patentstream_models.columns.types import Flags, Ints, Warnings
 from patentstream_models.events.claims import Category, ClaimType, DecidedBy
-from patentstream_models.features.part import Part, Warnings
+from patentstream_models.features.part import Part
 from patentstream_models.features.table import Table
 from patentstream_models.networks import Network
 from patentstream_models.patents.claims.faults import add_in_claim_order

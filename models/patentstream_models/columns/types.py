@@ -19,3 +19,6 @@ Int8Matrix = Annotated[NDArray[np.int8], 2]
 IntMatrix = Annotated[Ints, 2]
 FloatMatrix = Annotated[Floats, 2]
 DoubleMatrix = Annotated[Doubles, 2]
+
+Warnings = dict[int, list[str]]
+"""A sparse column: the warnings of each row that has any."""

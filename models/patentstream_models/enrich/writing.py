@@ -9,10 +9,11 @@ from typing import Any
 from msgspec import Raw, defstruct
 from msgspec.json import Encoder
 
+from patentstream_models.columns.types import Warnings
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Event, Rejection
-from patentstream_models.features.part import Part, Warnings
+from patentstream_models.features.part import Part
 from patentstream_models.features.table import Table
 from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, VALUE
 

@@ -7,12 +7,9 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 from patentstream_models.columns.nested import Lists, Objects, json_rows
-from patentstream_models.columns.types import Doubles, Flags
+from patentstream_models.columns.types import Doubles, Flags, Warnings
 
 T = TypeVar("T")
-
-Warnings = dict[int, list[str]]
-"""By row. Most rows have none."""
 
 
 @dataclass

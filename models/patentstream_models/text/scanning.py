@@ -15,6 +15,8 @@ from patentstream_models.columns.hashing import EMPTY_KEY, keys_between, with_by
 from patentstream_models.columns.kernels import kernel, kernel_helper
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Bytes, Ints, Keys
+from patentstream_models.text.invisible import JOINERS
+from patentstream_models.text.plurals import plural_ending
 
 MAX_LETTERS = 40
 """A longer run of letters is cut into several words."""
@@ -22,14 +24,14 @@ MAX_LETTERS = 40
 _PLAIN_LETTER = r"[^\W\d_]"
 _PAST_THE_LETTERS = 0x40000  # the later planes of Unicode have none
 # A soft hyphen or a word joiner between two letters, as Word leaves them, does not part a word.
-LETTER = re.compile(rf"{_PLAIN_LETTER}|(?<={_PLAIN_LETTER})[\u00ad\u2060](?={_PLAIN_LETTER})")
-_JOINERS = 0x00AD, 0x2060
+LETTER = re.compile(rf"{_PLAIN_LETTER}|(?<={_PLAIN_LETTER})[{JOINERS}](?={_PLAIN_LETTER})")
+_JOINERS = tuple(map(ord, JOINERS))
 _TYPESETTING = str.maketrans(
-    {"\u00ad": "", "\u2060": ""}
+    dict.fromkeys(JOINERS, "")
     | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
 )
 _LOWER_CASE = 0x20  # the bit that an ASCII capital lacks
-_A, _E, _I, _S, _Y, _Z = b"aeisyz"
+_A, _S, _Y, _Z = b"asyz"
 
 
 class Scan(NamedTuple):
@@ -56,7 +58,7 @@ def stem(spelling: str) -> str:
     """Lower case and singular."""
     word = as_typed(spelling)
     third_last, second_last, last = map(ord, word[-3:].rjust(3))
-    cut, adds_y = _singular(len(word), third_last, second_last, last)
+    cut, adds_y = plural_ending(len(word), third_last, second_last, last)
     return word[: len(word) - cut] + "y" * adds_y
 
 
@@ -81,16 +83,6 @@ def _alphabets() -> Ints:
     """
     every = np.arange(_PAST_THE_LETTERS, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     return np.array([run.span() for run in re.finditer(f"{_PLAIN_LETTER}+", every)]).ravel()
-
-
-@kernel_helper
-def _singular(letters: int, third_last: int, second_last: int, last: int) -> tuple[int, bool]:
-    """How many letters to take off a word in lower case, and whether "y" takes their place."""
-    if last != _S:
-        return 0, False
-    if letters > 4 and third_last == _I and second_last == _E:
-        return 3, True
-    return int(letters > 3 and second_last != _S), False
 
 
 @kernel_helper
@@ -168,8 +160,10 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
 
 @kernel_helper
 def _key_of_singular(data: Bytes, start: int, end: int) -> np.uint64:
-    third_last, second_last = data[max(start, end - 3)], data[end - 2]
-    cut, adds_y = _singular(end - start, third_last | _LOWER_CASE, second_last | _LOWER_CASE, _S)
+    third_last, second_last = data[max(start, end - 3)] | _LOWER_CASE, data[end - 2] | _LOWER_CASE
+    cut, adds_y = plural_ending(
+        end - start, third_last, second_last, _S
+    )
     key = EMPTY_KEY
     for at in range(start, end - cut):
         key = with_byte(key, data[at] | _LOWER_CASE)

@@ -1,8 +1,6 @@
 """The value factors of a batch of filings. NaN, or having no terms, stands for unknown."""
 
-import re
 from collections.abc import Callable, Collection
-from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -12,6 +10,7 @@ from patentstream_models.columns.types import Doubles, FloatMatrix
 from patentstream_models.features.classes import Classes
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import TEXT, Description, Terms, sizes_of
+from patentstream_models.patents.companies import owner_term
 from patentstream_models.patents.cpc import SECTION_LABELS
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
 
@@ -22,11 +21,6 @@ _SECTION_NUMBERS = {section: float(number) for number, section in enumerate(SECT
 _PRIORITY_AGE_YEARS = (0, 0.5, 0.95, 1.05, 2, 3, 4, 7, 9, 11)
 _PRIORITY_AGE_NAMES = list(map(str, _PRIORITY_AGE_YEARS))
 _PRIORITY_AGE_DAYS = np.array(_PRIORITY_AGE_YEARS) * 365.25
-_NAME_WORD = re.compile(r"[^\W_]+")
-_LEGAL_FORMS = re.compile(
-    "the|of|and|at|for|in|board|regents|trustees|inc|incorporated|corp|corporation|co|company|"
-    "ltd|limited|llc|plc|gmbh|ag|research|foundation"
-)
 
 
 class Features(NamedTuple):
@@ -84,17 +78,11 @@ def _parent_types(table: Table, _: Classes) -> Terms:
 def _owner(table: Table, _: Classes) -> Terms:
     """One term for the whole name, so that sharing a place name does not make two owners alike."""
     names = [
-        _without_legal_form(assignee or (applicants[0] if applicants else ""))
+        owner_term(assignee or (applicants[0] if applicants else ""))
         for assignee, applicants in zip(table["assignee"], table["applicants"], strict=True)
     ]
     owners = [(name,) if name else () for name in names]
     return Terms.of(owners, np.ones(sum(map(len, owners)), np.float32))
-
-
-@lru_cache(maxsize=8_192)
-def _without_legal_form(name: str) -> str:
-    words = _NAME_WORD.findall(name.lower())
-    return " ".join([word for word in words if not _LEGAL_FORMS.fullmatch(word)])
 
 
 _NAMED: dict[str, Callable[[Table, Classes], Terms]] = {

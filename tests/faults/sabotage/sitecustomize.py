@@ -14,7 +14,7 @@ if "worker" in sys.orig_argv and (place := os.environ.get("SABOTAGE_RAISE_IN")):
         raise KeyError("confidential")
 
     owner, _, method = place.rpartition(".")
-    setattr(pkgutil.resolve_name(f"patentstream.kafka.{owner}"), method, fail)
+    setattr(pkgutil.resolve_name(f"patentstream.worker.{owner}"), method, fail)
 
 if "worker" in sys.orig_argv and os.environ.get("SABOTAGE_ACKNOWLEDGE_EARLY"):
     from patentstream.worker.batch import Batch

@@ -5,9 +5,9 @@ from functools import cached_property
 from itertools import chain
 
 from patentstream.alerts import classes, companies
-from patentstream.alerts.words import Phrase, clues_in, compounds_of, searchable
 from patentstream_models.events.claims import Claim
 from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.text.phrases import Phrase, clues_in, compounds_of, searchable
 
 
 class Facts:

@@ -6,10 +6,11 @@ People know a company as Bosch or Sony, and it files as Robert Bosch GmbH or Son
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from patentstream.alerts.companies import is_legal_form, keys_of, name_words
+from patentstream.alerts.companies import keys_of
 from patentstream.alerts.rules import Rule
-from patentstream.alerts.words import searchable
 from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.patents.companies import is_legal_form, name_words
+from patentstream_models.text.phrases import searchable
 
 _MAX_SHOWN = 5
 

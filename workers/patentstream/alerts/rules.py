@@ -19,10 +19,10 @@ from pydantic_core import core_schema
 
 from patentstream.alerts.classes import read_code
 from patentstream.alerts.companies import Company, read_company
-from patentstream.alerts.words import Phrase, read_phrase
 from patentstream.alerts.yaml_file import Steps, YamlFile
 from patentstream_models.events.claims import ClaimType
 from patentstream_models.events.filing import Day
+from patentstream_models.text.phrases import Phrase, read_phrase
 
 T = TypeVar("T")
 

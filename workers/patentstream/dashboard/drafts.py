@@ -14,11 +14,12 @@ from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.errors import PatentstreamError
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.results import Rejection
+from patentstream_models.text.invisible import INVISIBLE
 
 _FIELDS = ("title", "abstract", "claims", "assignee", "filing_date")
 _MAX_WAITING = 8
 # Word's line and page breaks and its hyphens, and the invisible marks that would cut a word in two.
-_PASTED = str.maketrans("\v\f\x1e", "\n\n-", "\x1f\u00ad\u200b\u2060\ufeff")
+_PASTED = str.maketrans("\v\f\x1e", "\n\n-", "\x1f" + INVISIBLE)
 
 
 def draft_of(form: Mapping[str, str]) -> dict[str, str]:

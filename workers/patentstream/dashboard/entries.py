@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from patentstream.alerts.companies import name_words
-from patentstream.alerts.words import compounds_of, searchable
-from patentstream.dashboard.search import bare_number
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.light import light
+from patentstream_models.patents.companies import name_words
+from patentstream_models.patents.document_number import bare_number
+from patentstream_models.text.phrases import compounds_of, searchable
 
 decode_event = msgspec.json.Decoder(light(EnrichedFiling)).decode
 

@@ -7,18 +7,15 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from patentstream.alerts.classes import read_code
 from patentstream.dashboard.entries import plain_name
 from patentstream.dashboard.search import read_search
 from patentstream.errors import InvalidInputError
 from patentstream_models.enrich.parsing import describe_faults
 from patentstream_models.events.claims import ClaimType
+from patentstream_models.patents.cpc import SECTION_LABELS, SUBCLASS_CHARS, as_prefix
 
-_CLASS = re.compile(r"[A-H](\d(\d[A-Z]?)?)?")
-_SYMBOL = re.compile(r"[A-HY](\d(\d([A-Z]([1-9]\d{0,3}(/\d{0,6})?)?)?)?)?")
 _OR = re.compile(r"\s+or\s+", re.IGNORECASE)
 _PADDING = re.compile(r"\s+(?=[\d/])|(?<=/)\s+")
-_SUBCLASS_CHARS = 4
 _FOUND = "key IN (SELECT rowid FROM words WHERE words MATCH ?)"
 
 Text = Annotated[str, Field(max_length=300)]
@@ -62,12 +59,14 @@ class Filter(BaseModel):
 
     @property
     def classes(self) -> list[str]:
-        return _codes(
-            self.predicted,
-            _CLASS,
+        advice = (
             "A predicted class is a section, class or subclass, such as H, H04 or H04L. "
-            "For a group or a Y tag, filter by the office's CPC.",
+            "For a group or a Y tag, filter by the office's CPC."
         )
+        codes = _prefixes(self.predicted, advice)
+        if any(len(code) > SUBCLASS_CHARS or code[0] not in SECTION_LABELS for code in codes):
+            raise InvalidInputError(advice)
+        return codes
 
     def condition(self) -> tuple[str, list[Any]]:
         parts = list(self._conditions())
@@ -79,8 +78,7 @@ class Filter(BaseModel):
             yield f"NOT {_FOUND}" if search.is_negated else _FOUND, [search.query]
         if classes := self.classes:
             yield _any_of("subclass GLOB ?", [f"{code}*" for code in classes])
-        if symbols := _codes(self.cpc, _SYMBOL, "A CPC code looks like H04L, Y02 or H04L47/10."):
-            starts = [read_code(each) if len(each) > _SUBCLASS_CHARS else each for each in symbols]
+        if starts := _prefixes(self.cpc, "A CPC code looks like H04L, Y02 or H04L47/10."):
             yield _any_of("instr(cpc, ?)", [f" {each}" for each in starts])
         if names := _names(self.company):
             yield _any_of("instr(companies, ?)", names)
@@ -97,13 +95,14 @@ def _any_of(test: str, values: list[str]) -> tuple[str, list[Any]]:
     return " OR ".join([test] * len(values)), values
 
 
-def _codes(typed: str, shape: re.Pattern[str], advice: str) -> list[str]:
+def _prefixes(typed: str, advice: str) -> list[str]:
     """H04L 47/10 and H04L0047/10 are one code each."""
     joined = _PADDING.sub("", _OR.sub(",", typed).upper())
     codes = re.findall(r"[^\s,;*]+", re.sub(r"(?<=\d[A-Z])0+", "", joined))
-    if not all(map(shape.fullmatch, codes)):
+    prefixes = list(filter(None, map(as_prefix, codes)))
+    if len(prefixes) < len(codes):
         raise InvalidInputError(advice)
-    return codes
+    return prefixes
 
 
 def _names(typed: str) -> list[str]:

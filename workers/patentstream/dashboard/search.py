@@ -8,17 +8,13 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-from patentstream.alerts.words import compounds_of, read_phrase, words_of
 from patentstream.errors import InvalidInputError
+from patentstream_models.patents.document_number import TYPED_NUMBER, bare_number
+from patentstream_models.text.phrases import compounds_of, read_phrase, words_of
 
-# Such as US 2023/0000001 A1, EP 1 234 567 and 17/364,781.
-_NUMBER = re.compile(
-    r"(?:(?!or )[a-z]{2}[ -]?)?(?P<digits>\d(?:(?:[,./-]| (?=\d{3}\b))?\d){5,})(?:[ -]?[a-z]\d?)?",
-    re.IGNORECASE,
-)
 _MINUS = r'(?<![^\s(])(?P<minus>-)(?=[\w"(])'  # and not the hyphen of (4-chloro)-phenyl
 _TOKEN = re.compile(
-    rf'{_MINUS}|[()]|"[^"]*"?\*?|{_NUMBER.pattern}(?![^\s()"])|[^\s()"]+', re.IGNORECASE
+    rf'{_MINUS}|[()]|"[^"]*"?\*?|{TYPED_NUMBER.pattern}(?![^\s()"])|[^\s()"]+', re.IGNORECASE
 )
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u201e\u2013\u2212", '"""--')
 _MAX_DEPTH = 8
@@ -32,12 +28,6 @@ class Search(NamedTuple):
 
     def negated(self) -> "Search":
         return Search(self.query, not self.is_negated)
-
-
-def bare_number(written: str) -> str | None:
-    """The digits of a publication or application number, without office and kind code."""
-    number = _NUMBER.fullmatch(written)
-    return re.sub(r"\D", "", number["digits"]).lstrip("0") if number else None
 
 
 def read_search(typed: str) -> Search | None:

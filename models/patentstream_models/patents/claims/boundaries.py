@@ -9,11 +9,11 @@ from typing import NamedTuple
 from patentstream_models.patents.claims.numbering import (
     BEFORE_DIGITS,
     CANCELLED,
-    INVISIBLE,
     LABEL,
     STATUS,
     last_number,
 )
+from patentstream_models.text.invisible import INVISIBLE
 
 # After a space, or straight after a full stop where copying has lost the line break.
 _BEFORE_NUMBER = re.compile(

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from patentstream_models.columns.types import Flags
-from patentstream_models.features.part import Warnings
+from patentstream_models.columns.types import Flags, Warnings
 from patentstream_models.patents.claims.live import LiveClaims
 
 _MAX_NUMBERS_IN_WARNING = 10

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from patentstream_models.text.invisible import INVISIBLE, SOFT_HYPHEN
+
 DASH = r"[-\u2010-\u2015\u2212~]"
-INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 
 # Markdown's bold, the old number of a renumbered claim, a bracket and the word.
 BEFORE_DIGITS = (
@@ -59,7 +60,7 @@ _PLAIN_START = re.compile(rf"\d{{1,{MAX_DIGITS}}}(?:{'|'.join(map(re.escape, PLA
 # An amendment puts what it deletes in double brackets: "The pot of claim [[1]] 2".
 # A soft hyphen takes along the line break that it allowed.
 _NOT_READ = re.compile(
-    rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|\u00ad[\r\n]\s*+|[{INVISIBLE}]", re.IGNORECASE
+    rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|{SOFT_HYPHEN}[\r\n]\s*+|[{INVISIBLE}]", re.IGNORECASE
 )
 NOT_READ_STARTS = ("[[", *INVISIBLE)
 """`as_read` changes only a text that has one of these."""

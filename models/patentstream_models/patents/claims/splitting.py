@@ -12,7 +12,8 @@ from patentstream_models.patents.claims.boundaries import (
     plain_starts,
     unnumbered_starts,
 )
-from patentstream_models.patents.claims.numbering import HEADING, INVISIBLE
+from patentstream_models.patents.claims.numbering import HEADING
+from patentstream_models.text.invisible import INVISIBLE
 
 # What a gap in the numbers or a mistyped one costs, in the units of `Boundary.evidence`.
 _OUT_OF_SEQUENCE = 2.75

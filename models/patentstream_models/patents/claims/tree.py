@@ -7,8 +7,7 @@ import numpy as np
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import slot_of, slots_for
 from patentstream_models.columns.spans import Spans
-from patentstream_models.columns.types import Flags, Ints, Keys
-from patentstream_models.features.part import Warnings
+from patentstream_models.columns.types import Flags, Ints, Keys, Warnings
 from patentstream_models.patents.claims.faults import add_warnings
 from patentstream_models.patents.claims.live import LiveClaims
 from patentstream_models.patents.claims.references import (

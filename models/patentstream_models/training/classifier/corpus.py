@@ -18,9 +18,9 @@ from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.table import Table
-from patentstream_models.patents.cpc import has_climate_tag, subclasses_of
 from patentstream_models.text.words import Words
 from patentstream_models.training.common import Sources, is_held_out, require_split, title_key
+from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
 from patentstream_models.training.sampling import BoundedSample
 
 Kind = Literal["stream", "text", "title", "scheme"]

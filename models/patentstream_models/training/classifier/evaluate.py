@@ -9,7 +9,6 @@ from patentstream_models.classifier.features import read
 from patentstream_models.classifier.predict import Classifier, LocalClassifier
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import FilingText, TrainingRow
-from patentstream_models.patents.cpc import has_climate_tag, subclasses_of
 from patentstream_models.training.classifier import plots
 from patentstream_models.training.classifier.faithfulness import (
     DELETED,
@@ -20,6 +19,7 @@ from patentstream_models.training.classifier.faithfulness import (
 )
 from patentstream_models.training.classifier.scores import Result, by_section, classify, summary
 from patentstream_models.training.common import Track, require_rows
+from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
 from patentstream_models.training.report import Report
 
 _WORDS_IN_HEADLINE = 5

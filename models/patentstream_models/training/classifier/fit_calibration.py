@@ -10,8 +10,8 @@ from patentstream_models.classifier.calibration import Calibration, Confidence, 
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.network import CLIMATE, Uncalibrated
 from patentstream_models.events.filing import FilingText, TrainingRow
-from patentstream_models.patents.cpc import has_climate_tag, subclasses_of
 from patentstream_models.training.common import MIN_VALIDATION_ROWS, require_rows
+from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
 
 SET_COVERAGE = 0.9
 _MIN_TAGGED_ROWS = 5

@@ -14,9 +14,9 @@ from patentstream_models.events.filing import TrainingRow, read_day, why_not_us_
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates
 from patentstream_models.grant_time.flags import Parents, patterns_of
-from patentstream_models.patents.cpc import own_symbols
 from patentstream_models.training.classified import Classified, bounded_sample, classify, tabulate
 from patentstream_models.training.common import is_held_out, title_key
+from patentstream_models.training.office_classes import own_symbols
 
 GRANTED_ROWS = "US utility rows with `filing_date` and a later `outcome.grant_date`"
 Status = Literal["granted", "pending", "abandoned"]

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 def classifier_trial(name: ClassifierName, selection: Selection) -> Trial:
     from patentstream_models.classifier.loading import classifier_from
     from patentstream_models.networks.devices import find_device
-    from patentstream_models.patents.cpc import subclasses_of
     from patentstream_models.training.classifier.evaluate import results_of
     from patentstream_models.training.classifier.scores import summary
+    from patentstream_models.training.office_classes import subclasses_of
 
     def score(weights: "Weights", rows: list[TrainingRow]) -> Figures:
         classifier = classifier_from(

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.fields import publication_id
 from patentstream.files.readers.items import RawRecord, Records
 from patentstream.files.readers.text import NOT_UTF_8, has_undecoded_bytes, id_from_content
 from patentstream_models.limits import MAX_EVENT_BYTES
 from patentstream_models.patents.claims.numbering import CANCELLED, HEADING, LABEL, STATUS
-from patentstream_models.patents.document_number import parse_document_number
+from patentstream_models.patents.document_number import parse_document_number, publication_id
 
 _LINES_ABOVE_CLAIMS = 15
 _ARTICLE = re.compile(r"\s*An?\s")

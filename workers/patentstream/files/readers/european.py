@@ -6,9 +6,10 @@ from typing import Any
 
 from lxml.etree import _Element as Element
 
-from patentstream.files.readers.fields import Dates, symbols_in
+from patentstream.files.readers.document_dates import Dates
 from patentstream.files.readers.items import Note, RawRecord, Records
 from patentstream.files.readers.xml_text import text_of, texts_at
+from patentstream_models.patents.cpc import symbols_in
 
 # WIPO ST.8: the F after the version's date marks the first, or main, symbol.
 _MAIN_SYMBOL = re.compile(r"\d{8}[ ACS]F")

@@ -10,9 +10,10 @@ from typing import Any, TextIO
 import ijson
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.fields import Dates, us_number
+from patentstream.files.readers.document_dates import Dates
 from patentstream.files.readers.items import Note, RawRecord, Records
 from patentstream.files.readers.text import id_from_content
+from patentstream_models.patents.document_number import without_padding
 
 Json = dict[str, Any]
 
@@ -114,7 +115,7 @@ def _publication_number(front: Json) -> str:
     if not (patent := str(front.get("patentNumber") or "")):
         return published
     kinds = {"D": "S1", "R": "E1", "P": "P3" if published else "P2"}
-    return f"US{us_number(patent)}{kinds.get(patent[0], 'B2' if published else 'B1')}"
+    return f"US{without_padding(patent)}{kinds.get(patent[0], 'B2' if published else 'B1')}"
 
 
 def _continuity(record: Json, dates: Dates) -> Json:

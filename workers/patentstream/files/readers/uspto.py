@@ -8,9 +8,11 @@ from typing import Any
 from lxml.etree import XPath
 from lxml.etree import _Element as Element
 
-from patentstream.files.readers.fields import Dates, symbols_in, us_number
+from patentstream.files.readers.document_dates import Dates
 from patentstream.files.readers.items import Note, RawRecord, Records
 from patentstream.files.readers.xml_text import text_of, texts_at
+from patentstream_models.patents.cpc import SUBCLASS, symbols_in
+from patentstream_models.patents.document_number import without_padding
 
 _PARENT_TYPES = {
     "us-provisional-application": "PRO",
@@ -21,7 +23,7 @@ _PARENT_TYPES = {
     "reissue": "REI",
     "substitution": "SUB",
 }
-_IPC_IN_COLUMNS = re.compile(r"^([A-H]\d\d[A-Z][ \d]{2}\d)(\d{2,})$")
+_IPC_IN_COLUMNS = re.compile(rf"^({SUBCLASS}[ \d]{{2}}\d)(\d{{2,}})$")
 _SYMBOL = XPath("concat(section, class, subclass, main-group, '/', subgroup)", smart_strings=False)
 _CLAIM_ID = re.compile(r"CLM-(\d{1,6})")
 
@@ -38,7 +40,7 @@ def read_uspto(document: Element, place: str) -> Records:
     published_on = dates.earliest("the publication date", texts_at(published, "date"))
     claims = document.findall("claims/claim")
     fields = {
-        "id": country + us_number(number) + kind,
+        "id": country + without_padding(number) + kind,
         "application_number": text_of(front.find("application-reference/*/doc-number")),
         "title": text_of(front.find("invention-title")),
         "abstract": text_of(document.find("abstract")),

@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
-from patentstream.files.readers.fields import symbols_in
+from patentstream_models.patents.application_number import as_uspto_writes_it
 from patentstream_models.patents.claims.numbering import CANCELLED, LABEL
+from patentstream_models.patents.cpc import symbols_in
 
 _BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "null", "nan", "nat"}
 # Such as #REF!, #NAME? and #DIV/0!, in any language.
@@ -24,7 +25,6 @@ _ENDS_IN_INITIAL = re.compile(r"\s[A-Z]\.?$")
 _CLAIM_COUNT = re.compile(r"([\d.,]{1,7})(?: claims?)?", re.IGNORECASE)
 _NAME_SUFFIX = re.compile(r",\s*(?:Jr|Sr|II|III|IV)\b\.?", re.IGNORECASE)
 _RECORDED_ON = re.compile(r"\s*\(\d{4}-\d\d-\d\d\)$")
-_DOCDB_APPLICATION = re.compile(r"US \d{4}(\d{8}) A")
 _PARENT_CODES = {
     "PROVISIONAL": "PRO",
     "CONTINUATION": "CON",
@@ -140,8 +140,7 @@ def symbols(cell: str) -> list[str]:
 
 
 def application_number(cell: str) -> str:
-    """Lens puts the country and the year in front of USPTO's number."""
-    return match[1] if (match := _DOCDB_APPLICATION.fullmatch(cell)) else line(cell)
+    return line(as_uspto_writes_it(cell))
 
 
 def json_object(cell: str) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from patentstream.files.readers.items import Hints, Records
 from patentstream.files.readers.spreadsheets.columns import find_header
 from patentstream.files.readers.spreadsheets.rows import Row, read_table
 from patentstream_models.limits import MAX_EVENT_BYTES
+from patentstream_models.text.invisible import BYTE_ORDER_MARK
 
 _DELIMITERS = ",;\t|"
 # The apostrophe that keeps a text from being a formula, and a joined file's byte-order mark.
-_NOT_TEXT = re.compile(r"'\s*[-=+@]|\ufeff")
+_NOT_TEXT = re.compile(rf"'\s*[-=+@]|{BYTE_ORDER_MARK}")
 
 
 def find_delimiter(lead: Sequence[str]) -> tuple[str, int]:

@@ -8,7 +8,6 @@ from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.fields import publication_id
 from patentstream.files.readers.items import Hints, Note, RawRecord, Records, UnrecognisedError
 from patentstream.files.readers.spreadsheets import cells
 from patentstream.files.readers.spreadsheets.columns import (
@@ -21,7 +20,7 @@ from patentstream.files.readers.spreadsheets.columns import (
 )
 from patentstream.files.readers.spreadsheets.dates import TableDates
 from patentstream.files.readers.text import NOT_UTF_8, has_undecoded_bytes, id_from_content
-from patentstream_models.patents.document_number import parse_document_number
+from patentstream_models.patents.document_number import parse_document_number, publication_id
 
 _ID_FIELDS = ("id", "publication_number", "application_number", "docket")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)

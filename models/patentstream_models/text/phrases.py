@@ -1,4 +1,7 @@
-"""Words and phrases in rules. Case, accents, punctuation and a plural make no difference."""
+"""Finds the words and phrases that a user asks for, in alert rules and in the dashboard's search.
+
+Case, accents, punctuation and a plural make no difference.
+"""
 
 import re
 import unicodedata
@@ -7,8 +10,11 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from patentstream_models.text.invisible import SOFT_HYPHEN
+from patentstream_models.text.plurals import singular_and_plural
+
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_ACCENTS = re.compile("[\u0300-\u036f\u00ad]")  # and the soft hyphen
+_ACCENTS = re.compile(f"[\u0300-\u036f{SOFT_HYPHEN}]")
 _SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() or c == ord("-") else 32 for c in range(256))
 # Letters with a stroke, which Unicode does not take apart, and its own hyphen.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u2010": "-"})
@@ -98,22 +104,8 @@ def _spelled(words: list[str], is_stem: bool) -> tuple[list[str], list[str]]:
         forms = [searchable(words).rstrip()]
         clues = [last[: _LONG_STEM if len(last) >= _LONG_STEM else _SHORT_STEM]]
     else:
-        clues = _singular_and_plural(last)
+        clues = singular_and_plural(last)
         forms = [searchable([*lead, each]) for each in clues]
     if lead and (is_stem or max(map(len, lead)) > len(last)):
         clues = [max(lead, key=len)]  # a longer word is rarer
     return forms, clues
-
-
-def _singular_and_plural(word: str) -> list[str]:
-    singulars = [word[:-1], word[:-2], word[:-3] + "y"]
-    forms = [word, _plural(word), *(s for s in singulars if len(s) > 2 and _plural(s) == word)]
-    return list(dict.fromkeys(forms))
-
-
-def _plural(word: str) -> str:
-    if len(word) < 3:
-        return word  # "a" is not the singular of "as"
-    if word.endswith(("s", "x", "z", "ch", "sh")):
-        return word + "es"
-    return word[:-1] + "ies" if word[-1] == "y" and word[-2] not in "aeiou" else word + "s"

@@ -1,0 +1,27 @@
+"""The dates of one document in an office's format."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+
+from patentstream.files.readers.items import Note
+from patentstream_models.events.filing import read_day
+
+
+class Dates:
+    """A bad date is noted and left out, since the rest of the document is still of use."""
+
+    def __init__(self) -> None:
+        self._unreadable: list[str] = []
+
+    def earliest(self, field: str, texts: Iterable[object]) -> date | None:
+        found = []
+        for text in filter(None, texts):
+            try:
+                found.append(read_day(text))
+            except ValueError:
+                self._unreadable.append(field)
+        return min(found, default=None)
+
+    def warnings(self, place: str) -> Iterator[Note]:
+        for field in dict.fromkeys(self._unreadable):
+            yield Note("warning", place, f"{field} is not a date, and counts as unknown")
