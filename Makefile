@@ -34,7 +34,7 @@ benchmark: install
 	$(BIN)/python -m benchmarks $(ARGS)
 
 reference: install
-	$(BIN)/python scripts/reference.py > docs/reference.md
+	$(BIN)/python scripts/settings_page.py > docs/reference.md
 
 lock: install
 	$(BIN)/python scripts/lock.py $(ARGS)

@@ -44,12 +44,19 @@ def enrich(
             device=device,
         )
     )
-    parsed = (each if isinstance(each, Filing) else parse_filing(each) for each in filings)
+    parsed = map(_as_filing, filings)
     results: list[EnrichedFiling | Rejection] = []
     for batch in in_batches(parsed, models.batch_size):
         with collection_paused():
             results += map(_as_model, models.enrich_filings(batch))
     return results
+
+
+def _as_filing(given: Filing | Mapping[str, Any]) -> Filing | Rejection:
+    """A Filing's metadata may hold any Python value, so it is read as a mapping's would be."""
+    if isinstance(given, Filing):
+        return parse_filing(dict(given)) if given.metadata else given
+    return parse_filing(given)
 
 
 def read(

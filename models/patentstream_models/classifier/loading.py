@@ -50,7 +50,7 @@ def default_classifier(selection: Selection, on_gpu: bool | None = None) -> Clas
     if on_gpu and has_extra("accurate"):
         preferred.reverse()
     candidates = [*preferred, *(each for each in CLASSIFIERS if each not in preferred)]
-    root, lineup = selection.models_dir, selection.lineup
+    root, lineup = selection.models_dir, selection.pinned_versions
     own = (each for each in candidates if store.has_own(folder_of(each), root, lineup))
     return next(own, preferred[0])
 
@@ -86,12 +86,12 @@ def shipped_screen() -> Screen:
 
 def _chosen(selection: Selection, on_gpu: bool) -> tuple[ClassifierName, Weights]:
     name = selection.classifier or default_classifier(selection, on_gpu)
-    if not store.find(folder_of(name), selection.models_dir, selection.lineup).exists():
+    if not store.find(folder_of(name), selection.models_dir, selection.pinned_versions).exists():
         raise ModelFilesError(
             f"the classifier `{name}` ships without weights. Train it with `patentstream train "
             f"classifier --classifier {name}`, and give its --output as --models-dir."
         )
-    return name, store.load(folder_of(name), selection.models_dir, selection.lineup)
+    return name, store.load(folder_of(name), selection.models_dir, selection.pinned_versions)
 
 
 def _rows_per_call(name: ClassifierName, on_gpu: bool) -> int:

@@ -19,6 +19,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial, update_wrapper
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
 import numpy as np
@@ -73,6 +74,18 @@ class _Kernel:
 
 
 def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callable[..., Any]:
+    folder = _cache_folder() / _fingerprint(function)
+    try:
+        return _compile_with_cache(function, fastmath, folder)
+    except (EOFError, OSError, UnpicklingError):  # a power cut can leave a cached file cut short
+        for file in folder.rglob(f"*.{function.__name__}-*.nb[ic]"):
+            file.unlink(missing_ok=True)
+        return _compile_with_cache(function, fastmath, folder)
+
+
+def _compile_with_cache(
+    function: Callable[..., Any], fastmath: bool | set[str], folder: Path
+) -> Callable[..., Any]:
     import numba
     from numba.core import event
 
@@ -83,7 +96,7 @@ def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callabl
     # The setting is read when a function is decorated. Other users of Numba get theirs back.
     config: Any = numba.config
     theirs = config.CACHE_DIR
-    config.CACHE_DIR = str(_cache_folder() / _fingerprint(function))
+    config.CACHE_DIR = str(folder)
     try:
         compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(
             function
@@ -132,14 +145,16 @@ def _cache_folder() -> Path:
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("patentstream") / "kernels")
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        for each, _, _ in os.walk(folder):
+            tempfile.TemporaryFile(dir=each).close()
         return folder
     copy = Path(tempfile.mkdtemp(prefix="patentstream-kernels-"))
     atexit.register(partial(shutil.rmtree, copy, ignore_errors=True))
     for file in folder.rglob("*.nb[ic]"):
         target = copy / file.relative_to(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
+        with suppress(OSError):  # that kernel is compiled again
+            shutil.copyfile(file, target)
     return copy
 
 

@@ -1,9 +1,7 @@
 """What is watched of each model's answers and inputs. Workers and references count alike."""
 
-from collections.abc import Mapping
-from itertools import chain, pairwise, repeat
-from operator import is_, not_
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from itertools import pairwise
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -12,10 +10,6 @@ from patentstream_models.events.claims import ClaimType
 from patentstream_models.events.filing import FilingFacts, FilingText
 from patentstream_models.names import CLASSIFIER, READS_CLASSES
 from patentstream_models.patents.cpc import SECTION_LABELS
-
-if TYPE_CHECKING:
-    from patentstream_models.features.part import Part
-    from patentstream_models.features.table import Table
 
 
 class Signal(NamedTuple):
@@ -53,36 +47,16 @@ LEVELS = ("section", "subclass", "best_five", "prediction_set")
 """At which the classifier is compared with the office."""
 
 _UNREAD = ("application_number", "first_inventor_country")
-_NEVER_EMPTY = ("claims", "cpc", "ipc")  # so an empty list is a missing one
 _TEXT_FIELDS = list(FilingText.model_fields)
-_FIELDS = _TEXT_FIELDS + [field for field in FilingFacts.model_fields if field not in _UNREAD]
+FIELDS = _TEXT_FIELDS + [field for field in FilingFacts.model_fields if field not in _UNREAD]
 
 COLUMNS = [
     *((model, signal) for model, signals in SIGNALS.items() for signal in signals),
     *(("agrees", level) for level in LEVELS),
-    *(("missing", field) for field in _FIELDS),
+    *(("missing", field) for field in FIELDS),
 ]
 """Of a batch's readings. A signal's cell holds its number, or else the place of its bin."""
-_PLACES = {column: place for place, column in enumerate(COLUMNS)}
-
-
-def readings_of(
-    table: "Table", parts: Mapping[str, "Part"], agreement: Mapping[str, Doubles]
-) -> DoubleMatrix:
-    readings = np.empty((len(COLUMNS), len(table)))
-    for model, part in parts.items():
-        readings[_PLACES[model, "answered"]] = ~part.answered
-        unanswered = np.where(part.answered, 0, np.nan)
-        for signal, values in part.readings.items():
-            readings[_PLACES[model, signal]] = values + unanswered
-    for level, agrees in agreement.items():
-        readings[_PLACES["agrees", level]] = agrees
-    missing = chain.from_iterable(
-        map(not_, table[field]) if field in _NEVER_EMPTY else map(is_, table[field], repeat(None))
-        for field in _FIELDS
-    )
-    readings[-len(_FIELDS) :] = np.frombuffer(bytes(missing), np.bool_).reshape(len(_FIELDS), -1)
-    return readings.T
+PLACES = {column: place for place, column in enumerate(COLUMNS)}
 
 
 class Counts:
@@ -94,13 +68,13 @@ class Counts:
         self.bins = {name: dict.fromkeys(each.bins, 0) for name, each in self._signals.items()}
         self.sums = {name: 0.0 for name, each in self._signals.items() if each.edges}
         self.filings = 0
-        self.missing = dict.fromkeys(_FIELDS if model in READS_CLASSES else _TEXT_FIELDS, 0)
+        self.missing = dict.fromkeys(FIELDS if model in READS_CLASSES else _TEXT_FIELDS, 0)
         self.compared = 0
         self.agreed = dict.fromkeys(LEVELS if model == CLASSIFIER else (), 0)
 
     def add(self, readings: DoubleMatrix) -> None:
         def known(group: str, name: str) -> Doubles:
-            values: Doubles = readings[:, _PLACES[group, name]]
+            values: Doubles = readings[:, PLACES[group, name]]
             return values.compress(~np.isnan(values))
 
         self.filings += len(known(self._model, "answered"))

@@ -12,7 +12,7 @@ MIN_ROWS = 200
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Reference(BaseModel):
+class DriftReference(BaseModel):
     rows: int
     files: list[str]
     shares: dict[str, dict[str, Share]]

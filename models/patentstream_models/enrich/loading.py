@@ -41,7 +41,7 @@ def load_model(name: str, selection: Selection = DEFAULTS, connect: Connect | No
         if connect:
             return classifier.connect_classifier(selection, connect)
         return classifier.load_classifier(selection)
-    weights = store.load(name, selection.models_dir, selection.lineup)
+    weights = store.load(name, selection.models_dir, selection.pinned_versions)
     if connect:
         return _MODELS[name](weights, connect(name, weights.version))
     return _MODELS[name](weights, _NETWORKS[name](weights, find_device(selection.device)))

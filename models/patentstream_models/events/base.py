@@ -3,5 +3,5 @@
 from pydantic import BaseModel, ConfigDict
 
 
-class Output(BaseModel):
+class EventPart(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, hide_input_in_errors=True)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from patentstream_models.events.base import Output
+from patentstream_models.events.base import EventPart
 
 ClaimType = Literal["method", "use", "composition", "process", "apparatus", "system", "medium"]
 Category = Literal["activity", "product"]
@@ -16,12 +16,12 @@ def _is_absent(value: object) -> bool:
     return value is None
 
 
-class TypeProbability(Output):
+class TypeProbability(EventPart):
     type: ClaimType
     probability: float
 
 
-class Claim(Output):
+class Claim(EventPart):
     number: int
     index: int = Field(description="The place in the filing's list of claims, from 0")
     text: str | None = Field(
@@ -45,7 +45,7 @@ class Claim(Output):
     types: list[TypeProbability]
 
 
-class ClaimSummary(Output):
+class ClaimSummary(EventPart):
     independent: int = Field(description="Live claims that refer to no other")
     dependent: int
     independent_by_type: dict[ClaimType, int] = Field(

@@ -2,22 +2,22 @@
 
 from pydantic import Field
 
-from patentstream_models.events.base import Output
+from patentstream_models.events.base import EventPart
 
 
-class Section(Output):
+class Section(EventPart):
     code: str
     label: str
     probability: float
 
 
-class Subclass(Output):
+class Subclass(EventPart):
     code: str
     label: str | None = Field(default=None, description="A short plain name")
     probability: float
 
 
-class Word(Output):
+class Word(EventPart):
     text: str
     field: str = Field(description="`title`, `abstract` or `claims.N`, N being a claim's `index`")
     start: int = Field(description="`start:end` slices that field, in code points, to `text`")
@@ -25,13 +25,13 @@ class Word(Output):
     relevance: float = Field(description="What the word adds to the target's lead, in logits")
 
 
-class Explanation(Output):
+class Explanation(EventPart):
     target: str
     words: list[Word] = Field(description="The words that speak for the target, strongest first")
     against: list[Word] = Field(default=[], description="Those against it, strongest first")
 
 
-class Classification(Output):
+class Classification(EventPart):
     section: Section
     subclasses: list[Subclass] = Field(description="The best five, best first")
     prediction_set: list[str] = Field(description="Holds the main subclass nine times in ten")

@@ -5,21 +5,21 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from patentstream_models.events.base import Output
+from patentstream_models.events.base import EventPart
 from patentstream_models.events.claims import Claim, ClaimSummary
 from patentstream_models.events.classification import Classification
 from patentstream_models.events.grant_time import GrantTime
 from patentstream_models.events.value import Value
 
 
-class ModelVersions(Output):
+class ModelVersions(EventPart):
     classifier: str
     value: str
     claim_type: str
     grant_time: str
 
 
-class EnrichedFiling(Output):
+class EnrichedFiling(EventPart):
     """A filing with what the models say of it. A part that is null has its reason in `warnings`."""
 
     schema_version: Literal[1] = 1

@@ -4,20 +4,20 @@ from datetime import date
 
 from pydantic import Field
 
-from patentstream_models.events.base import Output
+from patentstream_models.events.base import EventPart
 
 
-class Chance(Output):
+class Chance(EventPart):
     years: int
     probability: float
 
 
-class Driver(Output):
+class Driver(EventPart):
     name: str
     effect_days: int = Field(description="The median with the driver, less that without it")
 
 
-class GrantTime(Output):
+class GrantTime(EventPart):
     """Days from `filing_date`, if the application is granted at all."""
 
     p10_days: int

@@ -2,18 +2,18 @@
 
 from pydantic import Field
 
-from patentstream_models.events.base import Output
+from patentstream_models.events.base import EventPart
 
 RENEWAL_LABEL = "renewed_8y"
 RENEWAL_MEANING = "the owner pays the second maintenance fee, 7.5 years after a grant"
 
 
-class Factor(Output):
+class Factor(EventPart):
     name: str
     effect: float = Field(description="The probability with the factor, less that without it")
 
 
-class Value(Output):
+class Value(EventPart):
     probability: float = Field(description="The chance of what `meaning` says")
     label: str = Field(default=RENEWAL_LABEL, description="The outcome that the model learned")
     meaning: str = RENEWAL_MEANING

@@ -1,8 +1,10 @@
 """Where the networks run. On a CPU they use numpy, and torch is imported only for a GPU."""
 
 import ctypes
+import logging
 import re
 import sys
+from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,8 @@ from patentstream_models.extras import require_extra
 if TYPE_CHECKING:
     import torch
 
+log = logging.getLogger(__name__)
+
 CPU = "cpu"
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _GPU_LIBRARY = re.compile(r"\b(cuda|cublas|cudnn)", re.IGNORECASE)
@@ -21,7 +25,17 @@ _GPU_LIBRARY = re.compile(r"\b(cuda|cublas|cudnn)", re.IGNORECASE)
 
 def has_gpu() -> bool:
     """Whether the NVIDIA driver shows a GPU, and torch is installed. Importing it takes seconds."""
-    return _gpus_of_driver() > 0 and bool(find_spec("torch"))
+    return _gpus_of_driver() > 0 and _has_torch_for_gpu()
+
+
+@cache
+def _has_torch_for_gpu() -> bool:
+    if not (is_installed := bool(find_spec("torch"))):
+        log.warning(
+            "This machine has a GPU, but the models run on the CPU, since torch is not installed. "
+            "Install the `gpu` or the `accurate` extra, or set PATENTSTREAM_DEVICE=cpu."
+        )
+    return is_installed
 
 
 def find_device(name: str | None) -> str:

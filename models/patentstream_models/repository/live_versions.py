@@ -17,12 +17,12 @@ from patentstream_models.repository.manifest import MANIFEST, SHIPPED, VERSIONS
 RECORD = "rollouts.json"
 KIND_IN_FOLDER = {folder_of(kind): kind for kind in CLASSIFIERS}
 
-Lineup = dict[str, str]
+VersionByFolder = dict[str, str]
 """From a model's folder name to its version. A model that is left out is the shipped one."""
 
 
 class _Record(BaseModel):
-    lineups: list[Lineup] = Field(min_length=1)
+    lineups: list[VersionByFolder] = Field(min_length=1)
 
 
 class _Versioned(BaseModel):
@@ -31,7 +31,7 @@ class _Versioned(BaseModel):
     version: str
 
 
-def history(root: Path | None) -> list[Lineup]:
+def history(root: Path | None) -> list[VersionByFolder]:
     """Oldest first, and the last is live. Empty until the first rollout."""
     if not root:
         return []
@@ -43,12 +43,12 @@ def history(root: Path | None) -> list[Lineup]:
         raise ModelFilesError(f"{root / RECORD} is not a readable record of rollouts") from error
 
 
-def write_history(root: Path, lineups: list[Lineup]) -> None:
+def write_history(root: Path, lineups: list[VersionByFolder]) -> None:
     with replacing(root / RECORD) as file:
         file.write(_Record(lineups=lineups).model_dump_json(indent=2).encode() + b"\n")
 
 
-def live(root: Path) -> Lineup:
+def live(root: Path) -> VersionByFolder:
     """What a server that starts now would load."""
     if lineups := history(root):
         return lineups[-1]
@@ -72,10 +72,10 @@ def folder_with(root: Path | None, model: str, version: str) -> Path:
     raise ModelFilesError(f"{root} has no readable version {version} of {model}")
 
 
-def naming(root: Path | None, versions: list[str]) -> Lineup:
+def naming(root: Path | None, versions: list[str]) -> VersionByFolder:
     """Finds the model that each version belongs to."""
     models = {each.name for place in (root, SHIPPED) if place for each in place.glob("*")}
-    lineup: Lineup = {}
+    lineup: VersionByFolder = {}
     for version in (each.strip().lower() for each in versions):
         if not (model := next((each for each in models if _has(root, each, version)), None)):
             raise ModelFilesError(f"{root or 'This release'} has no version {version}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 MANIFEST, VERSIONS = "manifest.json", "versions"
@@ -36,7 +36,7 @@ class Manifest(BaseModel):
     data: list[DataFile]
     metrics: dict[str, float]
     """Measured on validation rows that were held out of `data`."""
-    reference: Reference | None = None
+    reference: DriftReference | None = None
     """What drift is measured against. Not part of the version, so it can be replaced."""
 
     def to_json(self) -> str:
@@ -48,7 +48,7 @@ def name_of_file(path: str) -> str:
     return "/".join(Path(path).parts[-2:])
 
 
-def find_reference(version: str, root: Path | None) -> Reference | None:
+def find_reference(version: str, root: Path | None) -> DriftReference | None:
     """Read anew each time, so that a replaced reference needs no restart. `root` comes first."""
     # The kept copies first: after a rollout, only they are rewritten.
     patterns = f"*/{VERSIONS}/*/{MANIFEST}", f"*/{MANIFEST}"

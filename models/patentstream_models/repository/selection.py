@@ -19,7 +19,7 @@ DeviceName = Annotated[str, AfterValidator(_device)]
 
 
 class Selection(BaseModel):
-    """But for `lineup`, the fields are the settings of the same names."""
+    """But for `pinned_versions`, the fields are the settings of the same names."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -27,9 +27,9 @@ class Selection(BaseModel):
     classifier: ClassifierName | None = None
     encoder_dir: Path | None = None
     device: DeviceName | None = None
-    lineup: dict[str, str] | None = None
+    pinned_versions: dict[str, str] | None = None
     """These very versions, by folder name, in place of those that `models_dir` has live."""
 
 
 DEFAULTS = Selection()
-SELECTING_SETTINGS = set(Selection.model_fields) - {"lineup"}
+SELECTING_SETTINGS = set(Selection.model_fields) - {"pinned_versions"}

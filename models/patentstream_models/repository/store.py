@@ -18,10 +18,15 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository.atomic_write import replacing
-from patentstream_models.repository.live_versions import Lineup, folder_with, history, stored
+from patentstream_models.repository.live_versions import (
+    VersionByFolder,
+    folder_with,
+    history,
+    stored,
+)
 from patentstream_models.repository.manifest import (
     MANIFEST,
     SHIPPED,
@@ -72,7 +77,7 @@ def use(root: Path, model: str, version: str) -> None:
     _make_current(root / model, *_read(root / model / VERSIONS / version))
 
 
-def set_reference(source: Path, root: Path, reference: Reference) -> Manifest:
+def set_reference(source: Path, root: Path, reference: DriftReference) -> Manifest:
     """Stores the model in the folder `source` in `root`, with a new reference and its version."""
     manifest, content = _read(source)
     manifest.reference = reference
@@ -101,20 +106,20 @@ def models_in(root: Path) -> list[str]:
     return models
 
 
-def has_own(model: str, root: Path | None, lineup: Lineup | None = None) -> bool:
+def has_own(model: str, root: Path | None, lineup: VersionByFolder | None = None) -> bool:
     if (lineup := _pinned(root, lineup)) is not None:
         return model in lineup
     return bool(root and (root / model).exists())
 
 
-def find(model: str, root: Path | None = None, lineup: Lineup | None = None) -> Path:
+def find(model: str, root: Path | None = None, lineup: VersionByFolder | None = None) -> Path:
     """The folder of the model's current version in `root`, or the shipped one where it has none."""
     if (lineup := _pinned(root, lineup)) is not None:
         return folder_with(root, model, lineup[model]) if model in lineup else SHIPPED / model
     return root / model if root and models_in(root) and (root / model).exists() else SHIPPED / model
 
 
-def load(model: str, root: Path | None = None, lineup: Lineup | None = None) -> Weights:
+def load(model: str, root: Path | None = None, lineup: VersionByFolder | None = None) -> Weights:
     folder = find(model, root, lineup)
     manifest, content = _read(folder)
     # The shipped claim model is marked as format 1, and is laid out as format 2 is.
@@ -122,14 +127,15 @@ def load(model: str, root: Path | None = None, lineup: Lineup | None = None) -> 
     if manifest.model != model or not oldest <= manifest.format_version <= FORMAT_VERSION:
         raise ModelFilesError(
             f"{folder} holds {manifest.model} in format {manifest.format_version}, "
-            f"and this release reads {model} in format {FORMAT_VERSION}"
+            f"and this release reads {model} in format {FORMAT_VERSION}. "
+            "Train it again with this release."
         )
     tensors = safetensors.numpy.load(content)
     config = json.loads(tensors.pop(_CONFIG_TENSOR).tobytes())
     return Weights(tensors, config, manifest.version, manifest.encoder)
 
 
-def _pinned(root: Path | None, lineup: Lineup | None) -> Lineup | None:
+def _pinned(root: Path | None, lineup: VersionByFolder | None) -> VersionByFolder | None:
     return next(reversed(history(root)), None) if lineup is None else lineup
 
 

@@ -49,7 +49,7 @@ class Configuration(BaseModel):
         given = {name: value for name, value in settings.items() if value}
         return cls.model_validate(given | {"selection": given})
 
-    def candidates(self) -> live_versions.Lineup:
+    def candidates(self) -> live_versions.VersionByFolder:
         return live_versions.naming(self.selection.models_dir, _items(self.candidate or ""))
 
     def uses_gpu(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Tensors
-from patentstream_models.repository.live_versions import Lineup
+from patentstream_models.repository.live_versions import VersionByFolder
 from patentstream_models.serving.packing import Outgoing
 from patentstream_models.serving.wanted import Load, Wanted
 
@@ -40,7 +40,7 @@ class LiveModels:
         self._clock = clock
         self._answering = threading.Lock()
         self._closed = threading.Event()
-        self._refusals: dict[str, tuple[Lineup | None, float]] = {}
+        self._refusals: dict[str, tuple[VersionByFolder | None, float]] = {}
         """What each model has refused, and until when. None is a record that cannot be read."""
         self._process, self._served, refused = wanted.start(load)
         for model in self._served:
@@ -78,10 +78,10 @@ class LiveModels:
         with self._answering:
             self._process.close()
 
-    def _wanted_of(self, model: str) -> Lineup:
+    def _wanted_of(self, model: str) -> VersionByFolder:
         return (self._wanted.now() or self._served)[model]
 
-    def _change(self, model: str, entries: Lineup) -> None:
+    def _change(self, model: str, entries: VersionByFolder) -> None:
         """The old process answers while the new one loads, and goes on if that is refused."""
         changed = self._served | {model: entries}
         spare = self._load(self._wanted.selection_of(changed))
@@ -98,11 +98,11 @@ class LiveModels:
         self._refusals.pop(model, None)
         self._observer.serving(model, self._process.loaded.versions[model])
 
-    def _refuse(self, model: str, entries: Lineup | None, error: Exception) -> None:
+    def _refuse(self, model: str, entries: VersionByFolder | None, error: Exception) -> None:
         self._refusals[model] = entries, self._clock() + RETRY_SECONDS
         version = self._process.loaded.versions[model]
         self._observer.refused(model, f"{error}. Version {version} serves on.")
 
-    def _was_just_refused(self, model: str, entries: Lineup | None) -> bool:
+    def _was_just_refused(self, model: str, entries: VersionByFolder | None) -> bool:
         refusal = self._refusals.get(model)
         return bool(refusal and refusal[0] == entries and self._clock() < refusal[1])

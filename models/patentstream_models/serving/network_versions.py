@@ -33,7 +33,7 @@ class NetworkVersions:
         self._clock = clock
         [call] = (
             NetworkCall(folder, version)
-            for folder, version in (self._selection.lineup or {}).items()
+            for folder, version in (self._selection.pinned_versions or {}).items()
             if live_versions.role_of(folder) == name
         )
         self._processes: dict[NetworkCall, Future[ModelProcess]] = {call: Future()}
@@ -72,7 +72,7 @@ class NetworkVersions:
                 loading.set_exception(error)
 
         kind = live_versions.KIND_IN_FOLDER.get(call.folder)
-        chosen = {"classifier": kind, "lineup": {call.folder: call.version}}
+        chosen = {"classifier": kind, "pinned_versions": {call.folder: call.version}}
         Thread(target=load, args=[self._selection.model_copy(update=chosen)], daemon=True).start()
         return loading
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.live_versions import Lineup
+from patentstream_models.repository.live_versions import VersionByFolder
 from patentstream_models.repository.manifest import MANIFEST, VERSIONS
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.configuration import DEFAULT_TIMEOUT_SECONDS
@@ -35,7 +35,7 @@ def roll_back(root: Path, encoder_dir: Path | None) -> None:
     _record(root, known, known[:-1])
 
 
-def _before_the_first(root: Path, named: Lineup) -> Lineup:
+def _before_the_first(root: Path, named: VersionByFolder) -> VersionByFolder:
     """`train` has made its version current already. A rollback goes to the one it displaced."""
     before = live_versions.live(root)
     for model, version in named.items():
@@ -50,18 +50,18 @@ def _before_the_first(root: Path, named: Lineup) -> Lineup:
     return before
 
 
-def _changed(old: Lineup, new: Lineup) -> set[str]:
+def _changed(old: VersionByFolder, new: VersionByFolder) -> set[str]:
     return {model for model, _ in old.items() ^ new.items()}
 
 
-def _try(root: Path, models: set[str], wanted: Lineup, encoder_dir: Path | None) -> None:
+def _try(root: Path, models: set[str], wanted: VersionByFolder, encoder_dir: Path | None) -> None:
     """A model that is left out of `wanted` is the release's own, and needs no trial."""
     for model in sorted(models & set(wanted)):
         selection = Selection(
             models_dir=root,
             classifier=live_versions.KIND_IN_FOLDER.get(model, "fast"),
             encoder_dir=encoder_dir,
-            lineup={model: wanted[model]},
+            pinned_versions={model: wanted[model]},
         )
         try:
             ModelProcess(Job(selection, DEFAULT_TIMEOUT_SECONDS)).close()
@@ -71,7 +71,7 @@ def _try(root: Path, models: set[str], wanted: Lineup, encoder_dir: Path | None)
             ) from None
 
 
-def _record(root: Path, known: list[Lineup], lineups: list[Lineup]) -> None:
+def _record(root: Path, known: list[VersionByFolder], lineups: list[VersionByFolder]) -> None:
     if live_versions.history(root) != known:
         raise ModelFilesError(f"Another rollout changed {root} meanwhile. Look, and try again.")
     live_versions.write_history(root, lineups)

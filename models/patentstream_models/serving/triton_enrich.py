@@ -59,7 +59,7 @@ class TritonPythonModel:
         # Triton refuses BLS until `initialize` returns. Each network runs the canaries itself. A
         # user's versions are also tried here with local networks, so that both fall back alike.
         process = ModelProcess(job._replace(runs_canaries=False), call_network)
-        if selection.models_dir and selection.lineup != {}:
+        if selection.models_dir and selection.pinned_versions != {}:
             local = process.loaded.selection.model_copy(update={"device": CPU})
             try:
                 ModelProcess(job._replace(selection=local, elsewhere=())).close()

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.live_versions import Lineup
+from patentstream_models.repository.live_versions import VersionByFolder
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.process import ModelProcess
 
-ByModel = dict[str, Lineup]
+ByModel = dict[str, VersionByFolder]
 """Each model's entries of a lineup. The classifier can have one for each of its kinds."""
 
 Load = Callable[[Selection], ModelProcess]
@@ -18,12 +18,14 @@ Load = Callable[[Selection], ModelProcess]
 class Started(NamedTuple):
     process: ModelProcess
     served: ByModel
-    refused: dict[str, tuple[Lineup, ModelFilesError]]
+    refused: dict[str, tuple[VersionByFolder, ModelFilesError]]
     """The live entries of the models that had to fall back, with the reason."""
 
 
 class Wanted:
-    def __init__(self, selection: Selection, candidates: Lineup, models: Sequence[str]) -> None:
+    def __init__(
+        self, selection: Selection, candidates: VersionByFolder, models: Sequence[str]
+    ) -> None:
         """`candidates` are served whatever the repository has live, and whatever their kind."""
         kinds = [
             kind for folder, kind in live_versions.KIND_IN_FOLDER.items() if folder in candidates
@@ -41,7 +43,7 @@ class Wanted:
 
     def selection_of(self, entries: ByModel) -> Selection:
         whole = {folder: version for each in entries.values() for folder, version in each.items()}
-        return self._selection.model_copy(update={"lineup": whole})
+        return self._selection.model_copy(update={"pinned_versions": whole})
 
     def start(self, load: Load) -> Started:
         """A replica that starts during a refused rollout serves what the others still do."""
@@ -55,7 +57,7 @@ class Wanted:
     def _newest_accepted(self, steps: list[ByModel], load: Load) -> Started:
         """`steps` has the newest first. A model that fails goes back by itself."""
         choices = {name: _distinct(step[name] for step in steps) for name in self._models}
-        refused: dict[str, tuple[Lineup, ModelFilesError]] = {}
+        refused: dict[str, tuple[VersionByFolder, ModelFilesError]] = {}
         while True:
             entries = {name: each[0] for name, each in choices.items()}
             try:
@@ -70,7 +72,7 @@ class Wanted:
                 for name in can_go_back:
                     del choices[name][0]
 
-    def _by_model(self, whole: Lineup) -> ByModel:
+    def _by_model(self, whole: VersionByFolder) -> ByModel:
         entries = (whole | self._candidates).items()
         return {
             name: {
@@ -82,5 +84,5 @@ class Wanted:
         }
 
 
-def _distinct(lineups: Iterable[Lineup]) -> list[Lineup]:
+def _distinct(lineups: Iterable[VersionByFolder]) -> list[VersionByFolder]:
     return list({frozenset(each.items()): each for each in lineups}.values())

@@ -83,5 +83,5 @@ def _try(enricher: Enricher, on_gpu: bool) -> None:
 def _loaded(enricher: Enricher, selection: Selection) -> Loaded:
     lineup = dict(enricher.versions)
     lineup[folder_of(selection.classifier or "fast")] = lineup.pop(CLASSIFIER)
-    again = selection.model_copy(update={"lineup": lineup})
+    again = selection.model_copy(update={"pinned_versions": lineup})
     return Loaded(enricher.versions, again, enricher.rows_per_call, SIGNATURES)

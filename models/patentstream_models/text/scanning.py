@@ -161,9 +161,7 @@ def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, 
 @kernel_helper
 def _key_of_singular(data: Bytes, start: int, end: int) -> np.uint64:
     third_last, second_last = data[max(start, end - 3)] | _LOWER_CASE, data[end - 2] | _LOWER_CASE
-    cut, adds_y = plural_ending(
-        end - start, third_last, second_last, _S
-    )
+    cut, adds_y = plural_ending(end - start, third_last, second_last, _S)
     key = EMPTY_KEY
     for at in range(start, end - cut):
         key = with_byte(key, data[at] | _LOWER_CASE)

@@ -162,6 +162,10 @@ def test_a_kernel_is_compiled_once_with_a_message_and_needs_no_c_compiler(tmp_pa
         return done.stderr.count("Compiling")
 
     assert [use(), use()] == [1, 0]
+    for pattern, kept_bytes in ("*.nbc", 0), ("*.nbi", 60):  # as a power cut can leave them
+        [file] = (tmp_path / "cache").rglob(pattern)
+        os.truncate(file, kept_bytes)
+        assert [use(), use()] == [1, 0]
     shutil.rmtree(tmp_path / "cache")
     (tmp_path / "cache").touch()  # so that no folder can be made there
     assert use() == 1

@@ -1,6 +1,8 @@
 """The GPU's path, as far as a machine without one can follow it."""
 
 import re
+import subprocess
+import sys
 from itertools import cycle, islice
 
 import pytest
@@ -177,3 +179,17 @@ def test_the_script_fails_on_a_model_that_disagrees(change, monkeypatch, capsys)
 
     assert script.main([*TINY, "--models=value"]) == 1
     assert "value DISAGREES" in capsys.readouterr().out
+
+
+def test_a_gpu_that_goes_unused_for_lack_of_torch_is_pointed_out_once():
+    program = (
+        "import sys; sys.modules['torch'] = None\n"
+        "from patentstream_models.networks import devices\n"
+        "devices._gpus_of_driver = lambda: 1\n"
+        "print(devices.find_device(None), devices.find_device(None))"
+    )
+
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+    assert done.stdout == "cpu cpu\n"
+    assert done.stderr.count("`gpu`") == 1

@@ -233,7 +233,7 @@ def test_a_version_that_is_rolled_back_while_it_loads_never_serves(root):
 
     def load_slowly(selection):
         loaded.append(WithoutProcess(selection))
-        if selection.lineup:
+        if selection.pinned_versions:
             invoke(rollback, root)
         return loaded[-1]
 

@@ -189,7 +189,7 @@ class Process:
         self.loaded, self.is_running = SimpleNamespace(selection=selection), True
 
     def answer(self, _inputs):
-        return self.loaded.selection.lineup["value"]
+        return self.loaded.selection.pinned_versions["value"]
 
     def close(self):
         self.is_running = False
@@ -199,7 +199,7 @@ class Network:
     def __init__(self):
         self.now, self.may_load, self.processes = 0, Gate(), []
         self.may_load.set()
-        first = self._load(Selection(lineup={"value": "first", "grant_time": "other"}))
+        first = self._load(Selection(pinned_versions={"value": "first", "grant_time": "other"}))
         self.versions = NetworkVersions("value", first, self._load, lambda: self.now)
 
     def answer(self, version):
@@ -216,7 +216,7 @@ class Network:
 
     def _load(self, selection):
         self.may_load.wait()
-        if selection.lineup["value"] == "damaged":
+        if selection.pinned_versions["value"] == "damaged":
             raise ModelFilesError("wrong checksum")
         self.processes.append(Process(selection))
         return self.processes[-1]

@@ -263,3 +263,12 @@ def test_enriching_on_a_cpu_imports_no_torch():
 
     assert "numba" in modules
     assert "torch" not in modules
+
+
+def test_metadata_of_python_values_gives_one_event_from_a_filing_and_from_a_mapping():
+    fields = filing(metadata={"due": date(2027, 1, 4)})
+
+    from_filing, from_mapping = patentstream.enrich([patentstream.Filing(**fields), fields])
+
+    assert from_filing.metadata == {"due": "2027-01-04"}
+    assert from_filing.event_id == from_mapping.event_id

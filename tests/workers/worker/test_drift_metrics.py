@@ -10,14 +10,14 @@ from patentstream.errors import UnavailableError
 from patentstream.health.status import Status
 from patentstream.inference.isolation import ask_canary
 from patentstream.worker.drift_metrics import FORGET_SECONDS, MAX_WAITING_ROWS, Monitor
-from patentstream.worker.drift_references import REFRESH_SECONDS, References
+from patentstream.worker.drift_references import REFRESH_SECONDS, DriftReferences
 from patentstream.worker.observed_models import ObservedModels
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.events.canaries import CANARY
 from patentstream_models.events.enriched import EnrichedFiling
 from tests.support import encoded, examples
 
-SECTIONS = Reference(
+SECTIONS = DriftReference(
     rows=200, files=[], shares={"section": dict.fromkeys("ABCDEFGH", 0.125)}, missing={}
 )
 
@@ -114,7 +114,7 @@ def test_a_worker_that_is_never_scraped_lets_go_of_its_readings_and_counts_them(
 def test_references_follow_a_rollout_a_replacement_and_an_outage(enriched, monitor, clock):
     stored = {"first": SECTIONS, "second": SECTIONS}
     source = SimpleNamespace(references=lambda versions: list(map(stored.get, versions)))
-    references = References(source, monitor, lambda: clock.now)
+    references = DriftReferences(source, monitor, lambda: clock.now)
 
     def served_after(version, seconds=0):
         clock.now += seconds

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from patentstream.alerts.identity import alert_key, key_of
-from patentstream_models.events.base import Output
+from patentstream_models.events.base import EventPart
 from patentstream_models.events.enriched import EnrichedFiling
 
 MAX_DIGEST_ALERTS = 100
@@ -15,12 +15,12 @@ _MAX_NAME_CHARS = 200
 _MAX_APPLICANTS = 5
 
 
-class Reason(Output):
+class Reason(EventPart):
     condition: str = Field(description="Its key in the rule, such as `class` or `company`")
     text: str = Field(description="What in the filing met it, in words")
 
 
-class Alert(Output):
+class Alert(EventPart):
     """A rule matched an application."""
 
     schema_version: Literal[1] = 1
@@ -57,7 +57,7 @@ class Alert(Output):
         )
 
 
-class Digest(Output):
+class Digest(EventPart):
     """The matches of one rule, in place of single alerts."""
 
     schema_version: Literal[1] = 1

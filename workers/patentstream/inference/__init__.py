@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.events.results import Enriched
 
 
@@ -22,5 +22,5 @@ class Models(Protocol):
 class StoredModels(Models, Protocol):
     """Models that can reach their files."""
 
-    def references(self, versions: Sequence[str]) -> list[Reference | None]:
+    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
         """None for a version stored without one. Blocks, and raises as `enrich` does."""

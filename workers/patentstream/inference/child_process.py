@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from patentstream.errors import UnavailableError
 from patentstream.settings import Settings
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.events.canaries import CANARY_EVENTS
 from patentstream_models.events.results import Enriched
 from patentstream_models.repository.manifest import find_reference
@@ -33,5 +33,5 @@ class ChildProcessModels:
     def canary(self) -> Enriched:
         return self.enrich(CANARY_EVENTS)
 
-    def references(self, versions: Sequence[str]) -> list[Reference | None]:
+    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
         return [find_reference(version, self._models_dir) for version in versions]

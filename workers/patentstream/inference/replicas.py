@@ -18,7 +18,7 @@ from patentstream.inference import StoredModels
 from patentstream.inference.isolation import ask_canary
 from patentstream.inference.triton import TritonModels
 from patentstream.settings import Settings
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.results import Enriched
 
@@ -77,7 +77,7 @@ class Replicas:
             self._drop(address)
             raise
 
-    def references(self, versions: Sequence[str]) -> list[Reference | None]:
+    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
         return self._next()[1].references(versions)
 
     def follow(self) -> None:

@@ -12,7 +12,7 @@ from patentstream.errors import SetupError, UnavailableError
 from patentstream.inference.grpc_messages import decode_response, encode_request
 from patentstream.settings import Settings
 from patentstream_models.drift import bins
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.canaries import CANARY_EVENTS
 from patentstream_models.events.results import Enriched
@@ -50,10 +50,10 @@ class TritonModels:
     def canary(self) -> Enriched:
         return self.enrich(CANARY_EVENTS)
 
-    def references(self, versions: Sequence[str]) -> list[Reference | None]:
+    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
         outputs = self._call({packing.REFERENCES_OF: packing.pack_json(list(versions))})
         found = packing.unpack_json(outputs[packing.REFERENCES])
-        return [Reference.model_validate(each) if each else None for each in found]
+        return [DriftReference.model_validate(each) if each else None for each in found]
 
     def close(self) -> None:
         self._channel.close()

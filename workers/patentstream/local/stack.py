@@ -16,6 +16,7 @@ from patentstream.local.processes import Child, free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import LOOPBACK, Settings
+from patentstream_models.extras import require_extra
 from patentstream_models.repository.selection import Selection
 
 Broker = Literal["builtin", "kafka"]
@@ -41,6 +42,8 @@ def local_stack(
 ) -> Iterator[Stack]:
     # Not validated, so that the environment cannot point any of this at a real cluster.
     settings = Settings.model_construct(metrics_port=free_port(), **selection.model_dump())
+    if selection.classifier == "accurate":  # or else Triton would get the blame
+        require_extra("accurate", "The classifier `accurate`")
     children = []
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="patentstream-")))

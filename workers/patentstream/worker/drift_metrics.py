@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 from patentstream.worker import metrics
 from patentstream_models.columns.types import DoubleMatrix
 from patentstream_models.drift.bins import Counts
-from patentstream_models.drift.reference import Reference
+from patentstream_models.drift.reference import DriftReference
 from patentstream_models.events.results import Enriched
 from patentstream_models.names import CLASSIFIER
 
@@ -32,7 +32,7 @@ Sample = tuple[metrics.Collected, list[str], float]
 class _Version:
     counts: Counts
     answered_at: float = 0.0
-    reference: Reference | None = None
+    reference: DriftReference | None = None
 
 
 class Monitor(Collector):
@@ -69,7 +69,7 @@ class Monitor(Collector):
         with self._lock:
             return [version for _, version in self._versions]
 
-    def set_references(self, references: Mapping[str, Reference | None]) -> None:
+    def set_references(self, references: Mapping[str, DriftReference | None]) -> None:
         with self._lock:
             for (_, version), each in self._versions.items():
                 each.reference = references.get(version, each.reference)
@@ -115,7 +115,9 @@ def _compared(version: str, counts: Counts) -> Iterator[Sample]:
         yield metrics.CPC_COMPARISONS, [version, level, "disagree"], counts.compared - agreed
 
 
-def _stored(model: str, version: str, counts: Counts, reference: Reference) -> Iterator[Sample]:
+def _stored(
+    model: str, version: str, counts: Counts, reference: DriftReference
+) -> Iterator[Sample]:
     """Only what this release counts too: labels never come from a file."""
     for signal, bins in counts.bins.items():
         if (shares := reference.shares.get(signal, {})).keys() == bins.keys():

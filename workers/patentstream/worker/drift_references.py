@@ -18,7 +18,7 @@ REFRESH_SECONDS = 60.0
 _LOOK_SECONDS = 2.0
 
 
-class References:
+class DriftReferences:
     def __init__(
         self, models: StoredModels, monitor: Monitor, clock: Callable[[], float] = time.monotonic
     ) -> None:
@@ -44,7 +44,7 @@ class References:
 
 def follow_references(models: StoredModels, monitor: Monitor) -> None:
     """Call it once the models have answered."""
-    references = References(models, monitor)
+    references = DriftReferences(models, monitor)
 
     def follow() -> NoReturn:
         while True:

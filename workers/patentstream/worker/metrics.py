@@ -63,7 +63,7 @@ STAGE_SECONDS = Histogram(
 BATCH_SIZE = Histogram(
     "patentstream_batch_size",
     "Events in a batch.",
-    buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256, 1_024),
+    buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1_024),
 )
 RETRIES = Counter(
     "patentstream_retries_total",

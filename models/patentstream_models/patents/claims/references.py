@@ -75,7 +75,7 @@ _LINE_END_HYPHEN = re.compile(r"-[ \t]*+[\r\n]\s*+")
 _CONTEXT_CHARS = 100
 
 
-class Reference(NamedTuple):
+class ClaimReference(NamedTuple):
     """To claims `first` to `last`. Where the text gave no numbers, `stated` is false."""
 
     at: int
@@ -87,8 +87,8 @@ class Reference(NamedTuple):
     """As claim 2 is in "any preceding claim except claim 2"."""
 
 
-class References(NamedTuple):
-    """The fields of `Reference` as columns. Those of one claim are in reading order."""
+class ClaimReferences(NamedTuple):
+    """The fields of `ClaimReference` as columns. Those of one claim are in reading order."""
 
     claim: Ints
     at: Ints
@@ -99,21 +99,21 @@ class References(NamedTuple):
     excepted: Flags
 
 
-def read_references(bodies: Spans, numbers: Ints) -> References:
+def read_references(bodies: Spans, numbers: Ints) -> ClaimReferences:
     """Nineteen dependent claims in twenty say just "of claim 3". Patterns read the others."""
     word = bodies.find("claim")
     is_plain, at, number = _plain_references(bodies, word)
     plain = is_plain.nonzero()[0]
-    table = np.zeros((len(References._fields), len(plain)), np.int64)
+    table = np.zeros((len(ClaimReferences._fields), len(plain)), np.int64)
     table[:4] = plain, at[plain], number[plain], number[plain]
-    table[References._fields.index("stated")] = True
+    table[ClaimReferences._fields.index("stated")] = True
 
     # A claim that starts with "The" may have mistyped the word.
     others = (~is_plain & ((word < bodies.end) | bodies.starts_with(("the",)))).nonzero()[0]
     if len(others) and (found := list(_by_patterns(bodies.rows(others), others, numbers[others]))):
         table = np.concatenate([table, np.array(found, np.int64).T], axis=1)
     claim, at, first, last, stated, excepted = np.ascontiguousarray(table)
-    return References(claim, at, first, last, stated > 0, excepted > 0)
+    return ClaimReferences(claim, at, first, last, stated > 0, excepted > 0)
 
 
 def _plain_references(bodies: Spans, word: Ints) -> tuple[Flags, Ints, Ints]:
@@ -126,7 +126,7 @@ def _plain_references(bodies: Spans, word: Ints) -> tuple[Flags, Ints, Ints]:
 
 
 def _by_patterns(bodies: Spans, rows: Ints, numbers: Ints) -> Iterator[tuple[int, ...]]:
-    """The rows of `References`."""
+    """The rows of `ClaimReferences`."""
     columns = rows.tolist(), bodies.strings(), bodies.start.tolist(), numbers.tolist()
     for row, body, place, number in zip(*columns, strict=True):
         read_to = 0
@@ -135,12 +135,12 @@ def _by_patterns(bodies: Spans, rows: Ints, numbers: Ints) -> Iterator[tuple[int
             yield row, place, *fields
 
 
-def find_references(text: str, own_number: int) -> list[Reference]:
+def find_references(text: str, own_number: int) -> list[ClaimReference]:
     """Of a claim in lower case. "An insurance claim 2 days old" refers to no other."""
     found = list(_after_the_word(text, own_number)) if "claim" in text else []
     slip = None if found else _WITHOUT_WORD.match(text)
     if slip and 0 < (number := int(slip["number"])) < own_number:
-        return [Reference(slip.start("word"), number, number)]
+        return [ClaimReference(slip.start("word"), number, number)]
     return found
 
 
@@ -151,7 +151,7 @@ def lack_their_number(bodies: Spans, where: Flags) -> Flags:
     return bodies.passes(lambda body: _WITHOUT_NUMBER.match(body.lower()), mentions_claim)
 
 
-def _after_the_word(text: str, own_number: int) -> Iterator[Reference]:
+def _after_the_word(text: str, own_number: int) -> Iterator[ClaimReference]:
     position = 0
     while (at := text.find("claim", position)) >= 0:
         position = at + len("claim")
@@ -161,27 +161,27 @@ def _after_the_word(text: str, own_number: int) -> Iterator[Reference]:
             position = numbers.end()
             yield from _numbered(text, at, numbers)
         elif (spelt := _SPELT.match(text, position)) and _leads_in(text, at):
-            yield Reference(at, number := _SPELT_NUMBERS[spelt[1]], number)
+            yield ClaimReference(at, number := _SPELT_NUMBERS[spelt[1]], number)
         elif reference := _unnumbered(text, at, own_number):
             yield reference
 
 
-def _numbered(text: str, at: int, numbers: re.Match[str]) -> Iterator[Reference]:
+def _numbered(text: str, at: int, numbers: re.Match[str]) -> Iterator[ClaimReference]:
     is_plain = text.endswith(_PLAIN_LEAD_INS, 0, at)
     excepted = not is_plain and bool(_EXCEPT.search(_words_before(text, at)))
     if excepted or _leads_in(text, at) or _FOLLOW_UP.match(text, numbers.end()):
         for first, last in _SPAN.findall(numbers["list"]):
             low, high = sorted((int(first), int(last or first)))
-            yield Reference(at, low, high, excepted=excepted)
+            yield ClaimReference(at, low, high, excepted=excepted)
 
 
-def _unnumbered(text: str, at: int, own_number: int) -> Reference | None:
+def _unnumbered(text: str, at: int, own_number: int) -> ClaimReference | None:
     after = at + len("claim")
     if _OF_SOMETHING_ELSE.match(text, after):
         return None
     before = _words_before(text, at)
     if _THE_FIRST.fullmatch(before) and _FOLLOW_UP.match(text, after):
-        return Reference(at, 1, 1)
+        return ClaimReference(at, 1, 1)
     if not (_ANY_EARLIER.search(before) or (_ANY.search(before) and _ABOVE.match(text, after))):
         return None
     first = 1
@@ -189,7 +189,7 @@ def _unnumbered(text: str, at: int, own_number: int) -> Reference | None:
         first = own_number - _SPELT_NUMBERS[few[1]]
     elif not text.startswith("s", after) and _JUST_THE_LAST.search(before):
         first = own_number - 1
-    return Reference(at, first, own_number - 1, stated=False)
+    return ClaimReference(at, first, own_number - 1, stated=False)
 
 
 def _leads_in(text: str, at: int) -> bool:

@@ -11,7 +11,7 @@ from patentstream_models.columns.types import Flags, Ints, Keys, Warnings
 from patentstream_models.patents.claims.faults import add_warnings
 from patentstream_models.patents.claims.live import LiveClaims
 from patentstream_models.patents.claims.references import (
-    References,
+    ClaimReferences,
     lack_their_number,
     read_references,
 )
@@ -67,7 +67,7 @@ def read_tree(claims: LiveClaims) -> ClaimTree:
 
 
 def _resolve(
-    references: References, claims: LiveClaims, live: Ints
+    references: ClaimReferences, claims: LiveClaims, live: Ints
 ) -> tuple[Ints, Ints, Flags, Flags]:
     """Each dependency's claim and number, which references are sound, and which filings are cut."""
     first, last, stated = references.first, references.last, references.stated

@@ -11,7 +11,7 @@ from patentstream.cli.reading import Tally
 from patentstream.settings import Settings
 from patentstream_models.columns.batching import in_batches
 from patentstream_models.drift.bins import Counts
-from patentstream_models.drift.reference import MIN_ROWS, Reference
+from patentstream_models.drift.reference import MIN_ROWS, DriftReference
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import Filing, TrainingRow
 from patentstream_models.names import MODELS as MODEL_NAMES
@@ -104,7 +104,9 @@ class TrainingReference:
 
         filings = _enough(self._sample.items(), "held-out rows")
         lineup = {self._folder: version}  # which need not be live
-        saved = self._selection.model_copy(update={"models_dir": repository, "lineup": lineup})
+        saved = self._selection.model_copy(
+            update={"models_dir": repository, "pinned_versions": lineup}
+        )
         if self._name == "classifier":
             saved = saved.model_copy(update={"classifier": saved.classifier or "fast"})
             files = files[:1]
@@ -127,11 +129,11 @@ def _enough(filings: list[Filing], what: str) -> list[Filing]:
 
 def _references(
     enricher: "Enricher", filings: list[Filing], files: Sequence[str]
-) -> dict[str, Reference]:
+) -> dict[str, DriftReference]:
     counts = {name: Counts(name) for name in MODEL_NAMES}
     for batch in in_batches(filings):
         readings = enricher.enrich(batch).readings
         for each in counts.values():
             each.add(readings)
     names = list(map(name_of_file, files))
-    return {name: Reference.of(each, names) for name, each in counts.items()}
+    return {name: DriftReference.of(each, names) for name, each in counts.items()}
