@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 # By default glibc gives large blocks back to the system, and each batch faults them in again.
 _MMAP_THRESHOLD, _TRIM_THRESHOLD = 32 * 2**20, 64 * 2**20
-_ARENAS = 2
+_ARENAS = 1
 _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD, _M_ARENA_MAX = -3, -1, -8  # from malloc.h
 
 KEEP_FREED_MEMORY = {

@@ -75,6 +75,6 @@ def test_a_stored_event_opens_whole(event):
 
 
 def test_the_reference_page_is_current():
-    generated = subprocess.check_output([sys.executable, REPOSITORY / "scripts" / "reference.py"])
+    generated = subprocess.check_output([sys.executable, REPOSITORY / "scripts/settings_page.py"])
 
     assert generated == (REPOSITORY / "docs" / "reference.md").read_bytes(), "run `make reference`"

@@ -141,7 +141,7 @@ class Settings(BaseSettings):
     model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
     """How long the models may take for a batch. Give Triton and workers the same."""
 
-    batch_size: int = Field(512, ge=1, le=4_096)
+    batch_size: int = Field(384, ge=1, le=4_096)
     """The most events in a batch. A batch never waits to fill."""
     startup_timeout_seconds: PositiveFloat = 30.0
     """How long to wait for Kafka, the topics and Triton before giving up."""

@@ -143,7 +143,8 @@ def test_searching_rows_is_the_same_on_numpy_and_torch(data, row_columns):
 
 @each_model
 def test_a_model_can_be_evaluated_without_torch(name):
-    code = f"import sys; sys.modules['torch'] = None; import patentstream_models.{name}.evaluate"
+    module = f"patentstream_models.training.{name}.evaluate"
+    code = f"import sys; sys.modules['torch'] = None; import {module}"
 
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
 

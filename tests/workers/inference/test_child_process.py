@@ -48,7 +48,7 @@ def test_a_fault_in_a_kernel_costs_only_its_filing(monkeypatch, capfd, fault, re
 
 
 LASTING_GPU_FAULT = """
-from patentstream_models.value.serve import Valuer
+from patentstream_models.value.predict import Valuer
 
 predict, titles = Valuer.predict, set()
 
@@ -74,7 +74,7 @@ def test_a_cuda_error_blames_no_filing_and_does_not_outlast_its_call(plant):
 
 SLOW_MODELS = """
 import time
-from patentstream_models.enrich.batch import Enricher
+from patentstream_models.enrich.enricher import Enricher
 
 enrich = Enricher.enrich
 Enricher.rows_per_call = 1
