@@ -1,1 +1,1 @@
-"""Patents and mathematics: the events, the claim parser and the four models."""
+"""The events, the facts of patents and the four models. docs/architecture.md has the map."""

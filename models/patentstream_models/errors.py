@@ -28,11 +28,11 @@ class TrainingDataError(PatentstreamError):
 
 
 class ModelFailureError(PatentstreamError):
-    """A model ran and failed. Either it is broken, or a filing in the batch trips it."""
+    """A model ran and failed. Either it is broken, or a filing in the batch makes it fail."""
 
 
 def without_message(error: BaseException) -> str:
-    """The error's type and place. Its message could quote a confidential filing."""
+    """The error's type, file and line. Its message is left out, since it could quote a filing."""
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return type(error).__name__ + place

@@ -9,7 +9,7 @@ CLASSIFIER, VALUE, CLAIM_TYPE, GRANT_TIME = MODELS = (
     "grant_time",
 )
 READS_CLASSES = (VALUE, GRANT_TIME)
-"""These also read a filing's facts, and the classifier's answer. The others read its text alone."""
+"""These also read bibliographic fields and the predicted class. The others read only text."""
 
 ClassifierName = Literal["fast", "accurate", "bi-lstm", "cnn", "cnn-bilstm"]
 CLASSIFIERS: tuple[ClassifierName, ...] = get_args(ClassifierName)

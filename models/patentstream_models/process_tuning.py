@@ -16,14 +16,14 @@ KEEP_FREED_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(_TRIM_THRESHOLD),
     "MALLOC_ARENA_MAX": str(_ARENAS),
 }
-"""The same settings as environment variables, for a program that is not ours."""
+"""The same malloc settings as environment variables, for a program such as tritonserver."""
 
 ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 """The models' matrices are small, and idle threads would spin. It is read as numpy is imported."""
 
 
 def settle_for_serving() -> None:
-    """For a process that is ours alone, once its start-up is over."""
+    """Call it after start-up, and never in a user's process: it changes global settings."""
     gc.freeze()
     gc.set_threshold(50_000)  # a batch makes many objects, and hardly a cycle
     _mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD)
@@ -31,7 +31,7 @@ def settle_for_serving() -> None:
 
 
 def share_memory_between_threads() -> None:
-    """Call it before they start. By default each has an arena, which keeps its own freed blocks."""
+    """Call it before threads start. By default each has a malloc arena that hoards freed blocks."""
     _mallopt(_M_ARENA_MAX, _ARENAS)
 
 
@@ -43,7 +43,7 @@ def _mallopt(parameter: int, value: int) -> None:
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """For a short stretch that makes many objects. It leaves the collector as it found it."""
+    """Pauses the garbage collector while code makes many objects and few cycles."""
     if not gc.isenabled():
         yield
         return

@@ -1,1 +1,1 @@
-"""Columns of numbers and text, the operations on them, and their way to JSON. No patents here."""
+"""Columns of numbers and text, the operations on them, and their JSON. No patents here."""

@@ -56,14 +56,14 @@ def transposed(matrix: Array) -> Array:
 
 
 def as_places(values: Array, last: int) -> Array:
-    """Numbers of 0 or more, rounded down to indices. NaN and those too large become `last`."""
+    """Rounds non-negative numbers down to indices. NaN and those too large become `last`."""
     if isinstance(values, np.ndarray):
         return np.fmin(values, last).astype(np.int64)
     return values.detach().nan_to_num(last).clamp(max=last).long()
 
 
 def search_rows(table: Array, row: Array, values: Array) -> Array:
-    """For each value, how many entries of its row of the table are smaller. The rows are sorted.
+    """`searchsorted` of each value in its own row of the table, whose rows are sorted.
 
     `values` is a matrix. `row` has its shape, or one column.
     """
@@ -88,7 +88,7 @@ def bag_sums(table: Array, term: Array, weight: Array, sizes: Array, sparse: boo
 
 
 def bag_products(table: Array, term: Array, vectors: Array, sizes: Array) -> Array:
-    """For each entry of the bags, its term's row of an int8 table times its bag's vector."""
+    """For each entry, the dot product of its term's row of an int8 table and its bag's vector."""
     if isinstance(table, np.ndarray):
         return _int8_bag_products(table, term, vectors, sizes)
     of_entry = vectors.repeat_interleave(sizes, dim=0, output_size=len(term))

@@ -35,7 +35,7 @@ _COMPILING = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Its constants must come from its own file, since Numba's cache watches no other."""
+    """Its constants must come from its own file or a helper's: the cache watches no other."""
     return cast(Function, _Kernel(function, fastmath=False))
 
 

@@ -1,4 +1,4 @@
-"""A hash table that kernels can read: from a 64-bit key to its place in a list."""
+"""A hash table that kernels can read: from a 64-bit key to its index in a list."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ class Lookup:
         self.keys = keys if len(keys) else np.zeros(1, np.uint64)
 
     def places(self, keys: Keys) -> Ints:
-        """-1 for a key that is not listed."""
+        """The index of each key, or -1 for one that is not listed."""
         return _places(self.slots, self.keys, keys)
 
 
@@ -38,9 +38,9 @@ def _first_slot(slots: Slots, key: np.uint64) -> np.uint64:
 
 @kernel_helper
 def slot_of(slots: Slots, keys: Keys, key: np.uint64) -> np.uint64:
-    """The slot that holds the key's place in `keys`, or else the free one, -1, where it belongs.
+    """Linear probing: the slot that holds the key's index, or else the free slot where it belongs.
 
-    `keys` must not be empty.
+    A free slot holds -1. `keys` must not be empty.
     """
     mask, slot = np.uint64(len(slots) - 1), _first_slot(slots, key)
     # With `&` for `and`, hits and misses take the same branch, which the processor can predict.

@@ -33,7 +33,7 @@ class Choices:
         self.array = Array([*names, None], _STRING)
 
     def __getitem__(self, places: Ints) -> "Labels":
-        """-1 stands for null."""
+        """The column of the strings at these indices, where -1 stands for null."""
         return Labels(self, places)
 
 
@@ -43,7 +43,7 @@ class Labels(NamedTuple):
 
 
 class Same(NamedTuple):
-    """One string, or null, in each of so many rows."""
+    """A constant column: the same string, or null, in every row."""
 
     value: str | None
     rows: int
@@ -52,11 +52,11 @@ class Same(NamedTuple):
 class Lists(NamedTuple):
     sizes: Ints
     items: "Column"
-    """Those of all rows, end to end."""
+    """The items of all rows, end to end."""
 
     @classmethod
     def where(cls, kept: Flags, items: "Column") -> "Lists":
-        """From a table of rows by candidates. `items` has the entries where `kept` is true."""
+        """`kept` is a mask of rows by candidates, and `items` has an entry for each true cell."""
         return cls(kept.sum(1), items)
 
 

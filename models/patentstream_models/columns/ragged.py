@@ -1,4 +1,4 @@
-"""Rows of different sizes, laid end to end in flat arrays. `sizes` has the length of each row."""
+"""Ragged arrays: rows of different lengths, laid end to end. `sizes` has each row's length."""
 
 import numpy as np
 
@@ -14,17 +14,17 @@ def edges_of(sizes: Ints) -> Ints:
 
 
 def rows_of(sizes: Ints) -> Ints:
-    """Each entry's row."""
+    """The row that each entry belongs to."""
     return np.arange(len(sizes)).repeat(sizes)
 
 
 def places_within(sizes: Ints) -> Ints:
-    """Each entry's place in its row."""
+    """The index of each entry within its row."""
     return ranges(np.zeros_like(sizes), sizes)
 
 
 def entries_of(sizes: Ints, chosen: Ints) -> Ints:
-    """Where the entries of the chosen rows lie."""
+    """The flat indices of all entries of the chosen rows."""
     return ranges(edges_of(sizes)[chosen], sizes[chosen])
 
 
@@ -42,7 +42,7 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 @kernel
 def largest(values: Floats, sizes: Ints, most: Ints, at_least: float) -> tuple[Ints, Ints]:
-    """The entries with each row's `most` largest values, largest first, and how many it has.
+    """Top-k: the indices of each row's `most` largest values, largest first, and their count.
 
     Values below `at_least` are left out. Of equal values, the earlier comes first.
     """

@@ -1,4 +1,4 @@
-"""A column of strings that are stretches of one UTF-8 buffer, so that cutting them copies nothing.
+"""A column of strings that are slices of one UTF-8 buffer, so that cutting them copies nothing.
 
 Literal text is given in lower case, and matches ASCII letters in either case.
 """
@@ -63,7 +63,7 @@ class Spans(NamedTuple):
         return Spans(np.concatenate([self.data, new.data]), start, end)
 
     def starting_at(self, places: Ints) -> "Spans":
-        """A place in the buffer that lies outside its span counts as the nearer end."""
+        """Moves each start to this position in the buffer, clamped to the span."""
         return Spans(self.data, np.minimum(np.maximum(places, self.start), self.end), self.end)
 
     def head(self, characters: int | Ints) -> "Spans":
@@ -81,7 +81,7 @@ class Spans(NamedTuple):
         return number, Spans(self.data, after, self.end)
 
     def starts_with(self, phrases: tuple[str, ...]) -> Flags:
-        """The space that ends a phrase also matches the end of the string."""
+        """A space at the end of a phrase also matches the end of the string."""
         return _after_prefix(*self, as_phrases(phrases)) > self.start
 
     def find(self, *literals: str) -> Ints:
@@ -99,8 +99,8 @@ class Spans(NamedTuple):
     ) -> Flags:
         """Applies a test, such as a pattern's `match`, to the chosen rows. The others fail.
 
-        It makes a string of each, so most should be ruled out: by `where`, or because they start
-        with none of the phrases in `starts`.
+        Each tested row becomes a Python string, so rule most out beforehand: with `where`, or with
+        `starts`, the phrases that a row must start with.
         """
         passed = where & self.starts_with(starts) if starts else where.copy()
         if len(rows := passed.nonzero()[0]):
@@ -127,12 +127,12 @@ def is_digit(byte: int) -> bool:
 
 @kernel_helper
 def agreeing(data: Bytes, start: int, end: int, phrases: Phrases, phrase: int) -> int:
-    """How many of the phrase's first bytes stand at `start`. All do if a zero follows them."""
+    """How many leading bytes of the phrase match at `start`. Its padding marks a full match."""
     row, size = np.uint64(phrase), 0
     while start + size < end:
         wanted = phrases[row, np.uint64(size)]
         if (lower_case(data[np.uint64(start + size)]) != wanted) | (wanted == 0):
-            end = 0  # with a second way out of the loop, Numba would count references to the arrays
+            end = 0  # a `break` here would make Numba count references to the arrays, slowly
         else:
             size += 1
     return size
@@ -198,7 +198,7 @@ def _find(data: Bytes, start: Ints, end: Ints, literals: Phrases) -> Ints:
     found = end.copy()
     for literal in range(len(literals)):
         size = np.count_nonzero(literals[literal])
-        # A place is worth a closer look if the first, the middle and the last byte fit.
+        # A position is worth a closer look if the first, the middle and the last byte fit.
         sample = literals[literal, 0], literals[literal, size // 2], literals[literal, size - 1]
         for row in range(len(start)):
             stop = min(found[row], end[row] - size + 1)

@@ -29,17 +29,17 @@ class Texts(NamedTuple):
         return np.frombuffer(self.buffer, np.uint8)
 
     def decoded(self, starts: Ints, ends: Ints) -> list[str]:
-        """Makes a string of each of these stretches of the buffer."""
+        """Makes a Python string of each of these slices of the buffer."""
         spans = zip(starts.tolist(), ends.tolist(), strict=True)
         return [self.buffer[start:end].decode() for start, end in spans]
 
     def excerpts(self, starts: Ints, ends: Ints) -> NDArray[np.bytes_]:
-        """Short stretches of the buffer, as a column that can be written as JSON."""
+        """Short slices of the buffer, as a column that can be written as JSON."""
         width = int((ends - starts).max(initial=1))
         return _padded(self.data, starts, ends, width).view(f"S{width}")
 
     def characters(self, starts: Ints, ends: Ints) -> Ints:
-        """How many code points each stretch of the buffer has."""
+        """How many code points each slice of the buffer has."""
         return _characters(self.data, starts, ends)
 
 

@@ -14,7 +14,7 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Days = NDArray[np.datetime64]
 
-# The number is that of the dimensions.
+# The 2 tells the kernel decorator how many dimensions the array has.
 Int8Matrix = Annotated[NDArray[np.int8], 2]
 IntMatrix = Annotated[Ints, 2]
 FloatMatrix = Annotated[Floats, 2]

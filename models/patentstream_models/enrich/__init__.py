@@ -1,1 +1,1 @@
-"""The way of a batch, which the worker, the `enrich` command and the API all take."""
+"""The batch function, stage by stage. Triton, the `enrich` command and the API all run it."""

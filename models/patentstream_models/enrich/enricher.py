@@ -54,7 +54,7 @@ class Enricher:
 
     @property
     def rows_per_call(self) -> int:
-        """So many filings take no more than about a second."""
+        """How many filings can be enriched in about a second."""
         return self.classifier.rows_per_call
 
     def enrich(self, inputs: Sequence[Filing | Rejection]) -> Enriched:
@@ -111,7 +111,7 @@ def _loading(model: str) -> Iterator[None]:
 
 @contextmanager
 def _running(model: str | None) -> Iterator[None]:
-    """An error of ours passes, such as the outage of a network that runs elsewhere."""
+    """Reports any error as this model's failure, except one of ours, such as an outage."""
     try:
         yield
     except PatentstreamError as error:

@@ -51,13 +51,13 @@ def describe_faults(error: ValidationError) -> str:
 
 
 def _in_terms_of_json(error: ValidationError) -> ValidationError:
-    """With "array" and "object" for "list" and "dictionary"."""
+    """The same error, with JSON's words "array" and "object" for "list" and "dictionary"."""
     faults: Any = error.errors()[:_MAX_FAULTS_SHOWN]
     return ValidationError.from_exception_data(error.title, faults, input_type="json")
 
 
 def _from_array(value: Any) -> Any:
-    """numpy's arrays and scalars, which is how a data frame holds lists and numbers."""
+    """Converts numpy's arrays and scalars, in which a data frame holds lists and numbers."""
     if not hasattr(value, "tolist"):
         raise TypeError
     return value.tolist()

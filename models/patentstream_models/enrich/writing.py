@@ -72,7 +72,7 @@ def _warnings(parts: Mapping[str, Part]) -> Warnings:
 
 
 def _event_ids(table: Table, models: bytes) -> list[str]:
-    """The same for every spelling of the same JSON: key order, spacing, escapes, nulls."""
+    """Hashes the parsed fields, so key order, spacing, escapes and nulls make no difference."""
     ids = []
     contents = map(_encode, map(_Known, *(table[field] for field in _HASHED_FIELDS)))
     for content, metadata in zip(contents, table["metadata"], strict=True):

@@ -1,4 +1,4 @@
-"""What every part of the output has in common."""
+"""The base class of the events that we publish, and of their parts."""
 
 from pydantic import BaseModel, ConfigDict
 

@@ -1,4 +1,4 @@
-"""Known-good inputs. A model that fails on them is broken."""
+"""Known-good filings. If a model fails on these, the fault is the model's and not the input's."""
 
 from datetime import date
 
@@ -40,7 +40,7 @@ CANARY_EVENTS = [each.to_json() for each in CANARIES]
 
 
 def heavy_batch() -> list[Filing]:
-    """Triton's largest, with a text as long as any network reads and many claims for the model."""
+    """Warms up a GPU: a full batch, with the longest text and many claims that need the network."""
     text = " ".join(SUBCLASS_LABELS.values())[:5_000]
     claims = [f"{number}. A stapler." for number in range(1, 2_049)]
     return [CANARY.model_copy(update={"abstract": text, "claims": claims}), *[CANARY] * 255]

@@ -1,4 +1,4 @@
-"""The output event. Each of its four parts has a file here."""
+"""The enriched event. Each of its four parts has a file beside this one."""
 
 from datetime import date
 from typing import Any, Literal

@@ -100,7 +100,7 @@ class FilingText(_Input):
 
 
 class FilingFacts(_Input):
-    """What the value and grant-time models may read beside the text."""
+    """The bibliographic fields, which the value and grant-time models may read beside the text."""
 
     office: Code | None = None
     kind: Code | None = None

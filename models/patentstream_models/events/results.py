@@ -1,4 +1,4 @@
-"""What becomes of a batch. Needs no model, so a worker can hold these."""
+"""The results of enriching a batch. This file imports no model, so a worker can use it."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple

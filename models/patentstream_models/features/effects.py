@@ -1,4 +1,4 @@
-"""Lists what moved each filing's estimate."""
+"""The column of factors or drivers: what moved each filing's estimate, and by how much."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from patentstream_models.columns.types import Flags
 def strongest_first(
     names: Choices, key: str, effects: NDArray[np.float64] | NDArray[np.int64], shown: Flags
 ) -> Lists:
-    """From tables of filings by names: objects with `name`, and the effect under `key`.
+    """Takes matrices of filings by names. Gives objects with `name`, and the effect under `key`.
 
     Equally strong effects keep the order of `names`.
     """

@@ -20,7 +20,7 @@ class Part:
     """Shaped like the event's field. An unanswered row holds any finite values."""
     warnings: Warnings
     readings: Mapping[str, Doubles]
-    """What drift is measured on: a number, or the place of a bin, for each of `signals.SIGNALS`."""
+    """For each of the model's drift signals, a number or the index of a bin."""
     omit_nulls: bool = False
     beside: Mapping[str, list[bytes]] = field(default_factory=dict)
     """The JSON of each row, for further fields of the event that this model fills."""
@@ -30,7 +30,7 @@ class Part:
         return [row if answered else None for row, answered in rows]
 
     def objects(self, kind: type[T]) -> list[T | None]:
-        """As the event's classes, which evaluation and tests read."""
+        """The rows as pydantic objects, for evaluation and tests."""
         adapter = TypeAdapter(kind)
         return [adapter.validate_json(row) if row else None for row in self.json()]
 

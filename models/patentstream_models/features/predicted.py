@@ -12,9 +12,9 @@ class PredictedClasses(NamedTuple):
     codes: Sequence[str]
     """All the classifier's subclasses. The same object for every batch."""
     best: IntMatrix
-    """For each filing, the places in `codes` of the best five, or of all if there are fewer."""
+    """For each filing, the indices in `codes` of the best five, or of all if there are fewer."""
     probability: DoubleMatrix
-    """Theirs, as the event gives them."""
+    """The probability of each of those, rounded as in the event."""
     answered: Flags
     """Where this is false, the row means nothing."""
 

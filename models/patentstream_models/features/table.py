@@ -19,7 +19,7 @@ _NO_DAY = np.iinfo(np.int64).min  # numpy's NaT
 
 class Table:
     def __init__(self, filings: Sequence[FilingText]) -> None:
-        """A field that a row's class lacks is unknown."""
+        """A field that a filing's class does not have counts as unknown."""
         self._rows = list(map(vars, filings))
         self._fields: dict[str, list[Any]] = {}
 
@@ -56,5 +56,5 @@ class Table:
 
     @cached_property
     def summary_words(self) -> Words:
-        """Those of the title and of the start of the abstract."""
+        """The words of the title and of the start of the abstract."""
         return self.words.leading(SUMMARY_CHARS)

@@ -1,7 +1,7 @@
 """The sparse inputs of the value and grant-time models: words, classes and other names.
 
-Nothing here says whether a field is present. That would only tell a model which file a training
-row came from.
+No feature says whether a field is present. That would be leakage: it would only tell a model
+which file a training row came from.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -35,7 +35,7 @@ class Terms(NamedTuple):
 
     names: list[str]
     bags: Bags
-    """Its terms are places in `names`."""
+    """Its terms are indices in `names`."""
 
     @classmethod
     def of(cls, rows: Sequence[Collection[str]], weight: Floats) -> "Terms":
@@ -51,7 +51,7 @@ class Terms(NamedTuple):
 
 
 def numbered(names: Iterable[str]) -> tuple[list[str], Ints]:
-    """The different names, and the place among them of each that was given."""
+    """Dictionary encoding: the distinct names, and the index among them of each given one."""
     given = list(names)
     places = dict(zip(dict.fromkeys(given), count()))
     return list(places), np.fromiter(map(places.__getitem__, given), np.int64, len(given))
@@ -85,7 +85,7 @@ class Entries(NamedTuple):
     """A sparse table of filings by terms, in which each term belongs to a factor."""
 
     term: Array
-    """Filing by filing, and within each factor by factor."""
+    """Sorted by filing, and within a filing by factor."""
     weight: Array
     sizes: Array
     """Filings by factors."""
@@ -106,7 +106,7 @@ class Entries(NamedTuple):
         return flat.reshape(*self.sizes.shape, by_term.shape[1])
 
     def rows(self, chosen: Ints) -> "Entries":
-        """On the host."""
+        """The entries of the chosen filings. This works on numpy only."""
         entries = entries_of(self.sizes.sum(1), chosen)
         return Entries(self.term[entries], self.weight[entries], self.sizes[chosen])
 

@@ -31,14 +31,14 @@ class Output(NamedTuple):
     dtype: str
     dimensions: int
     rows_of: str
-    """The input that has as many rows. Without that input, there is no such output."""
+    """The input whose number of rows it has. If that input is absent, so is this output."""
 
 
 class Signature(NamedTuple):
     """A network's tensors.
 
-    Two calls can be merged by joining each input along its first axis. So no input holds a
-    position in another: rows of different lengths come with their sizes.
+    Dynamic batching merges calls by concatenating each input along its first axis. An input must
+    therefore hold no index into another: ragged rows come with their sizes, not their offsets.
     """
 
     inputs: dict[str, Input]
@@ -46,6 +46,7 @@ class Signature(NamedTuple):
 
 
 def placed(forward: Forward, parameters: Tensors, device: str) -> Network:
+    """The forward pass with its parameters: on numpy for the CPU, and on torch for a GPU."""
     if device == CPU:
         return lambda inputs: dict(forward(parameters, inputs))
     return with_torch(forward, parameters, device)

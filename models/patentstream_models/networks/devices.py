@@ -24,7 +24,7 @@ _GPU_LIBRARY = re.compile(r"\b(cuda|cublas|cudnn)", re.IGNORECASE)
 
 
 def has_gpu() -> bool:
-    """Whether the NVIDIA driver shows a GPU, and torch is installed. Importing it takes seconds."""
+    """Whether the driver shows a GPU and torch is installed, without the slow import of torch."""
     return _gpus_of_driver() > 0 and _has_torch_for_gpu()
 
 
@@ -58,7 +58,7 @@ def find_device(name: str | None) -> str:
 
 
 def to_device(array: NDArray[Any], device: "str | torch.device") -> "torch.Tensor":
-    """Does not wait for the work that the device has queued."""
+    """An asynchronous copy, which does not wait for the work that the device has queued."""
     import torch
 
     # torch warns of a read-only array, such as one that lies in a received message.
@@ -67,12 +67,12 @@ def to_device(array: NDArray[Any], device: "str | torch.device") -> "torch.Tenso
 
 
 def to_host(tensor: "torch.Tensor") -> NDArray[Any]:
-    """Waits for the device."""
+    """A synchronous copy, which waits for the device."""
     return (tensor if tensor.is_cpu else tensor.cpu()).numpy()
 
 
 def is_gpu_fault(error: Exception) -> bool:
-    """Out of memory included. torch raises many of these as a plain RuntimeError."""
+    """A CUDA error, or a lack of GPU memory. torch raises many as a plain RuntimeError."""
     return isinstance(error, RuntimeError) and bool(_GPU_LIBRARY.search(str(error)))
 
 

@@ -23,7 +23,7 @@ SUBCLASS = r"[A-H]\d\d[A-Z]"
 SUBCLASS_CHARS = 4
 CLIMATE_TAG = "Y02"
 
-# These only add detail to a class given elsewhere, so they too are never a main class.
+# Indexing codes only add detail to a class given elsewhere, so they are never a main class either.
 _INDEXING_SCHEME = (
     "A23V|A44D|B29[KL]|B4[12]P|B60Y|C01P|C10N|C12R|D05D|D10B|E05Y|F05[BCD]|F21[WY]|F27M|H04T"
 )
@@ -45,7 +45,7 @@ def subclasses(symbols: Iterable[str]) -> list[str]:
 
 
 def first_main_symbol(symbols: Iterable[str]) -> str:
-    """The first that can be a main class, though it be a bare section or class. Else empty."""
+    """The first symbol that can be a main class, even a bare section or class, or else ""."""
     return next(filter(_MAIN_SECTION_OR_FINER.match, symbols), "")
 
 

@@ -1,1 +1,1 @@
-"""The words of a batch, and their bags, which all models that read text share."""
+"""Tokenising, stems, bags of words and phrases, for the models, alert rules and search alike."""

@@ -12,14 +12,17 @@ from patentstream_models.columns.types import Ints
 from patentstream_models.limits import MAX_TITLE_CHARS
 
 TITLE, ABSTRACT, FIRST_CLAIM = range(3)
-"""A passage's place in its document."""
+"""A passage's index in its document."""
 PASSAGE_WEIGHTS = np.array([3.0, 1.0, 0.5], np.float32)
-"""What a word counts for in the title, in the abstract and in any claim."""
+"""The weight of a word in the title, in the abstract and in any claim."""
 
 CLAIM_CHARS = 3_000
 ABSTRACT_CHARS = 5_000
 SUMMARY_CHARS = (MAX_TITLE_CHARS, 2_000)
-"""How much value and grant time read. Not the claims: those of a patent were rewritten in exam."""
+"""How much of the title and abstract the value and grant-time models read.
+
+They do not read claims, since those of a granted patent were amended during examination.
+"""
 
 
 def documents_of(
@@ -41,5 +44,5 @@ def documents_of(
 
 
 def _prefix(text: str, chars: int) -> str:
-    """Cut between words."""
+    """At most so many characters, cut between two words."""
     return text if len(text) <= chars else text[: chars + 1].rpartition(" ")[0]

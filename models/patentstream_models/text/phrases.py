@@ -16,7 +16,7 @@ from patentstream_models.text.plurals import singular_and_plural
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ACCENTS = re.compile(f"[\u0300-\u036f{SOFT_HYPHEN}]")
 _SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() or c == ord("-") else 32 for c in range(256))
-# Letters with a stroke, which Unicode does not take apart, and its own hyphen.
+# Unicode normalisation does not decompose these letters, or turn its hyphen into ASCII's.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u2010": "-"})
 _CLOSABLE_HYPHEN = re.compile(r"-(?:(?<!\d-)|(?!\d))")  # 1-5 is not 15
 _LIST_MARK = re.compile(r"[;|]|, |[^\W\d]{3},[^\W\d]{3}")  # but N,N-dimethyl is one word
@@ -55,7 +55,7 @@ def _closed(compounds: Iterable[str]) -> list[str]:
 
 
 def searchable(compounds: list[str]) -> str:
-    """With the hyphens opened, and once more with them closed."""
+    """The text twice over: with hyphens as spaces ("non volatile") and without ("nonvolatile")."""
     text = " ".join(compounds)
     if "-" not in text:
         return f" {text} "
@@ -63,7 +63,7 @@ def searchable(compounds: list[str]) -> str:
 
 
 def clues_in(compounds: set[str]) -> set[str]:
-    """The words, and their first letters for phrases with a star."""
+    """Keys for looking up phrases: the words, and their first letters for phrases with a star."""
     hyphenated = [each for each in compounds if "-" in each]
     words = compounds.union(_opened(hyphenated), _closed(hyphenated))
     stems = {word[:_LONG_STEM] for word in words}

@@ -1,4 +1,4 @@
-"""Finds the words of a batch of texts in one pass over their UTF-8, and makes no string of them.
+"""The tokeniser: finds a batch's words in one pass over its UTF-8, and makes no string of them.
 
 A word is known by its key, a 64-bit hash of its stem. Two stems of one vocabulary and one filing
 share a key about once in a trillion filings.
@@ -40,7 +40,7 @@ class Scan(NamedTuple):
     key: Keys
     start: Ints
     end: Ints
-    """With `start`, its place in the buffer."""
+    """`start:end` are its bytes in the buffer."""
     sizes: Ints
     """How many words each text has."""
 

@@ -1,4 +1,4 @@
-"""Turns words into weighted bags of words and word pairs, a batch at a time."""
+"""Turns words into weighted bags of words and word pairs (bigrams), a batch at a time."""
 
 from collections.abc import Collection
 from typing import NamedTuple, Self
@@ -29,14 +29,14 @@ class Bags(NamedTuple):
 
 
 class Origins(NamedTuple):
-    """For each entry of the bags, the two distinct words that made it. A word's are the same."""
+    """The two distinct words behind each entry of the bags. For a unigram they are the same."""
 
     first: Ints
     second: Ints
     distinct_words: int
 
     def spread(self, per_entry: Floats) -> Floats:
-        """Hands an amount for each entry back to its distinct words. A pair's get half each."""
+        """Credits each entry's amount to its distinct words. A bigram's words get half each."""
         return _spread(per_entry, *self)
 
 
@@ -73,7 +73,7 @@ class Vocabulary:
         return cls(kept, keys[commonest], np.concatenate([word_idf, pair_idf]).astype(np.float32))
 
     def bag(self, words: Words, weights: Floats) -> tuple[Bags, Origins]:
-        """Sublinear TF-IDF, where each occurrence counts as its weight. At 0 it is not read."""
+        """Sublinear TF-IDF, where each occurrence counts as its weight. One of 0 is skipped."""
         distinct = words.distinct
         number = self._words.places(distinct.key)
         word, weight, pair_key, known_sizes = _known_words(

@@ -26,18 +26,18 @@ from patentstream_models.text.scanning import keys_of, scan, stem
 
 
 class Distinct(NamedTuple):
-    """Each document's different stems, in the order in which they first occur."""
+    """Each document's distinct stems, in the order in which they first occur."""
 
     key: Keys
     first: Ints
-    """That first occurrence."""
+    """The index of each stem's first occurrence."""
     sizes: Ints
-    """For each document."""
+    """How many distinct stems each document has."""
     of_word: Ints
-    """For each occurrence, the place of its stem in `key` and `first`."""
+    """For each occurrence, the index of its stem in `key` and `first`."""
 
     def totals(self, word: Ints, amounts: Floats) -> Floats:
-        """For each distinct word, the sum of the amounts that name its place."""
+        """Sums the amounts by distinct word. `word` has the distinct word of each amount."""
         return np.bincount(word, amounts, len(self.key)).astype(np.float32)
 
 
@@ -48,9 +48,9 @@ class Words:
     """For each occurrence of a word, in reading order, the key of its stem."""
     start: Ints
     end: Ints
-    """With `start`, where the occurrence is in the buffer of `texts`."""
+    """`start:end` are the occurrence's bytes in the buffer of `texts`."""
     place: Ints
-    """How many words came before it in its passage, as that was read."""
+    """How many words come before it in its passage, counting any that `where` has removed."""
     passage_sizes: Ints
     """For each passage, how many words it has."""
     passages: Ints
@@ -73,7 +73,7 @@ class Words:
 
     @cached_property
     def parts(self) -> Ints:
-        """For each passage, its place in its document."""
+        """For each passage, its index in its document."""
         return places_within(self.passages)
 
     @cached_property
@@ -88,7 +88,7 @@ class Words:
         return Distinct(*_distinct(self.key, self.sizes))
 
     def weights(self, by_part: Floats = PASSAGE_WEIGHTS) -> Floats:
-        """For each occurrence, what its passage counts for. Later passages get the last weight."""
+        """For each occurrence, the weight of its passage. The last weight is for all later ones."""
         return by_part.take(self.parts, mode="clip").repeat(self.passage_sizes)
 
     def spellings(self, occurrences: Ints) -> list[str]:
@@ -97,7 +97,7 @@ class Words:
     def leading(self, characters: Sequence[int]) -> "Words":
         """The words of each document's first passages, each cut after so many characters.
 
-        For words as they were read, from documents that all have those passages.
+        No occurrence may have been removed, and every document must have those passages.
         """
         chosen = (edges_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
         begin, end = self.texts.edges[chosen], self.texts.edges[chosen + 1]
@@ -108,7 +108,7 @@ class Words:
         return self._of_passages(chosen, np.full(self.documents, len(characters)))
 
     def where(self, kept: Flags) -> "Words":
-        """Without the other occurrences."""
+        """Only the occurrences that are flagged."""
         passage = rows_of(self.passage_sizes)[kept]
         return self._taken(kept, np.bincount(passage, minlength=len(self.parts)), self.passages)
 
@@ -131,7 +131,7 @@ class Words:
         return dict(zip(stems, counts.tolist(), strict=True))
 
     def usual_spellings(self, stems: Sequence[str]) -> list[str]:
-        """The commonest form of each stem, which itself may be no word: "apparatu"."""
+        """The commonest form of each stem, since a stem such as "apparatu" may be no word."""
         first = self.distinct.first[np.isin(self.distinct.key, keys_of(stems))]
         rarest_first = reversed(Counter(map(str.lower, self.spellings(first))).most_common())
         usual = {stem(spelling): spelling for spelling, _ in rarest_first}

@@ -1,4 +1,4 @@
-"""Where a claim may start in one text, and how much speaks for each such place."""
+"""Finds where a claim may start in one text, and scores the evidence for each such position."""
 
 import re
 from collections.abc import Iterator
@@ -75,7 +75,7 @@ class _Signs:
     surely_claim: bool
 
     def evidence(self) -> float:
-        """The mark after the number and any one other sign are enough."""
+        """Positive if a mark follows the number and there is any one other sign."""
         after_end = self.after_sentence or self.after_heading
         at_break = self.starts_line or after_end
         signs = self.marked + at_break + self.opens_like_claim + self.defines
@@ -90,7 +90,7 @@ class _InnerList:
         self._latest: _Signs | None = None
 
     def doubt(self, number: int, signs: _Signs, in_claim: bool) -> float:
-        """How much it speaks against a claim that this may be the list's next item."""
+        """The evidence to subtract because this number may be the list's next item, not a claim."""
         is_item = self._starts(signs, in_claim) if number == 1 else self._goes_on(number, signs)
         if is_item and not signs.surely_claim:
             self._items, self._latest = number, signs
@@ -136,12 +136,12 @@ def numbered_boundaries(text: str) -> Iterator[Boundary]:
 
 
 def plain_starts(text: str) -> list[int]:
-    """The likes of "2. The" after a sentence. Each number counts once, as lists repeat theirs."""
+    """Starts such as "2. The" after a sentence. A number counts once, as lists repeat theirs."""
     return sorted({gap[1]: gap.end() for gap in _PLAIN_BOUNDARY.finditer(text)}.values())
 
 
 def unnumbered_starts(text: str) -> Iterator[int]:
-    """Copying from a word processor loses its automatic numbers, and leaves a paragraph a claim."""
+    """Copying from a word processor loses automatic numbers. Each paragraph is then a claim."""
     return (gap.end() for gap in _UNNUMBERED.finditer(text) if _DEFINES.match(text, gap.end()))
 
 

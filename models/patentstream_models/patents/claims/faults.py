@@ -9,7 +9,7 @@ _MAX_NUMBERS_IN_WARNING = 10
 
 
 def add_warnings(warnings: Warnings, claims: LiveClaims, faults: Mapping[str, Flags]) -> None:
-    """A fault completes "claims that". A filing's warnings are in the order of `faults`."""
+    """Each key of `faults` completes the words "claims that". Warnings follow their order."""
     for fault, flags in faults.items():
         add_in_claim_order(warnings, claims, [(row, fault) for row in flags.nonzero()[0].tolist()])
 

@@ -27,7 +27,7 @@ class LiveClaims:
     """How many each filing has. All other columns have an entry for each claim."""
     filing: Ints
     index: Ints
-    """The place in the filing's list."""
+    """The index in the filing's list of claims."""
     number: Ints
     status: Labels
     text: list[str]

@@ -1,4 +1,4 @@
-"""Claim numbers, cancelled ranges and status markers. A claim's place is not its number."""
+"""Claim numbers, cancelled ranges and status markers. A claim's index is not its number."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -63,7 +63,7 @@ _NOT_READ = re.compile(
     rf"\[\[(?!cancel|deleted)[^\[\]]*+\]\]|{SOFT_HYPHEN}[\r\n]\s*+|[{INVISIBLE}]", re.IGNORECASE
 )
 NOT_READ_STARTS = ("[[", *INVISIBLE)
-"""`as_read` changes only a text that has one of these."""
+"""Apart from stripping it, `as_read` changes only a text that contains one of these."""
 _NOTHING = re.compile(r"\W{0,9}$")
 _LETTERS = re.compile(r"[a-z]+")
 
@@ -96,7 +96,7 @@ def as_read(text: str) -> str:
 
 
 def read_start(text: str) -> Start:
-    """Of a claim `as_read`."""
+    """Parses the heading, number and status marker of a claim that `as_read` has cleaned."""
     number = status = None
     body = text[heading.end() :] if (heading := HEADING.match(text)) else text
     takes_a_number = bool(body)

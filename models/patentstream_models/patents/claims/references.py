@@ -92,7 +92,7 @@ class ClaimReferences(NamedTuple):
 
     claim: Ints
     at: Ints
-    """A place in the buffer of the claims' bodies."""
+    """A position in the buffer of the claims' bodies."""
     first: Ints
     last: Ints
     stated: Flags
@@ -100,7 +100,7 @@ class ClaimReferences(NamedTuple):
 
 
 def read_references(bodies: Spans, numbers: Ints) -> ClaimReferences:
-    """Nineteen dependent claims in twenty say just "of claim 3". Patterns read the others."""
+    """Kernels read the 95% of references that say just "of claim 3", and patterns the others."""
     word = bodies.find("claim")
     is_plain, at, number = _plain_references(bodies, word)
     plain = is_plain.nonzero()[0]
@@ -136,7 +136,7 @@ def _by_patterns(bodies: Spans, rows: Ints, numbers: Ints) -> Iterator[tuple[int
 
 
 def find_references(text: str, own_number: int) -> list[ClaimReference]:
-    """Of a claim in lower case. "An insurance claim 2 days old" refers to no other."""
+    """The text must be in lower case. Phrases such as "an insurance claim 2 days old" are none."""
     found = list(_after_the_word(text, own_number)) if "claim" in text else []
     slip = None if found else _WITHOUT_WORD.match(text)
     if slip and 0 < (number := int(slip["number"])) < own_number:
@@ -145,7 +145,7 @@ def find_references(text: str, own_number: int) -> list[ClaimReference]:
 
 
 def lack_their_number(bodies: Spans, where: Flags) -> Flags:
-    """Like "The pot of claim , wherein", which a lost cross-reference field leaves."""
+    """Flags claims such as "The pot of claim , wherein", where a cross-reference was lost."""
     mentions_claim = where.copy()
     mentions_claim[where] = bodies.rows(where).contains("claim")
     return bodies.passes(lambda body: _WITHOUT_NUMBER.match(body.lower()), mentions_claim)

@@ -15,7 +15,7 @@ from patentstream_models.patents.claims.boundaries import (
 from patentstream_models.patents.claims.numbering import HEADING
 from patentstream_models.text.invisible import INVISIBLE
 
-# What a gap in the numbers or a mistyped one costs, in the units of `Boundary.evidence`.
+# The penalty for a gap in the numbers or a mistyped one, in the units of `Boundary.evidence`.
 _OUT_OF_SEQUENCE = 2.75
 
 
@@ -45,11 +45,11 @@ def split_claims(text: str) -> list[str]:
 
 
 def _likeliest(candidates: Iterable[Boundary]) -> list[Boundary]:
-    """The boundaries with the most evidence in all, less what breaks in their numbering cost.
+    """The boundaries with the highest total evidence, after a penalty for each break in numbering.
 
-    Only what follows tells the "2." of a list inside claim 1 from claim 2, so no choice is final
-    before the end. A boundary extends either the best reading that ends on the number before its
-    own or the best of all, which keeps the time linear.
+    This is dynamic programming, since only later text tells the "2." of a list inside claim 1 from
+    claim 2. A boundary extends either the best reading that ends on the previous number, or the
+    best reading of all, which keeps the time linear.
     """
     nothing = _Reading(0, 0, None, None)
     best = nothing
