@@ -1,17 +1,17 @@
-"""Every Prometheus metric. The reference in the docs is generated from this file."""
+"""The worker's Prometheus metrics. `make reference` lists them in docs/reference.md."""
 
-from bisect import bisect_right
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily
 
+from patentstream.overrides.prometheus import BulkHistogram
+
 Family = CounterMetricFamily | GaugeMetricFamily
 
 
 class Collected(NamedTuple):
-    """A metric that `monitoring` fills when it is scraped, which costs less than at each event."""
+    """A metric that drift_metrics.py computes at each scrape, which is cheaper than per event."""
 
     name: str
     documentation: str
@@ -20,17 +20,6 @@ class Collected(NamedTuple):
     def family(self) -> Family:
         kind = CounterMetricFamily if self.name.endswith("_total") else GaugeMetricFamily
         return kind(self.name, self.documentation, labels=self.labels)
-
-
-class BulkHistogram(Histogram):
-    def observe_all(self, amounts: Iterable[float]) -> None:
-        """Like `observe` on each, which takes two locks and a search of the buckets every time."""
-        ordered, counted = sorted(amounts), 0
-        self._sum.inc(sum(ordered))
-        for bound, bucket in zip(self._upper_bounds, self._buckets, strict=True):
-            if (within := bisect_right(ordered, bound)) > counted:
-                bucket.inc(within - counted)
-                counted = within
 
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)

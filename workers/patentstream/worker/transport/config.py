@@ -27,7 +27,7 @@ def consumer_config(settings: Settings) -> dict[str, Any]:
         "check.crcs": True,
         "topic.metadata.refresh.interval.ms": 10_000,  # to find new partitions
         "fetch.max.bytes": MAX_BATCH_BYTES,
-        # A broker has one fetch at a time, so a wait on idle partitions holds up busy ones.
+        # There is one fetch at a time per broker, so waiting on idle partitions delays busy ones.
         "fetch.wait.max.ms": 100,
         # Fetching stops at either limit. By default it would then rest for a whole second.
         "queued.max.messages.kbytes": MAX_BATCH_BYTES // 1024,
@@ -45,7 +45,7 @@ def producer_config(settings: Settings) -> dict[str, Any]:
         "batch.size": MAX_REQUEST_BYTES,
         # A flush sends at once. Until then, lingering gathers each partition into one request.
         "linger.ms": 1_000,
-        "delivery.report.only.error": True,  # a report copies its message
+        "delivery.report.only.error": True,  # each delivery report copies its message
     }
 
 
@@ -76,6 +76,6 @@ def _connection_config(settings: Settings) -> dict[str, Any]:
 
 
 def _system_authorities() -> str:
-    """Those that Python trusts, as the commands do. librdkafka has an OpenSSL of its own."""
+    """The CA certificates that Python trusts. librdkafka's own OpenSSL would look elsewhere."""
     paths = ssl.get_default_verify_paths()
     return paths.cafile or paths.capath or "probe"

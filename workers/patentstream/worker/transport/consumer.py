@@ -26,8 +26,8 @@ _POLL_SECONDS = 0.15
 _PAUSE_AFTER_SECONDS = 5.0  # resuming takes up to a second, which a slow batch should not pay
 _COMMIT_SECONDS = 1.0
 _KAFKA_DEADLINE_SECONDS = 3.0
-# librdkafka recovers from these by itself.
-_PASSING_ERRORS = {
+# librdkafka recovers from these by itself. An underscore marks a client-side code. It is public.
+_TRANSIENT_ERRORS = {
     KafkaError._MAX_POLL_EXCEEDED,
     KafkaError._UNKNOWN_PARTITION,
     KafkaError._UNKNOWN_TOPIC,
@@ -83,21 +83,21 @@ class BatchConsumer:
         self._stopping.set()
 
     def run(self) -> None:
-        """Until `stop`. After an error it commits nothing more."""
+        """Runs until `stop` is called. After an error it commits nothing more."""
         while not self._stopping.is_set():
             self.step()
         self._give_up_partitions(self._settings.drain_seconds)
         self._kafka.close()  # waits for the commit, and leaves the group
 
     def step(self, patience: float = _PAUSE_AFTER_SECONDS) -> None:
-        """Serves a request. After `patience` seconds without one, it polls all the same."""
+        """Gathers a batch if one was requested. After `patience` seconds, it polls regardless."""
         if self._requested.wait(min(patience, _POLL_SECONDS)):
             self._last_request = time.monotonic()
             self._resume()
             self._gather(_POLL_SECONDS)
             self._hand_over()
         elif time.monotonic() - self._last_request >= patience:
-            # Only a poll takes part in a rebalance. Paused, it brings no more records.
+            # A consumer must poll to take part in a rebalance. Pausing keeps new records away.
             self._pause()
             self._gather(0)
         self._collect_acknowledged()
@@ -131,7 +131,7 @@ class BatchConsumer:
         if error.code() in _COORDINATOR_ERRORS:
             self._kafka.unsubscribe()
             self._subscribe()
-        elif error.code() not in _PASSING_ERRORS:
+        elif error.code() not in _TRANSIENT_ERRORS:
             raise KafkaException(error)  # librdkafka would skip records that it cannot decode
 
     def _hand_over(self) -> None:
@@ -157,7 +157,7 @@ class BatchConsumer:
     def _report_expired(
         self, partition: int, start: int, end: int, records: list[FetchedRecord]
     ) -> None:
-        """librdkafka moves on to the oldest record by itself, and tells only its log."""
+        """When retention removes unread records, librdkafka skips ahead and only logs it."""
         place = TopicPartition(self._settings.input_topic, partition)
         oldest, _ = self._kafka.get_watermark_offsets(place, cached=True)
         if oldest <= start:
@@ -207,7 +207,7 @@ class BatchConsumer:
         self._status.partitions = sorted(each.partition for each in partitions)
 
     def _ask_for_committed(self) -> Offsets:
-        """For the lag and for noticing expired records. librdkafka asks for itself."""
+        """Only for the lag and for noticing expired records. librdkafka fetches its own copy."""
         if not self._partitions:
             return {}
         try:

@@ -1,42 +1,34 @@
-"""Makes the consumer and the producer services of a Faust app."""
+"""Runs the consumer and the producer as services of the worker's Faust app."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterable, AsyncIterator
-from typing import Any, cast
+from typing import cast
 
-import faust
-from faust.app import BootStrategy as FaustBootStrategy
-from faust.transport import base
-from mode import CrashingSupervisor, Service, ServiceT
+from mode import Service
 
 from patentstream.health.status import Status
+from patentstream.overrides.faust_app import AppService, BareApp, BareConsumer
 from patentstream.settings import Settings
 from patentstream.worker.batch import Batch
 from patentstream.worker.transport.consumer import BatchConsumer
 from patentstream.worker.transport.lag import LagMeter
 from patentstream.worker.transport.producer import ConfirmingProducer
 
-_FAUST_LOG = logging.getLogger("faust")  # a subclass would log its life cycle under our name
 _LAG_SECONDS = 2.0
 _IDLE_PRODUCER_SECONDS = 5.0
 
 
-class ConsumerService(Service):
+class ConsumerService(BareConsumer):
     """Connects the consumer's thread to the event loop."""
 
-    logger = _FAUST_LOG
-
     def __init__(self, app: "WorkerApp") -> None:
-        super().__init__(loop=app.loop, beacon=app.beacon)
+        super().__init__(app)
         self._app = app
         self._reader = BatchConsumer(app.settings, app.status, receiver=self)
         self._lag = LagMeter(app.settings, app.status)
-        # A stream looks these up (its C version, the private name). Batches never enter them.
-        self.unacked = self._unacked_messages = set[Any]()
 
     async def on_demand(self, stream: AsyncIterable[Batch]) -> AsyncIterator[Batch]:
-        """The back pressure: a batch is gathered only when the agent comes for it."""
+        """Applies back pressure: a batch is gathered only when the agent asks for the next one."""
         self._reader.request_batch()
         async for batch in stream:
             yield batch
@@ -60,9 +52,6 @@ class ConsumerService(Service):
         self._reader.stop()
         await self._reading
 
-    async def on_task_error(self, _: BaseException) -> None:
-        """Faust would commit here when an agent has raised."""
-
     @Service.task
     async def _measure_lag(self) -> None:
         while not self.should_stop:
@@ -70,11 +59,9 @@ class ConsumerService(Service):
             await self.sleep(_LAG_SECONDS)
 
 
-class ProducerService(Service):
-    logger = _FAUST_LOG
-
+class ProducerService(AppService):
     def __init__(self, app: "WorkerApp") -> None:
-        super().__init__(loop=app.loop, beacon=app.beacon)
+        super().__init__(app)
         self.publish = ConfirmingProducer(app.settings, app.status).publish
 
     @Service.task
@@ -85,36 +72,16 @@ class ProducerService(Service):
             await self.sleep(_IDLE_PRODUCER_SECONDS)
 
 
-class Transport(base.Transport):
-    def create_consumer(self, *_: Any, **__: Any) -> Any:
-        return ConsumerService(cast(WorkerApp, self.app))
-
-    def create_producer(self, **_: Any) -> Any:
-        return ProducerService(cast(WorkerApp, self.app))
-
-
-class WorkerApp(faust.App):
+class WorkerApp(BareApp):
     """A Faust app whose `batches` channel carries the input topic."""
-
-    logger = _FAUST_LOG
-
-    class BootStrategy(FaustBootStrategy):
-        def server(self) -> list[ServiceT]:
-            """They stop in reverse order, so the agent still runs while the consumer drains."""
-            return [self.app.producer, self.app.agents, self.app.consumer]
 
     def __init__(self, settings: Settings, status: Status) -> None:
         super().__init__(
-            settings.consumer_group,
-            agent_supervisor=CrashingSupervisor,  # a restarted agent would skip its batch
-            web_enabled=False,
-            loop=asyncio.get_running_loop(),
+            settings.consumer_group, lambda: ConsumerService(self), lambda: ProducerService(self)
         )
         self.settings = settings
         self.status = status
-        self.transport = self.producer_transport = Transport(self.conf.broker, self, self.loop)
         self.batches = self.channel()
-        self.flow_control.resume()  # Faust would do so after recovering its tables
 
     @property
     def source(self) -> ConsumerService:
@@ -125,16 +92,10 @@ class WorkerApp(faust.App):
         return cast(ProducerService, self.producer)
 
     async def run_until_crash(self) -> BaseException | None:
-        """Faust marks a crash of any of its parts on the app, and leaves the process running."""
+        """Returns the error. When a service crashes, Faust only records that on the app."""
         try:
             await self.start()
         except Exception as error:
             return error
         await self.wait_until_stopped()
         return self.crash_reason
-
-    async def on_first_start(self) -> None:
-        """Faust would make folders for tables. There are none, so no disk need be writable."""
-
-    async def on_stop(self) -> None:
-        """Faust would wait for its own acknowledgements. The consumer drains as it stops."""

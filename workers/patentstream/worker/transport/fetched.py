@@ -1,17 +1,9 @@
 """Presents confluent-kafka's message as a `Record`."""
 
-import gc
-from functools import partial
 from typing import Any
 
-from confluent_kafka import Message
-
 from patentstream.kafka.records import Headers
-
-# On a header name that is not UTF-8, `headers` sets an exception and also returns a list, with a
-# null pointer for that name. A call through `partial` always raises SystemError for that. A direct
-# call stops checking once the interpreter has specialised it, and the process then crashes.
-_checked_headers = partial(Message.headers)
+from patentstream.overrides.confluent import headers_of
 
 
 class FetchedRecord:
@@ -24,13 +16,9 @@ class FetchedRecord:
         self.key: bytes | None = message.key()
         self.value: bytes | None = message.value()
         self.timestamp: int = message.timestamp()[1]
-        try:
-            headers: Any = _checked_headers(message) or ()
-        except SystemError:
-            headers = _with_bad_names_replaced(message.headers())
-        self.headers: Headers = headers
+        self.headers: Headers = headers_of(message)
         self.size = len(message) + len(self.key or b"")
-        for _, value in headers:
+        for _, value in self.headers:
             self.size += len(value or b"")
 
     @property
@@ -44,8 +32,3 @@ class FetchedRecord:
     @property
     def offset(self) -> int:
         return int(self._message.offset())
-
-
-def _with_bad_names_replaced(pairs: list[Any]) -> Headers:
-    """The garbage collector skips null pointers, so it can tell which pairs lack their name."""
-    return [pair if len(gc.get_referents(pair)) == 2 else ("\ufffd", pair[1]) for pair in pairs]

@@ -16,14 +16,14 @@ from patentstream.health.status import Status
 from patentstream.kafka.records import Message
 from patentstream.settings import Settings
 from patentstream.worker import metrics
-from patentstream.worker.delivery import Refusal
+from patentstream.worker.delivery import PublishError
 from patentstream.worker.transport.config import MAX_REQUEST_BYTES, producer_config
 
 log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.1
 _REPORT_SECONDS = 10.0
-_HEADER_BYTES = 400  # ours, a typical trace context and the framing of a record
+_HEADER_BYTES = 400  # for our headers, a typical trace context and the framing of a record
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -35,7 +35,7 @@ class ConfirmingProducer:
         self._thread = ThreadPoolExecutor(1, "producer")
         self._kafka = self._connect()
 
-    async def publish(self, messages: Sequence[Message]) -> dict[int, Refusal]:
+    async def publish(self, messages: Sequence[Message]) -> dict[int, PublishError]:
         cancelled = threading.Event()
         try:
             return await asyncio.get_running_loop().run_in_executor(
@@ -50,8 +50,8 @@ class ConfirmingProducer:
 
     def _publish(
         self, messages: Sequence[Message], cancelled: threading.Event
-    ) -> dict[int, Refusal]:
-        refusals: dict[int, Refusal] = {}
+    ) -> dict[int, PublishError]:
+        refusals: dict[int, PublishError] = {}
 
         def refuse(index: int, error: KafkaError, _: object = None) -> None:
             kind = TooLargeError if error.code() in _TOO_LARGE else UnavailableError
@@ -79,7 +79,7 @@ class ConfirmingProducer:
 
     def _flush(self, cancelled: threading.Event) -> None:
         """Returns once each message is confirmed or refused, however long that takes."""
-        spent, next_report = False, time.monotonic() + _REPORT_SECONDS
+        must_replace, next_report = False, time.monotonic() + _REPORT_SECONDS
         while True:
             try:
                 if not self._kafka.flush(_FLUSH_SECONDS):
@@ -88,19 +88,19 @@ class ConfirmingProducer:
                 if not error.args[0].fatal():
                     raise
                 log.warning("replacing the producer", extra={"cause": error.args[0].name()})
-                spent = True
+                must_replace = True
             if cancelled.is_set():
                 # Sent later, these could land behind newer events from the partitions' next owner.
-                spent = True
+                must_replace = True
                 self._kafka.purge()
-            elif spent:
+            elif must_replace:
                 self._kafka.purge(in_flight=False)
             if time.monotonic() > next_report:
                 next_report += _REPORT_SECONDS
                 log.warning("trying again", extra={"dependency": "kafka", "cause": "no reply"})
                 metrics.RETRIES.labels("kafka").inc()
                 self._status.step()
-        if spent:
+        if must_replace:
             self._kafka = self._connect()
 
 
@@ -108,7 +108,7 @@ def rounds(messages: Sequence[Message]) -> Iterator[range]:
     """Splits the messages into runs that fit in one request, even if all go to one partition.
 
     The idempotent producer has one such request in flight for each partition. While more messages
-    wait behind it, librdkafka's thread spins, which can double what the worker costs.
+    wait behind it, librdkafka's thread spins, which can double the worker's CPU time.
     """
     start = size = 0
     for index, (_, key, value, _) in enumerate(messages):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patentstream.worker.metrics import BulkHistogram
+from patentstream.overrides.prometheus import BulkHistogram
 
 
 def samples(histogram):

@@ -1,19 +1,22 @@
 """Lets kafka-python read a record whose header name is not UTF-8.
 
-The broker accepts such a record, and the client would raise on it for good. Like Kafka's own
-client, we put U+FFFD for the bad bytes.
+The broker accepts such a record, but kafka-python would raise on it at every poll. Like Kafka's
+Java client, we replace the bad bytes with U+FFFD.
 """
 
 from typing import Any
 
 from kafka.record import default_records, memory_records
+from typing_extensions import override
 
 
 class _LenientBuffer(bytearray):
+    @override
     def __getitem__(self, at: Any) -> Any:
         part = super().__getitem__(at)
         return _LenientBuffer(part) if isinstance(at, slice) else part
 
+    @override
     def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
         return super().decode(encoding, errors)
 
@@ -21,6 +24,7 @@ class _LenientBuffer(bytearray):
 class _LenientBatch(default_records.DefaultRecordBatch):  # type: ignore[misc]
     _buffer: bytearray
 
+    @override
     def _read_msg(self) -> Any:
         try:
             return super()._read_msg()
