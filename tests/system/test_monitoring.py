@@ -10,6 +10,7 @@ from patentstream.inference.triton import TritonModels
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.worker_process import ask
 from patentstream.settings import Settings
+from patentstream_models.drift.reference import SHARE_KEYS
 from patentstream_models.repository.manifest import find_reference
 from tests.kafka_tools import need_triton, produce
 from tests.prometheus_tools import DASHBOARD, RULES, prometheus
@@ -42,14 +43,14 @@ def rules_without_waiting():
     return rules
 
 
-def test_triton_serves_the_reference_of_each_version(inference, models):
+def test_triton_answers_with_the_reference_of_each_version(inference):
     need_triton()
-    versions = list(models.canary().versions.values())
 
-    found = TritonModels(Settings.model_construct(**inference)).references([*versions, "../*"])
+    reply = TritonModels(Settings.model_construct(**inference)).canary()
 
-    assert found == [*(find_reference(version, None) for version in versions), None]
-    assert all(found[:-1])
+    for (model, signal, label), share in zip(SHARE_KEYS, reply.reference_shares, strict=True):
+        stored = find_reference(reply.versions[model], None)
+        assert share == (stored.shares | {"missing": stored.missing})[signal][label]
 
 
 def test_every_panel_has_data_and_a_feed_of_two_sections_is_drift(

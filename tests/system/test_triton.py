@@ -16,12 +16,12 @@ from patentstream.inference.isolation import enrich_events
 from patentstream.inference.triton import MAX_EVENTS_PER_CALL, TritonModels
 from patentstream.local import triton_server as local_triton
 from patentstream.local.processes import free_port
-from patentstream.local.triton_watch import wait_until_stuck
+from patentstream.local.triton_watchdog import wait_until_stuck
 from patentstream.settings import Settings
 from patentstream_models.events.results import Event, Rejection
 from patentstream_models.names import MODELS
 from patentstream_models.repository import live_versions, store
-from patentstream_models.serving.repository import TRITON_REPO
+from patentstream_models.serving.copy_triton_repo import TRITON_REPO
 from tests.kafka_tools import need_triton
 from tests.rollout_tools import failing_the_canaries, force, new_version
 from tests.support import REPOSITORY, encoded, eventually, examples, filing, real_rows, to_rounding

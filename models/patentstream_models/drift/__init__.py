@@ -1,1 +1,1 @@
-"""What is counted of each model's answers, and the reference that the counts are held against."""
+"""Drift detection: histograms of each model's answers, and the baseline to compare them with."""

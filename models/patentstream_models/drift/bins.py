@@ -1,4 +1,8 @@
-"""What is watched of each model's answers and inputs. Workers and references count alike."""
+"""The histograms that drift is measured on. Workers and stored references use the same bins.
+
+A signal is one monitored figure of a model's answer, such as its confidence. A batch's readings are
+a matrix of these figures, with a row for each filing.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple, get_args
@@ -15,7 +19,7 @@ from patentstream_models.patents.cpc import SECTION_LABELS
 class Signal(NamedTuple):
     bins: tuple[str, ...]
     edges: tuple[float, ...] = ()
-    """Of a numeric signal. A value on an edge belongs to the bin above it."""
+    """Empty for a categorical signal. A value on an edge belongs to the bin above it."""
 
 
 def _numeric(*edges: float) -> Signal:
@@ -44,23 +48,24 @@ SIGNALS: dict[str, dict[str, Signal]] = {
 }
 
 LEVELS = ("section", "subclass", "best_five", "prediction_set")
-"""At which the classifier is compared with the office."""
+"""The levels at which the predicted class is compared with the office's CPC code."""
 
-_UNREAD = ("application_number", "first_inventor_country")
+_READ_BY_NO_MODEL = ("application_number", "first_inventor_country")
 _TEXT_FIELDS = list(FilingText.model_fields)
-FIELDS = _TEXT_FIELDS + [field for field in FilingFacts.model_fields if field not in _UNREAD]
+FIELDS = _TEXT_FIELDS + [name for name in FilingFacts.model_fields if name not in _READ_BY_NO_MODEL]
+FIELDS_READ_BY = {model: FIELDS if model in READS_CLASSES else _TEXT_FIELDS for model in SIGNALS}
 
 COLUMNS = [
     *((model, signal) for model, signals in SIGNALS.items() for signal in signals),
     *(("agrees", level) for level in LEVELS),
     *(("missing", field) for field in FIELDS),
 ]
-"""Of a batch's readings. A signal's cell holds its number, or else the place of its bin."""
+"""The columns of the readings. A categorical signal's cell holds the index of its bin."""
 PLACES = {column: place for place, column in enumerate(COLUMNS)}
 
 
 class Counts:
-    """How one model's answers have fallen into bins, and which fields its inputs have lacked."""
+    """One model's histograms, and the number of its inputs that lacked each field."""
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -68,7 +73,7 @@ class Counts:
         self.bins = {name: dict.fromkeys(each.bins, 0) for name, each in self._signals.items()}
         self.sums = {name: 0.0 for name, each in self._signals.items() if each.edges}
         self.filings = 0
-        self.missing = dict.fromkeys(FIELDS if model in READS_CLASSES else _TEXT_FIELDS, 0)
+        self.missing = dict.fromkeys(FIELDS_READ_BY[model], 0)
         self.compared = 0
         self.agreed = dict.fromkeys(LEVELS if model == CLASSIFIER else (), 0)
 

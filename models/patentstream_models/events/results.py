@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from patentstream_models.events.enriched import EnrichedFiling
 
 if TYPE_CHECKING:  # commands that only read files need no numpy
-    from patentstream_models.columns.types import DoubleMatrix
+    from patentstream_models.columns.types import DoubleMatrix, Doubles
 
 
 class Event(NamedTuple):
@@ -31,6 +31,8 @@ class Enriched(NamedTuple):
     results: list[Event | Rejection]
     """One for each input, in order."""
     readings: "DoubleMatrix"
-    """A row for each input, and a column for each of `signals.COLUMNS`. NaN is no reading."""
+    """A row for each input, and a column for each of `drift.bins.COLUMNS`. NaN is no reading."""
     versions: dict[str, str]
     """Of the models that answered, by name."""
+    reference_shares: "Doubles | None" = None
+    """Those versions' drift references, where a server answered. See `drift.reference`."""

@@ -1,4 +1,4 @@
-"""The process that runs the Enricher or one network. `ModelProcess` starts it."""
+"""The main loop of the child process that runs the Enricher or one network. See `process.py`."""
 
 import faulthandler
 import logging
@@ -16,20 +16,21 @@ from patentstream_models.networks import Network, Tensors
 from patentstream_models.networks.devices import is_gpu_fault
 from patentstream_models.process_tuning import settle_for_serving
 from patentstream_models.serving import ENRICH
-from patentstream_models.serving.channel import Channel
+from patentstream_models.serving.drift_references import ReferenceCache
 from patentstream_models.serving.failures import GpuFaultError
 from patentstream_models.serving.packing import (
-    Outgoing,
+    OutgoingTensors,
     join_enriched,
     pack_enriched,
     unpack_events,
 )
-from patentstream_models.serving.process import Job, Loaded, NetworkCall
+from patentstream_models.serving.process import Job, Loaded, LogWarning, NetworkCall
+from patentstream_models.serving.shared_memory import SharedMemoryChannel
 from patentstream_models.serving.warm_up import warm_enricher, warm_network
 
 
-def serve(parent: Channel) -> None:
-    """Answers the job with what was loaded, and then each request. Any reply can be an error."""
+def serve(parent: SharedMemoryChannel) -> None:
+    """Loads what the first message asks for, then answers requests. Any reply can be an error."""
     job: Job = parent.receive()[0]
     logging.getLogger("patentstream_models").addHandler(_ToParent(parent))
     try:
@@ -39,7 +40,7 @@ def serve(parent: Channel) -> None:
         return
     settle_for_serving()
     parent.send(loaded)
-    # The alarm prints the stack and ends the process, even in a hang that holds the GIL.
+    # The watchdog: SIGALRM prints the stack and ends the process, even if a hang holds the GIL.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     faulthandler.register(signal.SIGALRM, chain=True)
@@ -55,7 +56,9 @@ def serve(parent: Channel) -> None:
         parent.send(failure, outputs)
 
 
-def _load(job: Job, parent: Channel) -> tuple[Callable[[Tensors], Outgoing], Loaded]:
+def _load(
+    job: Job, parent: SharedMemoryChannel
+) -> tuple[Callable[[Tensors], OutgoingTensors], Loaded]:
     if job.name != ENRICH:
         return warm_network(job.name, job.selection)
 
@@ -64,19 +67,22 @@ def _load(job: Job, parent: Channel) -> tuple[Callable[[Tensors], Outgoing], Loa
 
     elsewhere = dict.fromkeys(job.elsewhere, connect)
     enricher, loaded = warm_enricher(job.selection, elsewhere, job.runs_canaries)
-    return partial(_enrich, enricher, job.timeout_seconds), loaded
+    references = ReferenceCache(enricher.versions, job.selection.models_dir)
+    return partial(_enrich, enricher, references, job.timeout_seconds), loaded
 
 
-def _enrich(enricher: Enricher, timeout_seconds: float, inputs: Tensors) -> Outgoing:
+def _enrich(
+    enricher: Enricher, references: ReferenceCache, timeout_seconds: float, inputs: Tensors
+) -> OutgoingTensors:
     parts = []
     for events in in_batches(unpack_events(inputs), enricher.rows_per_call):
         _set_alarm(timeout_seconds)  # so that a slow model with a full batch is not taken for hung
         parts.append(enricher.enrich(list(map(parse_filing, events))))
-    return pack_enriched(join_enriched(parts))
+    return pack_enriched(join_enriched(parts), references.shares())
 
 
-def _call_network(parent: Channel, call: NetworkCall, inputs: Tensors) -> Tensors:
-    """The wait does not count as a hang: it may be an outage, and the network has its own alarm."""
+def _call_network(parent: SharedMemoryChannel, call: NetworkCall, inputs: Tensors) -> Tensors:
+    """Pauses the watchdog: the wait may be an outage, and the network has a watchdog of its own."""
     seconds_left = _set_alarm(0)
     parent.send(call, inputs)
     error, outputs = parent.receive()
@@ -87,7 +93,7 @@ def _call_network(parent: Channel, call: NetworkCall, inputs: Tensors) -> Tensor
 
 
 def _set_alarm(seconds: float) -> float:
-    """Zero switches it off. Returns the time that was left."""
+    """Zero switches the alarm off. Returns the seconds that were left on it."""
     return signal.setitimer(signal.ITIMER_REAL, seconds)[0]
 
 
@@ -101,21 +107,21 @@ def _failure(name: str, error: Exception) -> ModelFailureError:
 
 
 class _ToParent(logging.Handler):
-    """The parent knows where a user will see a warning."""
+    """Sends log records to the parent, whose log is the one that a user sees."""
 
-    def __init__(self, parent: Channel) -> None:
+    def __init__(self, parent: SharedMemoryChannel) -> None:
         super().__init__()
         self._parent = parent
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._parent.send(record.getMessage())
+        self._parent.send(LogWarning(record.getMessage()))
 
 
 if __name__ == "__main__":
-    # It ends when its parent does, which may first want to finish a batch.
+    # After a signal the parent may still finish a batch. This process ends when the channel closes.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     faulthandler.enable()
     _name_for_process_lists, *descriptors = sys.argv[1:]
     with suppress(ConnectionError):
-        serve(Channel(*map(int, descriptors)))
+        serve(SharedMemoryChannel(*map(int, descriptors)))

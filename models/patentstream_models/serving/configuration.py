@@ -1,4 +1,4 @@
-"""The settings that a Triton server reads. It has only its environment to take them from."""
+"""The settings of a Triton server, which can read them only from environment variables."""
 
 import os
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ NetworkNames = Annotated[str, AfterValidator(_network_names)]
 
 
 class Configuration(BaseModel):
-    """But for `selection`, the fields are the settings of the same names."""
+    """Each field except `selection` is the setting of the same name."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -56,7 +56,7 @@ class Configuration(BaseModel):
         return self.selection.device != CPU if self.selection.device else has_gpu()
 
     def separate_networks(self) -> tuple[str, ...]:
-        """Those that run as Triton models of their own, and not inside `enrich`."""
+        """The networks that run as Triton models of their own, and not inside `enrich`."""
         names = _items(self.triton_networks or ("all" if self.uses_gpu() else "none"))
         return tuple(each for each in MODELS if each in names or names == ["all"])
 

@@ -30,6 +30,6 @@ def as_message(error: PatentstreamError) -> str:
 
 
 def from_message(message: str) -> PatentstreamError:
-    """An error that Triton itself reports is an outage."""
+    """The inverse of `as_message`. Any other message is Triton's own, and means an outage."""
     found = _MESSAGE.search(message)
     return _KINDS[found[1]](found[2]) if found else OutageError(message)

@@ -42,7 +42,7 @@ class NetworkVersions:
         """The least recently used comes first."""
 
     def answer(self, call: NetworkCall, inputs: Tensors) -> Tensors:
-        """Never waits for a load, which would hold up the other versions: ask again shortly."""
+        """Raises StillLoadingError during a load, since waiting would hold up other versions."""
         self._asked_at.pop(call, None)
         self._asked_at[call] = self._clock()
         if call not in self._processes:

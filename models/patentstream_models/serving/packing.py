@@ -12,25 +12,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from patentstream_models.columns.types import Doubles
 from patentstream_models.events.results import Enriched, Event, Rejection
 from patentstream_models.networks import Tensors
 
-Pieces = list[Any]
-"""Buffers of bytes that form one UINT8 tensor. They are joined only as they are sent."""
-Outgoing = Mapping[str, NDArray[Any] | Pieces]
+ByteChunks = list[Any]
+"""Buffers that together form one UINT8 tensor. Joining them only as they are sent saves a copy."""
+OutgoingTensors = Mapping[str, NDArray[Any] | ByteChunks]
 
 EVENTS, EVENT_SIZES = "events", "event_sizes"
 RESULTS, RESULT_SIZES, READINGS, VERSIONS = "results", "result_sizes", "readings", "versions"
-REFERENCES_OF, REFERENCES = "references_of", "references"
+REFERENCE_SHARES = "reference_shares"
 
-INPUTS = {EVENTS, EVENT_SIZES, REFERENCES_OF}
-OUTPUTS = {RESULTS, RESULT_SIZES, READINGS, VERSIONS, REFERENCES}
+INPUTS = {EVENTS, EVENT_SIZES}
+OUTPUTS = {RESULTS, RESULT_SIZES, READINGS, VERSIONS, REFERENCE_SHARES}
 
-# A result has the three pieces of an Event. A rejection has only the last, which is its reason.
-_PIECES = len(Event._fields)
+# Each result is packed as the fields of an Event. A rejection fills only the last, with its reason.
+_CHUNKS_PER_RESULT = len(Event._fields)
 
 
-def pack_events(events: Sequence[bytes]) -> Outgoing:
+def pack_events(events: Sequence[bytes]) -> OutgoingTensors:
     return {EVENTS: list(events), EVENT_SIZES: _sizes(events)}
 
 
@@ -38,43 +39,43 @@ def unpack_events(tensors: Tensors) -> list[bytes]:
     return _cut(tensors[EVENTS], tensors[EVENT_SIZES])
 
 
-def holds_events(tensors: Tensors) -> bool:
+def sizes_fit_events(tensors: Tensors) -> bool:
     """Wrong sizes would shift the events of every request that is merged behind this one."""
-    if tensors.keys() != {EVENTS, EVENT_SIZES}:
-        return False
     sizes = tensors[EVENT_SIZES].tolist()
     return bool(sizes) and min(sizes) >= 0 and sum(sizes) == len(tensors[EVENTS])
 
 
-def merge_events(requests: Sequence[Tensors]) -> Outgoing:
+def merge_events(requests: Sequence[Tensors]) -> OutgoingTensors:
     return {
         EVENTS: [each[EVENTS] for each in requests],
         EVENT_SIZES: np.concatenate([each[EVENT_SIZES] for each in requests]),
     }
 
 
-def pack_enriched(enriched: Enriched) -> Outgoing:
+def pack_enriched(enriched: Enriched, reference_shares: Doubles) -> OutgoingTensors:
     rows = (
         (b"", b"", each.reason.encode()) if isinstance(each, Rejection) else each
         for each in enriched.results
     )
-    pieces = list(chain.from_iterable(rows))
+    chunks = list(chain.from_iterable(rows))
     return {
-        RESULTS: pieces,
-        RESULT_SIZES: _sizes(pieces).reshape(-1, _PIECES),
+        RESULTS: chunks,
+        RESULT_SIZES: _sizes(chunks).reshape(-1, _CHUNKS_PER_RESULT),
         READINGS: enriched.readings,
-        VERSIONS: pack_json(enriched.versions),
+        VERSIONS: [json.dumps(enriched.versions).encode()],
+        REFERENCE_SHARES: reference_shares,
     }
 
 
 def unpack_enriched(tensors: Tensors) -> Enriched:
-    """Keeps no view of the tensors, whose memory may be used again."""
-    pieces = iter(_cut(tensors[RESULTS], tensors[RESULT_SIZES]))
+    """Copies all that it returns, because the tensors' memory may be reused."""
+    chunks = iter(_cut(tensors[RESULTS], tensors[RESULT_SIZES]))
     results = [
         Event(key, event_id, text) if event_id else Rejection(text.decode())
-        for key, event_id, text in zip(*[pieces] * _PIECES, strict=True)
+        for key, event_id, text in zip(*[chunks] * _CHUNKS_PER_RESULT, strict=True)
     ]
-    return Enriched(results, tensors[READINGS].copy(), unpack_json(tensors[VERSIONS]))
+    versions = json.loads(tensors[VERSIONS].tobytes())
+    return Enriched(results, tensors[READINGS].copy(), versions, tensors[REFERENCE_SHARES].copy())
 
 
 def join_enriched(parts: Sequence[Enriched]) -> Enriched:
@@ -82,7 +83,8 @@ def join_enriched(parts: Sequence[Enriched]) -> Enriched:
     if len(parts) == 1:
         return parts[0]
     results = [result for part in parts for result in part.results]
-    return Enriched(results, np.concatenate([part.readings for part in parts]), parts[-1].versions)
+    readings = np.concatenate([part.readings for part in parts])
+    return parts[-1]._replace(results=results, readings=readings)
 
 
 def split_enriched(merged: Tensors, requests: Sequence[Tensors]) -> Iterator[Tensors]:
@@ -91,28 +93,19 @@ def split_enriched(merged: Tensors, requests: Sequence[Tensors]) -> Iterator[Ten
     for request in requests:
         rows = slice(row, row := row + len(request[EVENT_SIZES]))
         sizes = merged[RESULT_SIZES][rows]
-        yield {
+        yield merged | {
             RESULTS: merged[RESULTS][byte : (byte := byte + int(sizes.sum()))],
             RESULT_SIZES: sizes,
             READINGS: merged[READINGS][rows],
-            VERSIONS: merged[VERSIONS],
         }
 
 
-def pack_json(value: object) -> NDArray[np.uint8]:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
-
-
-def unpack_json(tensor: NDArray[np.uint8]) -> Any:
-    return json.loads(tensor.tobytes())
-
-
-def size_in_bytes(tensor: NDArray[Any] | Pieces) -> int:
+def size_in_bytes(tensor: NDArray[Any] | ByteChunks) -> int:
     return sum(map(len, tensor)) if isinstance(tensor, list) else tensor.nbytes
 
 
-def _sizes(pieces: Sequence[bytes]) -> NDArray[np.int64]:
-    return np.fromiter(map(len, pieces), np.int64, len(pieces))
+def _sizes(chunks: Sequence[bytes]) -> NDArray[np.int64]:
+    return np.fromiter(map(len, chunks), np.int64, len(chunks))
 
 
 def _cut(buffer: NDArray[np.uint8], sizes: NDArray[np.int64]) -> list[bytes]:

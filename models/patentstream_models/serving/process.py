@@ -1,8 +1,8 @@
 """Runs the Enricher, or one network, in a child process.
 
-Kernels do not check their bounds, and a CUDA error outlasts its call. Triton neither restarts a
-Python backend that has crashed nor interrupts one that hangs, so one bad filing would take the
-models away from every worker.
+Numba kernels do not check array bounds, and a CUDA error spoils all later calls in its process.
+Triton neither restarts a Python backend that has crashed nor interrupts one that hangs, so without
+a child process one bad filing would take the models away from every worker.
 """
 
 import logging
@@ -19,9 +19,9 @@ from patentstream_models.networks import Signature, Tensors
 from patentstream_models.process_tuning import ONE_BLAS_THREAD
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import ENRICH
-from patentstream_models.serving.channel import Channel
 from patentstream_models.serving.failures import GpuFaultError, OutageError
-from patentstream_models.serving.packing import EVENT_SIZES, Outgoing
+from patentstream_models.serving.packing import EVENT_SIZES, OutgoingTensors
+from patentstream_models.serving.shared_memory import SharedMemoryChannel
 
 log = logging.getLogger(__name__)
 
@@ -34,26 +34,34 @@ class Job(NamedTuple):
     selection: Selection
     timeout_seconds: float
     name: str = ENRICH
-    """Or that of the model whose network it runs."""
+    """ENRICH for the Enricher, or the name of a model for its network alone."""
     elsewhere: tuple[str, ...] = ()
-    """The models whose networks it asks its parent to call."""
+    """The models whose networks run in other processes. The child calls them through its parent."""
     runs_canaries: bool = True
     takes_all_cores: bool = False
-    """Whether torch may. On Triton, instances and replicas share the cores instead."""
+    """Whether torch may use every core. On Triton, instances and replicas share the cores."""
 
 
 class Loaded(NamedTuple):
+    """The child's reply to its job."""
+
     versions: dict[str, str]
     selection: Selection
     """Loads these versions again, whatever the repository has live by then."""
     rows_per_call: int
     signatures: dict[str, Signature]
-    """For a parent that must not import the models."""
+    """The networks' signatures, which the parent cannot import without loading the models' code."""
 
 
 class NetworkCall(NamedTuple):
+    """The child's request to run a network that is in another process."""
+
     folder: str
     version: str
+
+
+class LogWarning(NamedTuple):
+    message: str
 
 
 CallNetwork = Callable[[NetworkCall, Tensors], Tensors]
@@ -75,7 +83,7 @@ class ModelProcess:
     def is_running(self) -> bool:
         return self._child.poll() is None
 
-    def enrich(self, events: Outgoing) -> Tensors:
+    def enrich(self, events: OutgoingTensors) -> Tensors:
         """Like `answer`, for packed events. A child that has ended is first started again."""
         if not self.is_running:
             self._restart()
@@ -87,11 +95,11 @@ class ModelProcess:
                 raise OutageError(str(fault)) from None
             raise
 
-    def answer(self, inputs: Outgoing, calls: int = 1) -> Tensors:
+    def answer(self, inputs: OutgoingTensors, calls: int = 1) -> Tensors:
         """The outputs are valid until the next call. Raises ModelFailureError or OutageError."""
         timeout, began = self._job.timeout_seconds, time.monotonic()
         try:
-            # The child's own alarm should end a hang first, since that prints the stack.
+            # The extra second lets the child's watchdog end a hang first, and print the stack.
             return self._exchange(None, inputs, calls * timeout + 1)[1]
         except OSError:
             self.close()
@@ -105,7 +113,7 @@ class ModelProcess:
         self._child.wait()
 
     def _start(self) -> None:
-        self._channel, theirs = Channel.pair()
+        self._channel, theirs = SharedMemoryChannel.pair()
         command = [sys.executable, "-P", "-m", "patentstream_models.serving.child", self._job.name]
         threads = {} if self._job.takes_all_cores else {"OMP_NUM_THREADS": "1"}
         try:
@@ -138,18 +146,20 @@ class ModelProcess:
         except ModelFilesError as error:
             raise ModelFailureError(f"{self._job.name} cannot restart: {error}") from None
 
-    def _exchange(self, note: object, tensors: Outgoing, seconds: float) -> tuple[Any, Tensors]:
+    def _exchange(
+        self, header: object, tensors: OutgoingTensors, seconds: float
+    ) -> tuple[Any, Tensors]:
         """Sends a message, and does what the child asks until it replies or reports an error."""
-        self._channel.send(note, tensors)
+        self._channel.send(header, tensors)
         network_error: PatentstreamError | None = None
         while True:
             reply, received = self._channel.receive(seconds)
             if isinstance(reply, NetworkCall):
                 network_error = self._pass_on(reply, received)
-            elif isinstance(reply, str):
-                log.warning("%s", reply)
+            elif isinstance(reply, LogWarning):
+                log.warning("%s", reply.message)
             elif isinstance(reply, PatentstreamError):
-                if isinstance(reply, GpuFaultError):  # it would be blamed on later filings
+                if isinstance(reply, GpuFaultError):  # later calls would fail on it too
                     self.close()
                 raise network_error or reply  # the child knows only that the network failed
             else:

@@ -9,16 +9,15 @@ from patentstream_models.names import CLASSIFIER, MODELS
 from patentstream_models.networks import Tensors
 from patentstream_models.networks.devices import CPU
 from patentstream_models.process_tuning import settle_for_serving
-from patentstream_models.repository.manifest import find_reference
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import packing
 from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.dynamic_batching import answer_each
 from patentstream_models.serving.failures import OutageError
-from patentstream_models.serving.live import LiveModels
-from patentstream_models.serving.merging import Reply, answer_each
+from patentstream_models.serving.hot_reload import LiveModels
 from patentstream_models.serving.process import Job, ModelProcess
 from patentstream_models.serving.triton_network import call_network
-from patentstream_models.serving.triton_observer import TritonObserver, log_to_triton
+from patentstream_models.serving.triton_reporting import TritonObserver, log_to_triton
 from patentstream_models.serving.triton_tensors import arrays_of, response_of
 from patentstream_models.serving.wanted import Wanted
 
@@ -28,7 +27,7 @@ class TritonPythonModel:
         log_to_triton()
         self._configuration = configuration = Configuration.from_environment()
         self._elsewhere = configuration.separate_networks()
-        # Here the device only decides the default classifier. What runs inside runs on the CPU.
+        # Networks inside `enrich` always run on the CPU. The device picks the default classifier.
         on_gpu = CLASSIFIER in self._elsewhere and configuration.uses_gpu()
         selection = configuration.selection.model_copy(update={"device": "cuda" if on_gpu else CPU})
         self._observer = TritonObserver()
@@ -41,12 +40,10 @@ class TritonPythonModel:
 
     def execute(self, requests: list[Any]) -> list[Any]:
         asked = [arrays_of(each.inputs()) for each in requests]
-        with_events = {at: each for at, each in enumerate(asked) if packing.holds_events(each)}
-        enriched = iter(answer_each(list(with_events.values()), self._enrich))
-        return [
-            response_of(next(enriched) if at in with_events else self._references(each))
-            for at, each in enumerate(asked)
-        ]
+        valid = {at: each for at, each in enumerate(asked) if packing.sizes_fit_events(each)}
+        replies = dict(zip(valid, answer_each(list(valid.values()), self._enrich), strict=True))
+        malformed = OutageError("a request must hold events with their sizes")
+        return [response_of(replies.get(at, malformed)) for at in range(len(asked))]
 
     def finalize(self) -> None:
         self._models.close()
@@ -56,8 +53,9 @@ class TritonPythonModel:
         job = Job(selection, self._configuration.model_timeout_seconds, elsewhere=self._elsewhere)
         if self._is_initialized or not self._elsewhere:
             return ModelProcess(job, call_network)
-        # Triton refuses BLS until `initialize` returns. Each network runs the canaries itself. A
-        # user's versions are also tried here with local networks, so that both fall back alike.
+        # Triton allows no call to another model until `initialize` returns, so the canaries cannot
+        # run here. Each network runs them itself, and falls back from a version that fails. To fall
+        # back from the same versions, `enrich` tries the user's with temporary local networks.
         process = ModelProcess(job._replace(runs_canaries=False), call_network)
         if selection.models_dir and selection.pinned_versions != {}:
             local = process.loaded.selection.model_copy(update={"device": CPU})
@@ -71,13 +69,3 @@ class TritonPythonModel:
     def _enrich(self, requests: Sequence[Tensors]) -> Iterator[Tensors]:
         merged = self._models.enrich(packing.merge_events(requests))
         return packing.split_enriched(merged, requests)
-
-    def _references(self, request: Tensors) -> Reply:
-        """A worker has no model files, so it asks here for each version's drift reference."""
-        try:
-            versions = list(map(str, packing.unpack_json(request[packing.REFERENCES_OF])))
-        except (KeyError, TypeError, ValueError):
-            return OutageError("a request must hold events with their sizes, or a list of versions")
-        folder = self._configuration.selection.models_dir
-        found = [find_reference(version, folder) for version in versions]
-        return {packing.REFERENCES: packing.pack_json([r and r.model_dump() for r in found])}

@@ -14,8 +14,14 @@ from patentstream_models.repository.live_versions import role_of
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import device_of_instance
 from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.dynamic_batching import (
+    Reply,
+    answer_each,
+    copied,
+    merge_rows,
+    split_rows,
+)
 from patentstream_models.serving.failures import OutageError, StillLoadingError, from_message
-from patentstream_models.serving.merging import Reply, answer_each, copied, merge_rows, split_rows
 from patentstream_models.serving.network_versions import NetworkVersions
 from patentstream_models.serving.process import (
     LOAD_SECONDS,
@@ -23,7 +29,7 @@ from patentstream_models.serving.process import (
     ModelProcess,
     NetworkCall,
 )
-from patentstream_models.serving.triton_observer import log_to_triton
+from patentstream_models.serving.triton_reporting import log_to_triton
 from patentstream_models.serving.triton_tensors import arrays_of, response_of, tensors_of
 from patentstream_models.serving.wanted import Wanted
 

@@ -1,4 +1,4 @@
-"""From Triton's requests and responses to arrays, and back.
+"""Converts Triton's tensors to NumPy arrays, and back.
 
 Each tensor has a leading batch axis of size one. Triton thus counts and merges whole requests,
 whose other axes may differ.
@@ -10,8 +10,8 @@ import triton_python_backend_utils as backend
 
 from patentstream_models.errors import PatentstreamError
 from patentstream_models.networks import Tensors
+from patentstream_models.serving.dynamic_batching import Reply
 from patentstream_models.serving.failures import as_message
-from patentstream_models.serving.merging import Reply
 
 
 def arrays_of(tensors: list[Any]) -> Tensors:

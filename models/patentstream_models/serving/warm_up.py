@@ -1,6 +1,6 @@
 """Loads what a child process is to serve, and tries it on the canaries.
 
-The canaries take the way of a request, so no filing pays for a first call.
+The canaries run the same code as a request does, so no real filing pays for a cold start.
 """
 
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ from patentstream_models.serving.process import Loaded
 def warm_enricher(
     selection: Selection, elsewhere: Mapping[str, Connect], runs_canaries: bool = True
 ) -> tuple[Enricher, Loaded]:
-    """If any network runs elsewhere, the device is theirs, and the others run on the CPU."""
+    """If any networks run in other processes, they get the device, and the rest run on the CPU."""
     selection = _settled(selection, uses_device=not elsewhere)
     here = selection.model_copy(update={"device": CPU}) if elsewhere else selection
     enricher = Enricher.load(here, elsewhere)
@@ -39,7 +39,7 @@ def warm_enricher(
 
 
 def warm_network(name: str, selection: Selection) -> tuple[Network, Loaded]:
-    """Its inputs for the trial come from an Enricher, which is then dropped."""
+    """A temporary Enricher turns the canaries into inputs for the network."""
     if name != CLASSIFIER:
         selection = selection.model_copy(update={"classifier": "fast"})
     selection = _settled(selection, uses_device=True)
@@ -66,7 +66,7 @@ def _settled(selection: Selection, uses_device: bool) -> Selection:
 def _try(enricher: Enricher, on_gpu: bool) -> None:
     canaries = list(map(parse_filing, CANARY_EVENTS))
     try:
-        if on_gpu:  # torch keeps the memory that this takes, so no neighbour can have it later
+        if on_gpu:  # torch's allocator keeps this peak memory, so no other process can take it
             enricher.enrich(heavy_batch())
         for result in enricher.enrich(canaries).results + enricher.enrich(canaries[:1]).results:
             if isinstance(result, Rejection):
@@ -81,7 +81,7 @@ def _try(enricher: Enricher, on_gpu: bool) -> None:
 
 
 def _loaded(enricher: Enricher, selection: Selection) -> Loaded:
-    lineup = dict(enricher.versions)
-    lineup[folder_of(selection.classifier or "fast")] = lineup.pop(CLASSIFIER)
-    again = selection.model_copy(update={"pinned_versions": lineup})
+    by_folder = dict(enricher.versions)
+    by_folder[folder_of(selection.classifier or "fast")] = by_folder.pop(CLASSIFIER)
+    again = selection.model_copy(update={"pinned_versions": by_folder})
     return Loaded(enricher.versions, again, enricher.rows_per_call, SIGNATURES)

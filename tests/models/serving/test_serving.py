@@ -22,8 +22,9 @@ from patentstream_models.names import MODELS
 from patentstream_models.networks import Output, Signature
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import configuration, packing
-from patentstream_models.serving.channel import Channel
 from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.copy_triton_repo import TRITON_REPO
+from patentstream_models.serving.dynamic_batching import answer_each, merge_rows, split_rows
 from patentstream_models.serving.failures import (
     GpuFaultError,
     OutageError,
@@ -31,10 +32,9 @@ from patentstream_models.serving.failures import (
     as_message,
     from_message,
 )
-from patentstream_models.serving.merging import answer_each, merge_rows, split_rows
 from patentstream_models.serving.network_versions import IDLE_SECONDS, MAX_VERSIONS, NetworkVersions
 from patentstream_models.serving.process import NetworkCall
-from patentstream_models.serving.repository import TRITON_REPO
+from patentstream_models.serving.shared_memory import SharedMemoryChannel
 from patentstream_models.serving.warm_up import warm_enricher
 from tests.support import eventually, need_encoder
 
@@ -49,8 +49,8 @@ def config_of(name, repository=TRITON_REPO):
 
 def sent(*messages):
     """The tensors of the last message, as the other end of a channel receives them."""
-    ours, descriptors = Channel.pair()
-    with closing(ours), closing(Channel(*descriptors)) as theirs:
+    ours, descriptors = SharedMemoryChannel.pair()
+    with closing(ours), closing(SharedMemoryChannel(*descriptors)) as theirs:
         for tensors in messages:
             ours.send(None, tensors)
             _, received = theirs.receive()
@@ -100,22 +100,24 @@ def test_merged_requests_each_get_their_own_results(batches):
     requests = [sent(packing.pack_events([event for event, _ in batch])) for batch in batches]
     events, results = zip(*(pair for batch in batches for pair in batch), strict=True)
     readings = np.arange(len(events), dtype=float)[:, None]
-    assert all(map(packing.holds_events, requests))
+    assert all(map(packing.sizes_fit_events, requests))
 
     assert packing.unpack_events(sent(packing.merge_events(requests))) == list(events)
-    reply = sent(packing.pack_enriched(Enriched(list(results), readings, {"value": "1"})))
+    enriched = Enriched(list(results), readings, {"value": "1"})
+    reply = sent(packing.pack_enriched(enriched, reference_shares=np.array([0.25, 0.75])))
     shares = list(map(packing.unpack_enriched, packing.split_enriched(reply, requests)))
 
     assert [each.results for each in shares] == [[result for _, result in b] for b in batches]
     assert packing.join_enriched(shares).readings.tolist() == readings.tolist()
     assert all(each.versions == {"value": "1"} for each in shares)
+    assert all(each.reference_shares.tolist() == [0.25, 0.75] for each in shares)
 
 
 @pytest.mark.parametrize("sizes", [[], [1], [3], [3, -1]])
 def test_sizes_must_add_up_to_the_events(sizes):
     request = {packing.EVENTS: np.zeros(2, np.uint8), packing.EVENT_SIZES: np.array(sizes)}
 
-    assert not packing.holds_events(request)
+    assert not packing.sizes_fit_events(request)
 
 
 def test_a_bad_request_fails_no_other_though_replies_share_their_memory():
@@ -166,7 +168,7 @@ def test_the_repository_command_follows_the_environment(tmp_path, monkeypatch):
     def write(networks, instances):
         monkeypatch.setenv("PATENTSTREAM_TRITON_NETWORKS", networks)
         monkeypatch.setenv("PATENTSTREAM_ENRICH_INSTANCES", instances)
-        command = [sys.executable, "-m", "patentstream_models.serving.repository", tmp_path]
+        command = [sys.executable, "-m", "patentstream_models.serving.copy_triton_repo", tmp_path]
         return subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
     assert write("all", "") == write("value", "3") == ""

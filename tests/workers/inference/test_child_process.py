@@ -10,8 +10,9 @@ from patentstream.errors import UnavailableError
 from patentstream.inference.connecting import connect_models
 from patentstream.inference.isolation import enrich_events
 from patentstream.settings import Settings
+from patentstream_models.drift.reference import MISSING, SHARE_KEYS
 from patentstream_models.events.results import Event
-from tests.support import REPOSITORY, encoded, eventually, filing
+from tests.support import REPOSITORY, encoded, eventually, filing, run
 
 GOOD = encoded(filing())
 
@@ -91,9 +92,35 @@ def test_a_slow_model_with_a_large_batch_is_not_taken_for_hung(plant, models):
     assert len(enriched.readings) == 9
 
 
+QUICK_REFRESH = """
+from patentstream_models.serving import drift_references
+
+drift_references.REFRESH_SECONDS = 0.5
+"""
+
+
+def test_a_reference_that_is_replaced_reaches_a_running_server(plant, tmp_path):
+    def store_reference(**fields):
+        rows = [encoded(filing(id=f"{at}", title=f"Pump {at}", **fields)) for at in range(200)]
+        run("reference", "-", "-o", folder, "--model", "value", stdin=b"\n".join(rows))
+
+    def share_without_claims():
+        return models.canary().reference_shares[SHARE_KEYS.index(("value", MISSING, "claims"))]
+
+    folder = tmp_path / "models"
+    store_reference()
+    plant(QUICK_REFRESH)
+    models = connect(models_dir=folder)
+    assert share_without_claims() == 0
+
+    store_reference(claims=None)
+
+    eventually(lambda: share_without_claims() == 1)
+
+
 def test_a_worker_that_is_killed_takes_its_child_along_and_imports_no_model():
     script = (
-        "import sys; from tests.workers.test_child_process import connect\n"
+        "import sys; from tests.workers.inference.test_child_process import connect\n"
         "(models := connect()).canary(); print(*sys.modules, flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

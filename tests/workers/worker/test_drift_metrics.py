@@ -1,4 +1,4 @@
-"""What a worker counts, and how it comes by the references."""
+"""What a worker counts, and the references that it shows beside the counts."""
 
 import weakref
 from collections import Counter
@@ -6,13 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from patentstream.errors import UnavailableError
 from patentstream.health.status import Status
 from patentstream.inference.isolation import ask_canary
-from patentstream.worker.drift_metrics import FORGET_SECONDS, MAX_WAITING_ROWS, Monitor
-from patentstream.worker.drift_references import REFRESH_SECONDS, DriftReferences
-from patentstream.worker.observed_models import ObservedModels
-from patentstream_models.drift.reference import DriftReference
+from patentstream.worker.drift_metrics import FORGET_SECONDS, MAX_WAITING_ROWS, DriftCollector
+from patentstream.worker.instrumented_models import InstrumentedModels
+from patentstream_models.drift.reference import DriftReference, reference_shares
 from patentstream_models.events.canaries import CANARY
 from patentstream_models.events.enriched import EnrichedFiling
 from tests.support import encoded, examples
@@ -29,7 +27,7 @@ def clock():
 
 @pytest.fixture
 def monitor(clock):
-    return Monitor(lambda: clock.now)
+    return DriftCollector(lambda: clock.now)
 
 
 def totals(monitor, name, by, **labels):
@@ -51,7 +49,7 @@ def with_classifier_version(enriched, version):
 
 
 def test_the_counts_agree_with_the_answers_and_leave_out_canaries_and_garbage(models, monitor):
-    observed = ObservedModels(models, Status(60), monitor)
+    observed = InstrumentedModels(models, Status(60), monitor)
     filings = [*examples(), {"id": "a", "claims": [], "parent_types": []}]
     events = [*map(encoded, filings), b"garbage"]
 
@@ -111,37 +109,28 @@ def test_a_worker_that_is_never_scraped_lets_go_of_its_readings_and_counts_them(
     assert totals(monitor, "predictions_total", "signal")["section"] == MAX_WAITING_ROWS + 1
 
 
-def test_references_follow_a_rollout_a_replacement_and_an_outage(enriched, monitor, clock):
-    stored = {"first": SECTIONS, "second": SECTIONS}
-    source = SimpleNamespace(references=lambda versions: list(map(stored.get, versions)))
-    references = DriftReferences(source, monitor, lambda: clock.now)
+def test_each_version_shows_the_reference_that_it_last_answered_with(enriched, monitor):
+    def shown_after(version, reference):
+        reply = enriched._replace(reference_shares=reference_shares({"classifier": reference}))
+        monitor.observe(with_classifier_version(reply, version))
+        return totals(monitor, "reference_share", "version", signal="section", bin="A")
 
-    def served_after(version, seconds=0):
-        clock.now += seconds
-        monitor.observe(with_classifier_version(enriched, version))
-        references.refresh_if_due()
-        return set(totals(monitor, "reference_share", "version"))
+    only_a = {"section": dict.fromkeys("ABCDEFGH", 0) | {"A": 1}}
+    replaced = SECTIONS.model_copy(update={"shares": only_a})
 
-    def fail(_):
-        raise UnavailableError("down")
-
-    assert served_after("first") == {"first"}
-    assert served_after("without one") == {"first"}
-    assert served_after("second") == {"first", "second"}
-    del stored["first"]
-    assert served_after("second") == {"first", "second"}
-    assert served_after("second", REFRESH_SECONDS) == {"second"}
-    source.references = fail
-    assert served_after("second", REFRESH_SECONDS) == {"second"}
+    assert shown_after("first", SECTIONS) == {"first": 0.125}
+    assert shown_after("without one", None) == {"first": 0.125}
+    assert shown_after("second", SECTIONS) == {"first": 0.125, "second": 0.125}
+    assert shown_after("second", replaced) == {"first": 0.125, "second": 1}
+    assert shown_after("first", None) == {"second": 1}
 
 
 def test_a_reference_cannot_add_labels(enriched, monitor):
     odd = SECTIONS.model_copy(
         update={"shares": {"section": {"Z": 1}, "mood": {"A": 1}}, "missing": {"x": 1, "title": 1}}
     )
-    monitor.observe(enriched)
 
-    monitor.set_references({enriched.versions["classifier"]: odd})
+    monitor.observe(enriched._replace(reference_shares=reference_shares({"classifier": odd})))
 
     assert not totals(monitor, "reference_share", "bin")
     assert set(totals(monitor, "reference_missing_share", "field")) == {"title"}

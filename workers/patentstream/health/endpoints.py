@@ -1,4 +1,4 @@
-"""/metrics, /healthz and /readyz. In a thread, so that they answer when the event loop is stuck."""
+"""Serves /metrics, /healthz and /readyz from a thread, which works even if the event loop hangs."""
 
 import json
 import socket
@@ -18,7 +18,7 @@ class _QuietHandler(WSGIRequestHandler):
     timeout = 10
 
     def log_message(self, *_: object) -> None:
-        """Probes come every few seconds."""
+        """Logs nothing, because probes come every few seconds."""
 
 
 def serve_status(host: str, port: int, status: Status, port_flag: str = "--metrics-port") -> None:

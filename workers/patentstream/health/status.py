@@ -1,4 +1,4 @@
-"""What a worker knows of its own state, for /healthz and /readyz."""
+"""A service's state, from which its liveness (/healthz) and readiness (/readyz) follow."""
 
 import time
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class Status:
         return float("inf") if answered is None else self._clock() - answered
 
     def why_not_healthy(self) -> list[str]:
-        """Only what a restart could cure, which an outage or an idle topic is not."""
+        """Lists only faults that a restart could cure. An outage or an idle topic is healthy."""
         idle = self._clock() - self._last_step
         return [f"no progress or retry for {idle:.0f} s"] if idle > self._stall_seconds else []
 

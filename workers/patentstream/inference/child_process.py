@@ -1,4 +1,4 @@
-"""The models without Triton, for a service: in a child process, which a crash can take instead."""
+"""`--inference in-process`: the models in a child process, so that a crash spares the service."""
 
 import threading
 import weakref
@@ -6,10 +6,8 @@ from collections.abc import Sequence
 
 from patentstream.errors import UnavailableError
 from patentstream.settings import Settings
-from patentstream_models.drift.reference import DriftReference
 from patentstream_models.events.canaries import CANARY_EVENTS
 from patentstream_models.events.results import Enriched
-from patentstream_models.repository.manifest import find_reference
 from patentstream_models.serving.failures import OutageError
 from patentstream_models.serving.packing import pack_events, unpack_enriched
 from patentstream_models.serving.process import Job, ModelProcess
@@ -17,7 +15,6 @@ from patentstream_models.serving.process import Job, ModelProcess
 
 class ChildProcessModels:
     def __init__(self, settings: Settings) -> None:
-        self._models_dir = settings.models_dir
         job = Job(settings.selection, settings.model_timeout_seconds, takes_all_cores=True)
         self._process = ModelProcess(job)
         self._lock = threading.Lock()
@@ -32,6 +29,3 @@ class ChildProcessModels:
 
     def canary(self) -> Enriched:
         return self.enrich(CANARY_EVENTS)
-
-    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
-        return [find_reference(version, self._models_dir) for version in versions]

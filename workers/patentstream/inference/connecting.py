@@ -1,14 +1,14 @@
-"""Chooses the way to the models. Only the chosen one's libraries are imported."""
+"""Connects to the models as the setting `inference` says, and imports only what that needs."""
 
 import logging
 
-from patentstream.inference import StoredModels
+from patentstream.inference import Models
 from patentstream.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def connect_models(settings: Settings) -> StoredModels:
+def connect_models(settings: Settings) -> Models:
     if settings.inference == "triton":
         from patentstream.inference.replicas import connect_replicas
 

@@ -10,14 +10,14 @@ from tritonclient.grpc.service_pb2 import ModelInferRequest, ModelInferResponse
 from tritonclient.utils import np_to_triton_dtype, triton_to_np_dtype
 
 from patentstream_models.networks import Tensors
-from patentstream_models.serving.packing import Outgoing, size_in_bytes
+from patentstream_models.serving.packing import OutgoingTensors, size_in_bytes
 
 _LENGTH_DELIMITED = 2
 _INPUT_TAG = ModelInferRequest.RAW_INPUT_CONTENTS_FIELD_NUMBER << 3 | _LENGTH_DELIMITED
 _OUTPUT_TAG = ModelInferResponse.RAW_OUTPUT_CONTENTS_FIELD_NUMBER << 3 | _LENGTH_DELIMITED
 
 
-def encode_request(model: str, inputs: Outgoing) -> bytes:
+def encode_request(model: str, inputs: OutgoingTensors) -> bytes:
     """Each tensor gets a leading batch axis of size one."""
     request, contents = ModelInferRequest(model_name=model), []
     for name, tensor in inputs.items():

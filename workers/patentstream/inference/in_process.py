@@ -34,7 +34,8 @@ class InProcessModels:
         try:
             return self.enricher.enrich(filings)
         except ModelFailureError as failure:
-            # A batch may yet fit one filing at a time. A filing alone is not to blame.
+            # After a GPU fault, a batch is retried one filing at a time. If even a single filing
+            # does not get through, that is an outage and not the filing's fault.
             cause = failure.__cause__
             if isinstance(cause, Exception) and is_gpu_fault(cause) and len(filings) == 1:
                 raise UnavailableError(f"{failure} on the GPU") from cause

@@ -1,4 +1,4 @@
-"""Tells a filing that trips a model from a model that is broken."""
+"""Finds out whether a failed batch has a poison filing in it, or the models are broken."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -28,7 +28,7 @@ def isolating_failures(
         return enrich(inputs).results
     except ModelFailureError:
         ask_canary(models)
-    # Straight to single filings: halving would wait out a hang once more at every level.
+    # Bisecting would take fewer calls, but would wait for a hang's time-out at every level.
     return [_alone(enrich, each, models) for each in inputs]
 
 

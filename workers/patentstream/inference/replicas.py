@@ -1,8 +1,8 @@
 """Spreads calls over all the Triton servers behind one name, such as a headless Service's.
 
 gRPC's own round robin would not do. It looks a name up again only when a connection breaks, and it
-would send the canary to another server than the one that failed, so that a broken server would get
-good filings dead-lettered.
+cannot send the canary to the very server that has just failed, so a broken server would get good
+filings dead-lettered.
 """
 
 import logging
@@ -12,13 +12,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
+from typing import NoReturn
 
 from patentstream.errors import SetupError, UnavailableError
-from patentstream.inference import StoredModels
+from patentstream.inference import Models
 from patentstream.inference.isolation import ask_canary
 from patentstream.inference.triton import TritonModels
 from patentstream.settings import Settings
-from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.results import Enriched
 
@@ -37,57 +37,51 @@ def addresses_of(url: str) -> set[str]:
 
 
 class Replicas:
-    """Takes turns among the servers that have passed the canary. Without any, it asks the name."""
+    """Round robin over the servers that have passed the canary. Without any, it calls `url`."""
 
     def __init__(
         self,
         url: str,
-        connect: Callable[[str], StoredModels],
+        connect: Callable[[str], Models],
         look_up: Callable[[str], set[str]] = addresses_of,
     ) -> None:
         self._url = url
         self._connect = connect
         self._look_up = look_up
         self._by_name = connect(url)
-        self._in_turn: dict[str, StoredModels] = {}
+        self._in_turn: dict[str, Models] = {}
         self._on_trial: set[str] = set()
         self._turns = count()
         self._lock = threading.Lock()
-        self._caller = threading.local()
 
     def enrich(self, events: Sequence[bytes]) -> Enriched:
-        self._caller.failed = None
+        """Raises ModelFailureError only if the server that failed still passes the canary."""
         address, server = self._next()
         try:
-            return server.enrich(events)
-        except ModelFailureError:
-            self._caller.failed = address, server
-            raise
+            try:
+                return server.enrich(events)
+            except ModelFailureError:
+                ask_canary(server)
+                raise
         except UnavailableError:
             self._drop(address)
             raise
 
     def canary(self) -> Enriched:
-        """After a failure in this thread, it asks the very server that failed."""
-        failed, self._caller.failed = getattr(self._caller, "failed", None), None
-        address, server = failed or self._next()
+        address, server = self._next()
         try:
             return server.canary()
         except (ModelFailureError, UnavailableError):
             self._drop(address)
             raise
 
-    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
-        return self._next()[1].references(versions)
-
-    def follow(self) -> None:
-        """Never returns."""
+    def follow(self) -> NoReturn:
         while True:
             self.refresh()
             time.sleep(LOOK_UP_SECONDS)
 
     def refresh(self) -> list[threading.Thread]:
-        """Gives the trials that it started. Each has a thread, since a frozen server is slow."""
+        """Returns the threads that try new servers: one each, since a server may be frozen."""
         try:
             addresses = self._look_up(self._url)
         except (OSError, UnicodeError):
@@ -96,7 +90,8 @@ class Replicas:
             known, on_trial = set(self._in_turn), set(self._on_trial)
         for address in known - addresses:
             self._drop(address)
-        # A lone server too: gRPC can take two minutes to look again for a name that had none.
+        # Even a lone server is called by its address: once a name has failed to resolve, gRPC can
+        # wait two minutes before it tries again.
         new = addresses - known - on_trial - {self._url}
         self._on_trial.update(new)
         trials = [threading.Thread(target=self._try, args=[each], daemon=True) for each in new]
@@ -104,7 +99,7 @@ class Replicas:
             trial.start()
         return trials
 
-    def _next(self) -> tuple[str, StoredModels]:
+    def _next(self) -> tuple[str, Models]:
         with self._lock:
             servers = list(self._in_turn.items()) or [(self._url, self._by_name)]
             return servers[next(self._turns) % len(servers)]
@@ -120,7 +115,7 @@ class Replicas:
             self._on_trial.discard(address)
 
     def _drop(self, address: str) -> None:
-        """Its connection closes once the calls that are under way have ended."""
+        """The connection is not closed here, so that the calls under way can finish."""
         with self._lock:
             was_in_turn = self._in_turn.pop(address, None)
         if was_in_turn:

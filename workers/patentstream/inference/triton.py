@@ -1,7 +1,6 @@
 """The models on a Triton server: one gRPC call for a batch."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
@@ -11,8 +10,8 @@ from tritonclient.grpc.service_pb2_grpc import GRPCInferenceServiceStub
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.inference.grpc_messages import decode_response, encode_request
 from patentstream.settings import Settings
-from patentstream_models.drift import bins
-from patentstream_models.drift.reference import DriftReference
+from patentstream_models.drift.bins import COLUMNS
+from patentstream_models.drift.reference import SHARE_KEYS
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.canaries import CANARY_EVENTS
 from patentstream_models.events.results import Enriched
@@ -50,25 +49,28 @@ class TritonModels:
     def canary(self) -> Enriched:
         return self.enrich(CANARY_EVENTS)
 
-    def references(self, versions: Sequence[str]) -> list[DriftReference | None]:
-        outputs = self._call({packing.REFERENCES_OF: packing.pack_json(list(versions))})
-        found = packing.unpack_json(outputs[packing.REFERENCES])
-        return [DriftReference.model_validate(each) if each else None for each in found]
-
     def close(self) -> None:
         self._channel.close()
 
     def _enrich(self, events: Sequence[bytes]) -> Enriched:
-        enriched = packing.unpack_enriched(self._call(packing.pack_events(events)))
-        if enriched.readings.shape != (len(events), len(bins.COLUMNS)):
-            raise self._mismatch(f"give {len(bins.COLUMNS)} readings for each event")
-        return enriched
+        outputs = self._call(packing.pack_events(events))
+        if outputs[packing.READINGS].shape != (len(events), len(COLUMNS)):
+            raise self._mismatch(f"give {len(COLUMNS)} readings for each event")
+        if len(outputs[packing.REFERENCE_SHARES]) != len(SHARE_KEYS):
+            raise self._mismatch(f"give {len(SHARE_KEYS)} reference shares")
+        return packing.unpack_enriched(outputs)
 
-    def _call(self, inputs: packing.Outgoing) -> Tensors:
-        with self._translating_errors():
+    def _call(self, inputs: packing.OutgoingTensors) -> Tensors:
+        try:
             if not self._is_known_to_match:
                 self._require_match()
             reply = self._infer(encode_request(ENRICH, inputs), timeout=self._deadline_seconds)
+        except grpc.RpcError as rpc_error:
+            error = from_message(rpc_error.details() or "")
+            if isinstance(error, ModelFailureError):
+                raise error from None
+            self._is_known_to_match = False  # another release may come back in its place
+            raise UnavailableError(f"Triton at {self._url}: {error}") from None
         return decode_response(reply)
 
     def _require_match(self) -> None:
@@ -87,22 +89,12 @@ class TritonModels:
             "Serve the triton_repo of this release, as `patentstream triton` does."
         )
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except grpc.RpcError as rpc_error:
-            error = from_message(rpc_error.details() or "")
-            if isinstance(error, ModelFailureError):
-                raise error from None
-            self._is_known_to_match = False  # another release may come back in its place
-            raise UnavailableError(f"Triton at {self._url}: {error}") from None
-
 
 def _open_channel(settings: Settings, url: str) -> grpc.Channel:
     options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
     if url != settings.triton_url:
-        # Its certificate bears the name, and a proxy's exceptions would not list its address.
+        # `url` is a replica's IP address. Its certificate bears the host name instead, and no_proxy
+        # would list only that name.
         options += [("grpc.default_authority", settings.triton_url)]
         options += [("grpc.ssl_target_name_override", settings.triton_url.rpartition(":")[0])]
         options += [("grpc.enable_http_proxy", 0)]

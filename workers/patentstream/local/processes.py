@@ -81,7 +81,7 @@ def running(
 
 
 def _ending_with_parent() -> Callable[[], object] | None:
-    """For when we are killed outright and can stop nothing ourselves."""
+    """Has the kernel kill the child when this process dies, even by SIGKILL."""
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl
@@ -89,7 +89,7 @@ def _ending_with_parent() -> Callable[[], object] | None:
 
 
 def free_port() -> int:
-    """Left in TIME_WAIT: a server may bind it, but for a minute it is handed to nobody else."""
+    """It is left in TIME_WAIT: a server can bind it, but for a minute no other call gets it."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         with socket.create_connection(probe.getsockname()):
             probe.accept()[0].close()

@@ -26,7 +26,7 @@ class RoundTrip:
     def __init__(self, stack: Stack) -> None:
         self._stack, self._settings = stack, stack.settings
         self._unshown_sizes: deque[int] = deque()
-        """Of the results that the dashboard is not known to have read."""
+        """The sizes of the results that the dashboard is not yet known to have read."""
         self._shown = 0
         self._sizes_under_way: list[tuple[str, int]] = []
         self.seconds = 0.0
@@ -85,12 +85,10 @@ class RoundTrip:
             if sent is None:
                 raise UnavailableError(f"{name} came out more often than it went in")
             self._sizes_under_way.remove(sent)
-            enriched = record.topic == self._settings.enriched_topic
+            value, enriched = record.value or b"", record.topic == self._settings.enriched_topic
             if enriched:
-                self._unshown_sizes.append(len(record.value or b""))
-            yield (EnrichedFiling if enriched else DeadLetter).model_validate_json(
-                record.value or b""
-            )
+                self._unshown_sizes.append(len(value))
+            yield (EnrichedFiling if enriched else DeadLetter).model_validate_json(value)
 
 
 def _refuse(name: str, reason: str) -> None:

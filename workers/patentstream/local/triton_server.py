@@ -14,13 +14,13 @@ import numpy as np
 import psutil
 
 from patentstream.errors import SetupError
-from patentstream.local.notices import Notices, Say
+from patentstream.local.log_relay import LogRelay, Say
 from patentstream.local.processes import Child, require_free, running
 from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
 from patentstream_models.process_tuning import KEEP_FREED_MEMORY, ONE_BLAS_THREAD
 from patentstream_models.serving.configuration import SERVER_SETTINGS
+from patentstream_models.serving.copy_triton_repo import write_repository
 from patentstream_models.serving.process import LOAD_SECONDS
-from patentstream_models.serving.repository import write_repository
 
 _REFUSAL = re.compile(r"UNAVAILABLE: Internal: ModelFilesError: (.+?) *\|$", re.MULTILINE)
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -57,7 +57,7 @@ def triton_server(
     if metrics_port:
         require_free(metrics_port, "--metrics-port")
     write_repository(repository := folder / "repository", settings.triton_configuration)
-    warnings = Notices.warnings_of_triton(log := folder / "triton.log", say)
+    warnings = LogRelay.warnings_of_triton(log := folder / "triton.log", say)
     shared_memory = f"patentstream_{uuid.uuid4().hex[:8]}_"
     command = [
         str(home / "bin" / "tritonserver"),
@@ -85,7 +85,7 @@ def triton_server(
             region.unlink(missing_ok=True)
 
 
-def _wait_for_models(server: Child, port: int, warnings: Notices) -> None:
+def _wait_for_models(server: Child, port: int, warnings: LogRelay) -> None:
     """Triton listens only once every model has loaded, and exits if one fails to."""
     try:
         server.wait_until(lambda: _listens_on(server, port), 2 * LOAD_SECONDS, warnings.pass_on)
@@ -97,7 +97,7 @@ def _wait_for_models(server: Child, port: int, warnings: Notices) -> None:
 
 
 def _listens_on(server: Child, port: int) -> bool:
-    """On whichever address the user's arguments named."""
+    """Checks the process's sockets, because the user's arguments may name another address."""
     try:
         sockets = psutil.Process(server.process.pid).net_connections("tcp")
     except psutil.Error:

@@ -2,20 +2,19 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from http.client import HTTPConnection
 from pathlib import Path
 
 from pydantic import SecretStr
 
-from patentstream.local.notices import Notices, Say
+from patentstream.local.log_relay import LogRelay, Say
 from patentstream.local.processes import Child, running
 from patentstream.settings import ENV_PREFIX, Settings
 
 
 def environment_of(settings: Settings) -> dict[str, str]:
-    """Gives a command these very settings, whatever our own environment holds."""
+    """An environment that gives a command exactly these settings, whatever our own holds."""
     environment = {k: v for k, v in os.environ.items() if not k.upper().startswith(ENV_PREFIX)}
     for name, value in settings.model_dump(exclude_defaults=True).items():
         text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
@@ -24,12 +23,12 @@ def environment_of(settings: Settings) -> dict[str, str]:
 
 
 def ask(settings: Settings, path: str) -> tuple[int, str]:
-    """One of a worker's pages."""
+    """Gets a worker's /metrics, /healthz or /readyz."""
     return get_page(settings.metrics_host, settings.metrics_port, path)
 
 
 def get_page(host: str, port: int, path: str) -> tuple[int, str]:
-    """Its status and text. The status is 0 where nothing answers."""
+    """Returns the HTTP status and the body. The status is 0 where nothing answers."""
     connection = HTTPConnection(host, port, timeout=5)
     try:
         connection.request("GET", path)
@@ -41,14 +40,12 @@ def get_page(host: str, port: int, path: str) -> tuple[int, str]:
         connection.close()
 
 
-@contextmanager
-def worker_process(settings: Settings, log: Path) -> Iterator[Child]:
+def worker_process(settings: Settings, log: Path) -> AbstractContextManager[Child]:
     command = [sys.executable, "-P", "-m", "patentstream", "worker"]
-    with running("The worker", command, log, environment_of(settings)) as worker:
-        yield worker
+    return running("The worker", command, log, environment_of(settings))
 
 
 def wait_until_ready(worker: Child, settings: Settings, say: Say | None = None) -> None:
     """`say` is told why a start takes long."""
-    warnings = Notices.warnings_of_models_in_worker(worker.log, say)
+    warnings = LogRelay.warnings_of_models_in_worker(worker.log, say)
     worker.wait_until(lambda: ask(settings, "/readyz")[0] == 200, meanwhile=warnings.pass_on)

@@ -1,4 +1,4 @@
-"""The stream worker: checks its surroundings, runs the Faust agent, and stops in time."""
+"""The worker's life cycle: check Kafka and the models, run the Faust agent, drain and exit."""
 
 import asyncio
 import logging
@@ -23,9 +23,8 @@ from patentstream.kafka.topics import require_topics
 from patentstream.settings import Settings
 from patentstream.worker.batch import Batch
 from patentstream.worker.delivery import Delivery
-from patentstream.worker.drift_metrics import Monitor
-from patentstream.worker.drift_references import follow_references
-from patentstream.worker.observed_models import ObservedModels
+from patentstream.worker.drift_metrics import DriftCollector
+from patentstream.worker.instrumented_models import InstrumentedModels
 from patentstream.worker.shadow import Shadowed
 from patentstream.worker.transport.driver import WorkerApp
 from patentstream_models.process_tuning import settle_for_serving, share_memory_between_threads
@@ -42,11 +41,9 @@ def run_worker(settings: Settings) -> None:
     status = Status(max(settings.stall_seconds, 2 * settings.triton_deadline_seconds))
     serve_status(settings.metrics_host, settings.metrics_port, status)
     require_topics(settings, settings.topics)
-    stored, monitor = connect_models(settings), Monitor()
-    REGISTRY.register(monitor)
-    models = ObservedModels(_with_shadow(stored, settings), status, monitor)
+    REGISTRY.register(drift := DriftCollector())
+    models = InstrumentedModels(_with_shadow(connect_models(settings), settings), status, drift)
     _wait_for_models(models, settings)
-    follow_references(stored, monitor)
     settle_for_serving()
     uvloop.run(_run(settings, models, status))
 

@@ -1,4 +1,4 @@
-"""Records on their way from the consumer's thread through the agent."""
+"""A batch of input records, which the consumer's thread hands to the Faust agent."""
 
 import asyncio
 import threading

@@ -1,4 +1,4 @@
-"""The event that stands in for an input which could not be enriched."""
+"""The dead letter: what is published for an input that could not be enriched."""
 
 import base64
 import hashlib

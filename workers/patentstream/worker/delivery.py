@@ -1,4 +1,4 @@
-"""Gets every input but a tombstone into the enriched topic or the dead-letter topic."""
+"""At-least-once delivery: each input but a tombstone ends as an enriched event or a dead letter."""
 
 import asyncio
 import logging
@@ -16,11 +16,11 @@ from patentstream.kafka.records import Message, Record
 from patentstream.settings import Settings
 from patentstream.worker import metrics
 from patentstream.worker.batch import Batch
-from patentstream.worker.outputs import Output
+from patentstream.worker.result_message import ResultMessage
 
 log = logging.getLogger(__name__)
 
-Refusal = TooLargeError | UnavailableError
+PublishError = TooLargeError | UnavailableError
 
 FIRST_BACKOFF_SECONDS = 0.2
 LONGEST_BACKOFF_SECONDS = 5.0
@@ -31,11 +31,11 @@ _ENRICHED = metrics.EVENTS.labels("enriched")
 
 
 class Publisher(Protocol):
-    async def publish(self, messages: Sequence[Message]) -> dict[int, Refusal]:
-        """Returns once nothing is in flight, with a refusal at the index of each unconfirmed one.
+    async def publish(self, messages: Sequence[Message]) -> dict[int, PublishError]:
+        """Returns once nothing is in flight, with an error for each unconfirmed message's index.
 
-        A refused message may have been written all the same. Messages travel in groups, so
-        TooLargeError blames a message only when it was published alone.
+        Such a message may have been written all the same. The broker refuses whole requests, so
+        TooLargeError proves a message too large only if it was published alone.
         """
 
 
@@ -72,7 +72,7 @@ class Delivery:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None  # for the log, which names its type and place
 
-    async def _finish(self, batch: Batch, outputs: list[Output]) -> None:
+    async def _finish(self, batch: Batch, outputs: list[ResultMessage]) -> None:
         # 4. Publish, until the broker has confirmed a result for each event.
         with _PUBLISH_SECONDS.time():
             await self._publish(outputs)
@@ -81,13 +81,16 @@ class Delivery:
         # 6. Let the offsets be committed.
         batch.acknowledge()
 
-    async def _enrich(self, records: Sequence[Record]) -> list[Output]:
+    async def _enrich(self, records: Sequence[Record]) -> list[ResultMessage]:
         events = [record for record in records if record.value is not None]
 
-        def enrich() -> list[Output]:
+        def enrich() -> list[ResultMessage]:
             with _ENRICH_SECONDS.time():
                 results = enrich_events([each.value or b"" for each in events], self._models)
-                return [Output(*pair, self._settings) for pair in zip(events, results, strict=True)]
+                return [
+                    ResultMessage(*pair, self._settings)
+                    for pair in zip(events, results, strict=True)
+                ]
 
         attempts = count()
         while True:
@@ -96,7 +99,7 @@ class Delivery:
             except UnavailableError as error:
                 await self._back_off("models", error, next(attempts))
 
-    async def _publish(self, outputs: list[Output]) -> None:
+    async def _publish(self, outputs: list[ResultMessage]) -> None:
         attempts = count()
         while refusals := await self._publisher.publish([output.message for output in outputs]):
             too_large = any(isinstance(each, TooLargeError) for each in refusals.values())
@@ -117,8 +120,10 @@ class Delivery:
         await self._sleep(random.uniform(ceiling / 2, ceiling))
 
 
-def _to_send_again(outputs: list[Output], refusals: dict[int, Refusal]) -> list[Output]:
-    """The refused, and all that followed one under its key: a key's newest event must come last."""
+def _to_send_again(
+    outputs: list[ResultMessage], refusals: dict[int, PublishError]
+) -> list[ResultMessage]:
+    """The refused messages and later ones with their keys: a key's newest event must come last."""
     again, refused_keys = [], set()
     for index, output in enumerate(outputs):
         key = output.message.topic, output.message.key
@@ -129,7 +134,7 @@ def _to_send_again(outputs: list[Output], refusals: dict[int, Refusal]) -> list[
     return again
 
 
-def _report(outputs: list[Output], tombstones: int) -> None:
+def _report(outputs: list[ResultMessage], tombstones: int) -> None:
     now, rejected, ages = time.time(), 0, []
     for output in outputs:
         record = output.record

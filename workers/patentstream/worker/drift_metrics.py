@@ -6,36 +6,38 @@ and over time before it compares them, so that no worker's small share is judged
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from patentstream.worker import metrics
-from patentstream_models.columns.types import DoubleMatrix
+from patentstream_models.columns.types import DoubleMatrix, Doubles
 from patentstream_models.drift.bins import Counts
-from patentstream_models.drift.reference import DriftReference
+from patentstream_models.drift.reference import MISSING, SHARE_KEYS
 from patentstream_models.events.results import Enriched
-from patentstream_models.names import CLASSIFIER
 
-# Versions alternate while Triton's replicas are replaced. One that is gone takes its series along.
+# Old and new versions alternate during a rolling update, so a version's series are dropped only
+# when it has not answered for this long.
 FORGET_SECONDS = 600.0
 # Counting costs about as much for one filing as for hundreds, so readings wait until a scrape.
 MAX_WAITING_ROWS = 2_048
 
-Sample = tuple[metrics.Collected, list[str], float]
+_Series = tuple[metrics.Collected, list[str], float]
+"""A metric, its labels' values and its value."""
 
 
 @dataclass
 class _Version:
     counts: Counts
     answered_at: float = 0.0
-    reference: DriftReference | None = None
+    reference_shares: Doubles | None = None
 
 
-class Monitor(Collector):
+class DriftCollector(Collector):
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._lock = threading.Lock()
@@ -46,7 +48,7 @@ class Monitor(Collector):
         self._waiting_rows = 0
 
     def observe(self, enriched: Enriched, counted: bool = True) -> None:
-        """A batch that is not counted still starts the series of its versions."""
+        """A batch that is not counted, such as the canary, still starts its versions' series."""
         now = self._clock()
         with self._lock:
             if enriched.versions != self._answering or self._waiting_rows >= MAX_WAITING_ROWS:
@@ -59,20 +61,12 @@ class Monitor(Collector):
                 if key not in self._versions:
                     self._versions[key] = _Version(Counts(key[0]))
                 self._versions[key].answered_at = now
+                self._versions[key].reference_shares = enriched.reference_shares
             self._versions = {
                 key: each
                 for key, each in self._versions.items()
                 if now - each.answered_at < FORGET_SECONDS
             }
-
-    def versions(self) -> list[str]:
-        with self._lock:
-            return [version for _, version in self._versions]
-
-    def set_references(self, references: Mapping[str, DriftReference | None]) -> None:
-        with self._lock:
-            for (_, version), each in self._versions.items():
-                each.reference = references.get(version, each.reference)
 
     def collect(self) -> Iterator[Metric]:
         families: dict[metrics.Collected, metrics.Family] = {}
@@ -89,16 +83,14 @@ class Monitor(Collector):
                 self._versions[key].counts.add(readings)
         self._waiting, self._waiting_rows = [], 0
 
-    def _samples(self) -> Iterator[Sample]:
+    def _samples(self) -> Iterator[_Series]:
         for (model, version), each in self._versions.items():
             yield from _counted(model, version, each.counts)
-            if model == CLASSIFIER:
-                yield from _compared(version, each.counts)
-            if each.reference:
-                yield from _stored(model, version, each.counts, each.reference)
+            if each.reference_shares is not None:
+                yield from _of_reference(model, version, each.reference_shares)
 
 
-def _counted(model: str, version: str, counts: Counts) -> Iterator[Sample]:
+def _counted(model: str, version: str, counts: Counts) -> Iterator[_Series]:
     for signal, bins in counts.bins.items():
         for label, count in bins.items():
             yield metrics.PREDICTIONS, [model, version, signal, label], count
@@ -107,22 +99,16 @@ def _counted(model: str, version: str, counts: Counts) -> Iterator[Sample]:
     for name, missing in counts.missing.items():
         yield metrics.INPUT_FIELDS, [model, version, name, "present"], counts.filings - missing
         yield metrics.INPUT_FIELDS, [model, version, name, "missing"], missing
-
-
-def _compared(version: str, counts: Counts) -> Iterator[Sample]:
     for level, agreed in counts.agreed.items():
         yield metrics.CPC_COMPARISONS, [version, level, "agree"], agreed
         yield metrics.CPC_COMPARISONS, [version, level, "disagree"], counts.compared - agreed
 
 
-def _stored(
-    model: str, version: str, counts: Counts, reference: DriftReference
-) -> Iterator[Sample]:
-    """Only what this release counts too: labels never come from a file."""
-    for signal, bins in counts.bins.items():
-        if (shares := reference.shares.get(signal, {})).keys() == bins.keys():
-            for label, share in shares.items():
-                yield metrics.REFERENCE_SHARE, [model, version, signal, label], share
-    for name in counts.missing:
-        if name in reference.missing:
-            yield metrics.REFERENCE_MISSING, [model, version, name], reference.missing[name]
+def _of_reference(model: str, version: str, shares: Doubles) -> Iterator[_Series]:
+    for (owner, signal, label), share in zip(SHARE_KEYS, shares.tolist(), strict=True):
+        if owner != model or isnan(share):
+            continue
+        if signal == MISSING:
+            yield metrics.REFERENCE_MISSING, [model, version, label], share
+        else:
+            yield metrics.REFERENCE_SHARE, [model, version, signal, label], share

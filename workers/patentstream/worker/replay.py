@@ -20,7 +20,7 @@ OnFailure = Callable[[str, str], None]
 
 
 def name_of(letter: DeadLetter) -> str:
-    """A dead letter goes by its original's place in the input topic."""
+    """A dead letter is named by the partition and offset of its original in the input topic."""
     return f"{letter.partition}:{letter.offset}"
 
 
@@ -35,7 +35,7 @@ def list_dead_letters(settings: Settings, on_failure: OnFailure) -> Iterator[Dea
 def replay(
     settings: Settings, names: Collection[str], everything: bool, on_failure: OnFailure
 ) -> int:
-    """Sends the named letters, or every one, or else those since the last replay. Says how many.
+    """Sends the named letters, or all, or else those since the last replay. Returns their number.
 
     Progress is kept as the offsets of a consumer group. A letter that cannot be sent is reported,
     and stays in its topic to be replayed by name.

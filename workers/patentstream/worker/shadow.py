@@ -31,7 +31,7 @@ _PART = {
 
 
 def agree(model: str, live: dict[str, Any], candidate: dict[str, Any]) -> bool:
-    """Whether a reader would take the same from this model's part of both events."""
+    """Whether this model gave the same top answer in both events, or figures within tolerance."""
     ours, theirs = live.get(_PART[model]), candidate.get(_PART[model])
     if not (ours and theirs):
         return not (ours or theirs)

@@ -1,9 +1,9 @@
-"""Writes the model repository that a Triton should serve under the given settings.
+"""Copies triton_repo, the folder for Triton's --model-repository, and fits it to the settings.
 
 triton_repo can be served as it is. This copy leaves out the networks that run inside `enrich`, each
 of which would cost an idle process, and has the number of `enrich` instances that was asked for.
 
-    python -m patentstream_models.serving.repository FOLDER
+    python -m patentstream_models.serving.copy_triton_repo FOLDER
 """
 
 import shutil
@@ -37,7 +37,7 @@ def write_repository(folder: Path, configuration: Configuration) -> None:
 
 def main(arguments: list[str]) -> None:
     if len(arguments) != 1 or arguments[0].startswith("-"):
-        sys.exit("Usage: python -m patentstream_models.serving.repository FOLDER")
+        sys.exit("Usage: python -m patentstream_models.serving.copy_triton_repo FOLDER")
     if (folder := Path(arguments[0])).resolve() == TRITON_REPO:
         sys.exit(f"{folder} is the original. Name a folder for the copy.")
     try:

@@ -1,4 +1,4 @@
-"""The message that stands for each input, and what replaces it if the broker finds it too big."""
+"""The Kafka message for an input's result, and smaller ones to send if the broker refuses it."""
 
 from patentstream.kafka.records import Headers, Message, Record, cloud_event_headers
 from patentstream.settings import Settings
@@ -10,7 +10,7 @@ _TRACE_HEADERS = ("traceparent", "tracestate")
 _MAX_TRACE_HEADER_BYTES = 512
 
 
-class Output:
+class ResultMessage:
     """`message` is the fullest form not yet refused. `rejection` is set if it is a dead letter."""
 
     __slots__ = ("_settings", "_truncated", "message", "record", "rejection")

@@ -1,4 +1,4 @@
-"""Notices a local Triton that will not recover by itself, and passes on its news of rollouts."""
+"""The watchdog of `patentstream triton`: detects a server that will not recover by itself."""
 
 import time
 from contextlib import closing, suppress
@@ -7,7 +7,7 @@ import psutil
 
 from patentstream.errors import UnavailableError
 from patentstream.inference.triton import TritonModels
-from patentstream.local.notices import Notices, Say
+from patentstream.local.log_relay import LogRelay, Say
 from patentstream.local.processes import Child
 from patentstream.settings import Settings
 from patentstream_models.errors import ModelFailureError
@@ -16,16 +16,16 @@ _WATCH_SECONDS = 1.0
 
 
 def wait_until_stuck(server: Child, settings: Settings, say: Say) -> str:
-    """Says what is wrong. Triton goes on reporting its models as ready in both of these cases."""
-    # Until it has answered once, its options may just be keeping us out: TLS, another address.
+    """Returns what is wrong. Triton's own readiness check passes in both of these cases."""
+    # Silence counts only after a first answer: TLS or another address may simply keep us out.
     answered: float | None = None
     # With several GPUs there are more backends than the settings ask for.
     asked_for = settings.enrich_instances + len(settings.triton_configuration.separate_networks())
     backends = max(_live_backends(server), asked_for)
-    news = Notices.news_of_triton(server.log, say)
+    rollouts = LogRelay.rollouts_of_triton(server.log, say)
     with closing(TritonModels(settings)) as models:
         while _live_backends(server) >= backends:
-            news.pass_on()
+            rollouts.pass_on()
             if answered and time.monotonic() - answered > settings.triton_deadline_seconds:
                 return "Triton has stopped answering"
             with suppress(UnavailableError):

@@ -1,4 +1,4 @@
-"""Messages between a process and its child: a small note on a socket, tensors in shared memory."""
+"""Messages between a process and its child: a header on a socket, tensors in shared memory."""
 
 import mmap
 import os
@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from patentstream_models.networks import Tensors
-from patentstream_models.serving.packing import Outgoing, size_in_bytes
+from patentstream_models.serving.packing import OutgoingTensors, size_in_bytes
 
 _ALIGNMENT = 64
 
@@ -19,47 +19,47 @@ Layout = list[tuple[str, str, tuple[int, ...], int]]
 """Each tensor's name, type, shape and offset."""
 
 
-class Channel:
+class SharedMemoryChannel:
     """The two ends take turns. Received tensors are views, valid until this end sends again."""
 
     def __init__(self, link: int, outbox: int, inbox: int) -> None:
         """Takes over these file descriptors."""
         self._link = socket.socket(fileno=link)
-        self._notes = self._link.makefile("rb")
+        self._headers = self._link.makefile("rb")
         self._outbox, self._inbox = _Region(outbox), _Region(inbox)
 
     @classmethod
     def pair(cls) -> tuple[Self, list[int]]:
-        """One end, and the file descriptors from which to make the other."""
+        """Returns one end, and the file descriptors from which the child makes the other."""
         ours, theirs = (each.detach() for each in socket.socketpair())
         there, back = _nameless_file(), _nameless_file()
         return cls(ours, there, back), [theirs, os.dup(back), os.dup(there)]
 
-    def send(self, note: object, tensors: Outgoing | None = None) -> None:
-        self._link.sendall(pickle.dumps((note, self._outbox.write(tensors) if tensors else [])))
+    def send(self, header: object, tensors: OutgoingTensors | None = None) -> None:
+        self._link.sendall(pickle.dumps((header, self._outbox.write(tensors) if tensors else [])))
 
     def receive(self, seconds: float | None = None) -> tuple[Any, Tensors]:
         """Raises OSError if the other end is gone, or says nothing in time."""
         self._link.settimeout(seconds)
         try:
-            note, layout = pickle.load(self._notes)
+            header, layout = pickle.load(self._headers)
         except (EOFError, pickle.UnpicklingError):
             raise ConnectionResetError from None
-        return note, self._inbox.read(layout) if layout else {}
+        return header, self._inbox.read(layout) if layout else {}
 
     def close(self) -> None:
-        for each in self._notes, self._link, self._outbox.file, self._inbox.file:
+        for each in self._headers, self._link, self._outbox.file, self._inbox.file:
             each.close()
 
 
 class _Region:
-    """Shared memory that grows. A mapping is never closed, and goes when its last view does."""
+    """Shared memory that grows. An outgrown mapping stays open for as long as arrays view it."""
 
     def __init__(self, descriptor: int) -> None:
         self.file = os.fdopen(descriptor, "r+b", buffering=0)
         self._memory = mmap.mmap(descriptor, 0)
 
-    def write(self, tensors: Outgoing) -> Layout:
+    def write(self, tensors: OutgoingTensors) -> Layout:
         sizes = list(map(size_in_bytes, tensors.values()))
         if (needed := sum(sizes) + _ALIGNMENT * len(sizes)) > len(self._memory):
             self.file.truncate(2 * needed)  # pages that are never written take no memory
@@ -70,8 +70,8 @@ class _Region:
             if isinstance(tensor, list):
                 layout.append((name, "u1", (size,), offset))
                 memory.seek(offset)
-                for piece in tensor:
-                    memory.write(piece)
+                for chunk in tensor:
+                    memory.write(chunk)
             else:
                 layout.append((name, tensor.dtype.str, tensor.shape, offset))
                 np.ndarray(tensor.shape, tensor.dtype, memory, offset)[...] = tensor

@@ -1,4 +1,4 @@
-"""Keeps the models at the versions that their repository has live, without a gap in service.
+"""Switches to the model versions that a rollout has made live, without downtime.
 
 Each replica reads the repository for itself and never writes to it.
 """
@@ -11,19 +11,19 @@ from typing import Protocol
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Tensors
 from patentstream_models.repository.live_versions import VersionByFolder
-from patentstream_models.serving.packing import Outgoing
+from patentstream_models.serving.packing import OutgoingTensors
 from patentstream_models.serving.wanted import Load, Wanted
 
-LOOK_SECONDS = 1.0
-RETRY_SECONDS = 60.0  # on a shared volume, weights can arrive after the record that names them
+POLL_SECONDS = 1.0
+RETRY_SECONDS = 60.0  # on a shared volume, weights can arrive after the rollout names them
 
 
-class Observer(Protocol):
+class RolloutObserver(Protocol):
     def serving(self, model: str, version: str) -> None:
-        """This version answers from now on, and no refusal of the model stands."""
+        """This version answers from now on. Any earlier refusal for this model is over."""
 
     def refused(self, model: str, reason: str) -> None:
-        """What the repository asks for is not served."""
+        """The live version failed to load or to pass the canaries, and an earlier one answers."""
 
 
 class LiveModels:
@@ -31,7 +31,7 @@ class LiveModels:
         self,
         wanted: Wanted,
         load: Load,
-        observer: Observer,
+        observer: RolloutObserver,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._wanted = wanted
@@ -41,21 +41,21 @@ class LiveModels:
         self._answering = threading.Lock()
         self._closed = threading.Event()
         self._refusals: dict[str, tuple[VersionByFolder | None, float]] = {}
-        """What each model has refused, and until when. None is a record that cannot be read."""
+        """Each model's refused versions, and when to retry. None means an unreadable history."""
         self._process, self._served, refused = wanted.start(load)
         for model in self._served:
             self._report_serving(model)
         for model, (entries, error) in refused.items():
             self._refuse(model, entries, error)
 
-    def enrich(self, events: Outgoing) -> Tensors:
+    def enrich(self, events: OutgoingTensors) -> Tensors:
         """See `ModelProcess.enrich`."""
         with self._answering:
             return self._process.enrich(events)
 
     def follow(self) -> None:
-        """Blocks until the models are closed."""
-        while not self._closed.wait(LOOK_SECONDS):
+        """Polls the repository until `close` is called."""
+        while not self._closed.wait(POLL_SECONDS):
             self.catch_up()
 
     def catch_up(self) -> None:

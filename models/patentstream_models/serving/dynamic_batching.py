@@ -1,4 +1,4 @@
-"""Answers the requests of a dynamic batch, which Triton hands over unmerged, in one call."""
+"""Answers a dynamic batch in one call. Triton gathers the requests, but does not merge them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -13,7 +13,7 @@ AnswerTogether = Callable[[Sequence[Tensors]], Iterable[Tensors]]
 
 
 def answer_each(requests: Sequence[Tensors], answer_together: AnswerTogether) -> list[Reply]:
-    """After a failure each is tried alone, so that one worker's bad filing fails no other's."""
+    """If the merged call fails, retries each request alone, so that a bad one fails no other."""
     try:
         return list(answer_together(requests)) if requests else []
     except OutageError as outage:
@@ -32,7 +32,7 @@ def copied(reply: Reply) -> Reply:
 
 
 def merge_rows(requests: Sequence[Tensors]) -> Tensors:
-    """For a network. See `networks.Signature`."""
+    """Concatenates the inputs of a network. `networks.Signature` says why that is possible."""
     if len(requests) == 1:
         return requests[0]
     return {name: np.concatenate([each[name] for each in requests]) for name in requests[0]}

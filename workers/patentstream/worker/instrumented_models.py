@@ -6,35 +6,35 @@ from patentstream.errors import UnavailableError
 from patentstream.health.status import Status
 from patentstream.inference import Models
 from patentstream.worker import metrics
-from patentstream.worker.drift_metrics import Monitor
+from patentstream.worker.drift_metrics import DriftCollector
 from patentstream.worker.version_gauge import VersionGauge
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.results import Enriched
 
 
-class ObservedModels:
-    def __init__(self, models: Models, status: Status, monitor: Monitor) -> None:
+class InstrumentedModels:
+    def __init__(self, models: Models, status: Status, drift: DriftCollector) -> None:
         self._models = models
         self._status = status
-        self._monitor = monitor
+        self._drift = drift
         self._versions = VersionGauge(metrics.MODEL_INFO, "model versions")
         self._seconds = metrics.STAGE_SECONDS.labels("models")
 
     def enrich(self, events: Sequence[bytes]) -> Enriched:
         self._status.step()  # isolating a hang takes many calls, and each is progress
         enriched = self._observed(lambda: self._models.enrich(events))
-        self._monitor.observe(enriched)
+        self._drift.observe(enriched)
         return enriched
 
     def canary(self) -> Enriched:
-        """It is no sign of progress, since it also runs beside a batch that is stuck."""
+        """Does not count as progress, because the canary also runs while a batch is stuck."""
         try:
             enriched = self._observed(self._models.canary)
         except ModelFailureError:
             # Only a failed canary marks the models unhealthy: any other filing may simply be bad.
             self._status.models_replied(ok=False)
             raise
-        self._monitor.observe(enriched, counted=False)
+        self._drift.observe(enriched, counted=False)
         return enriched
 
     def _observed(self, call: Callable[[], Enriched]) -> Enriched:

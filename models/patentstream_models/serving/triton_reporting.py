@@ -6,7 +6,7 @@ from typing import Any
 import triton_python_backend_utils as backend
 
 from patentstream_models.names import MODELS
-from patentstream_models.serving import NOTICE_MARK
+from patentstream_models.serving import USER_LOG_PREFIX
 
 
 def log_to_triton() -> None:
@@ -15,7 +15,7 @@ def log_to_triton() -> None:
 
 class _ToTriton(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        backend.Logger.log_warn(NOTICE_MARK + record.getMessage())
+        backend.Logger.log_warn(USER_LOG_PREFIX + record.getMessage())
 
 
 def _gauges(name: str, description: str) -> Any:
@@ -40,13 +40,13 @@ class TritonObserver:
         for each, gauge in served.items():  # Triton keeps a series even when we drop it
             gauge.set(int(each == version))
         self._refusal[model].set(0)
-        backend.Logger.log_info(f"{NOTICE_MARK}{model} serves version {version}.")
+        backend.Logger.log_info(f"{USER_LOG_PREFIX}{model} serves version {version}.")
 
     def refused(self, model: str, reason: str) -> None:
         self._refusal[model].set(1)
         line = " ".join(reason.split())
-        backend.Logger.log_error(f"{NOTICE_MARK}{model} refused a rollout: {line}")
+        backend.Logger.log_error(f"{USER_LOG_PREFIX}{model} refused a rollout: {line}")
 
     def close(self) -> None:
-        """Triton wants a family's metrics to go before the family."""
+        """Triton requires that metrics are deleted before their MetricFamily is."""
         self._served, self._refusal = {}, {}
