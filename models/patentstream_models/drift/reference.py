@@ -51,7 +51,7 @@ class DriftReference(BaseModel):
 
 def reference_shares(references: Mapping[str, DriftReference | None]) -> Doubles:
     """Flattens the models' references in the order of SHARE_KEYS. An unknown share is NaN."""
-    known = {}
+    known: dict[tuple[str, str, str], float] = {}
     for model, reference in references.items():
         if not reference:
             continue
