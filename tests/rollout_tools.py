@@ -7,6 +7,11 @@ import numpy as np
 from patentstream_models.repository import live_versions, store
 
 
+def save(root, number, model="value"):
+    """A tiny version that can be stored and loaded, but not served."""
+    return store.save(root, model, store.Weights({"a": np.array([number])}), [], {}).version
+
+
 def new_version(root, mark, model="value"):
     weights = store.load(model)
     weights.config["mark"] = mark

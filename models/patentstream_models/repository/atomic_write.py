@@ -1,4 +1,4 @@
-"""Writes a file so that a reader, or a crash, finds all of the old one or all of the new."""
+"""Writes a file atomically: a reader sees the whole old file or the whole new one."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    path = path.resolve()  # a link stays a link
+    path = path.resolve()  # so that a symbolic link is followed, not replaced
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
         with draft.open("xb") as file:

@@ -1,28 +1,39 @@
-"""Which version of each model a repository has live, and had before. Needs no torch.
+"""Says which version of each model is live in a repository, and finds each version's folder.
 
-The first rollout starts a record in the repository. From then on the record alone decides, so
-training into a served folder changes nothing that is served.
+`rollouts.json` names the live versions. Until the first rollout, `train` updates it and running
+servers ignore it. From then on only rollouts change it and running servers follow it, so training
+never changes what a running server serves.
 """
 
-from contextlib import suppress
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.names import CLASSIFIERS, folder_of
+from patentstream_models.names import CLASSIFIERS, MODELS, folder_of
 from patentstream_models.repository.atomic_write import replacing
 from patentstream_models.repository.manifest import MANIFEST, SHIPPED, VERSIONS
 
-RECORD = "rollouts.json"
+ROLLOUTS = "rollouts.json"
 KIND_IN_FOLDER = {folder_of(kind): kind for kind in CLASSIFIERS}
+FOLDERS = list(dict.fromkeys([*KIND_IN_FOLDER, *MODELS]))
+UNREADABLE = "unreadable"
+"""The version of a damaged model. Loading it fails, rather than serving the shipped model."""
 
 VersionByFolder = dict[str, str]
 """From a model's folder name to its version. A model that is left out is the shipped one."""
 
 
-class _Record(BaseModel):
-    lineups: list[VersionByFolder] = Field(min_length=1)
+class Rollouts(BaseModel):
+    model_config = ConfigDict(populate_by_name=True)
+
+    steps: list[VersionByFolder] = Field(alias="lineups", min_length=1)
+    """Oldest first. The last is live, and a rollback returns to the one before."""
+    rolled_out: bool = True
 
 
 class _Versioned(BaseModel):
@@ -31,57 +42,96 @@ class _Versioned(BaseModel):
     version: str
 
 
-def history(root: Path | None) -> list[VersionByFolder]:
-    """Oldest first, and the last is live. Empty until the first rollout."""
-    if not root:
-        return []
+def read_rollouts(root: Path) -> Rollouts:
     try:
-        return _Record.model_validate_json((root / RECORD).read_text("utf-8-sig")).lineups
+        rollouts = Rollouts.model_validate_json((root / ROLLOUTS).read_text("utf-8-sig"))
     except FileNotFoundError:
-        return []
+        rollouts = Rollouts(steps=[{}], rolled_out=False)
     except (OSError, UnicodeDecodeError, ValidationError) as error:
-        raise ModelFilesError(f"{root / RECORD} is not a readable record of rollouts") from error
+        raise ModelFilesError(f"{root / ROLLOUTS} is not a readable record of rollouts") from error
+    if not rollouts.rolled_out:
+        # A model that the file does not name has its version directly in MODEL/. The shipped
+        # weights are laid out like that, and so are folders that release d4bdb30 wrote.
+        rollouts.steps[-1] = {
+            model: rollouts.steps[-1].get(model) or version_in(root / model) or UNREADABLE
+            for model in FOLDERS
+            if (root / model).exists()
+        }
+    return rollouts
 
 
-def write_history(root: Path, lineups: list[VersionByFolder]) -> None:
-    with replacing(root / RECORD) as file:
-        file.write(_Record(lineups=lineups).model_dump_json(indent=2).encode() + b"\n")
+def history(root: Path | None) -> list[VersionByFolder]:
+    """The steps that running servers follow, oldest first. Empty until the first rollout."""
+    return rollouts.steps if root and (rollouts := read_rollouts(root)).rolled_out else []
 
 
-def live(root: Path) -> VersionByFolder:
-    """What a server that starts now would load."""
-    if lineups := history(root):
-        return lineups[-1]
-    return {each.name: version for each in root.glob("*") if (version := version_in(each))}
+def is_repository(root: Path) -> bool:
+    rollouts = read_rollouts(root)
+    return rollouts.rolled_out or bool(rollouts.steps[-1])
+
+
+def live(root: Path | None) -> VersionByFolder:
+    """The versions that a starting server loads. A mistyped folder is an error."""
+    if root and not is_repository(root):
+        raise ModelFilesError(
+            f"{root} holds no models. Name the folder given to `train --output`, "
+            "or prepare an empty one with `patentstream rollout`."
+        )
+    return read_rollouts(root).steps[-1] if root else {}
+
+
+def make_live_unless_rolled_out(root: Path, model: str, version: str) -> None:
+    with locked(root):
+        if not (rollouts := read_rollouts(root)).rolled_out:
+            write_history(root, [rollouts.steps[-1] | {model: version}], rolled_out=False)
+
+
+def write_history(root: Path, steps: list[VersionByFolder], rolled_out: bool = True) -> None:
+    rollouts = Rollouts(steps=steps, rolled_out=rolled_out)
+    with replacing(root / ROLLOUTS) as file:
+        text = rollouts.model_dump_json(indent=2, by_alias=True, exclude_defaults=True)
+        file.write(f"{text}\n".encode())
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Keeps two commands that update `rollouts.json` at once from undoing each other's change."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # some network file systems cannot lock a folder
+                stack.callback(os.close, descriptor := os.open(root, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def stored(root: Path, model: str) -> list[Path]:
-    """The folder of each version, oldest first."""
+    """The folder of each of a model's versions, oldest first."""
     files = list((root / model / VERSIONS).glob(f"*/{MANIFEST}"))
-    current = version_in(root / model)
-    if not files or (current and current not in {version_in(file.parent) for file in files}):
+    top_level = version_in(root / model)
+    if not files or (top_level and top_level not in {version_in(file.parent) for file in files}):
         files += (root / model).glob(MANIFEST)
     return [file.parent for file in sorted(files, key=lambda file: file.stat().st_mtime_ns)]
 
 
 def folder_with(root: Path | None, model: str, version: str) -> Path:
-    places = [root / model / VERSIONS / version, root / model] if root else []
-    for folder in *places, SHIPPED / model:
-        if version_in(folder) == version:
-            return folder
-    raise ModelFilesError(f"{root} has no readable version {version} of {model}")
+    if root and version == UNREADABLE:
+        return root / model  # whoever reads it learns what is wrong with it
+    if not (folder := _search(root, model, version)):
+        raise ModelFilesError(f"{root} has no readable version {version} of {model}")
+    return folder
 
 
 def naming(root: Path | None, versions: list[str]) -> VersionByFolder:
     """Finds the model that each version belongs to."""
-    models = {each.name for place in (root, SHIPPED) if place for each in place.glob("*")}
-    lineup: VersionByFolder = {}
+    named: VersionByFolder = {}
     for version in (each.strip().lower() for each in versions):
-        if not (model := next((each for each in models if _has(root, each, version)), None)):
+        if not (model := next((each for each in FOLDERS if _search(root, each, version)), None)):
             raise ModelFilesError(f"{root or 'This release'} has no version {version}")
-        if lineup.setdefault(model, version) != version:
-            raise ModelFilesError(f"{lineup[model]} and {version} are both versions of {model}")
-    return lineup
+        if named.setdefault(model, version) != version:
+            raise ModelFilesError(f"{named[model]} and {version} are both versions of {model}")
+    return named
 
 
 def version_in(folder: Path) -> str | None:
@@ -91,11 +141,10 @@ def version_in(folder: Path) -> str | None:
 
 
 def role_of(model: str) -> str:
-    """Its name on Triton: `classifier-accurate` is served as `classifier`."""
+    """A folder's model name on Triton: `classifier-accurate` is served as `classifier`."""
     return model.partition("-")[0]
 
 
-def _has(root: Path | None, model: str, version: str) -> bool:
-    with suppress(ModelFilesError):
-        return bool(folder_with(root, model, version))
-    return False
+def _search(root: Path | None, model: str, version: str) -> Path | None:
+    places = [root / model / VERSIONS / version, root / model] if root else []
+    return next((each for each in (*places, SHIPPED / model) if version_in(each) == version), None)

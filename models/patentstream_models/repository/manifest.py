@@ -1,4 +1,4 @@
-"""What is recorded of a stored model. Needs no torch, so Triton's backend can read it."""
+"""The manifest of a stored model. Triton's backend reads it without loading the model."""
 
 from contextlib import suppress
 from datetime import date
@@ -44,17 +44,17 @@ class Manifest(BaseModel):
 
 
 def name_of_file(path: str) -> str:
-    """The folder is part of the name, since many files are called train.jsonl."""
+    """A data file is named with its folder, since many files are called train.jsonl."""
     return "/".join(Path(path).parts[-2:])
 
 
 def find_reference(version: str, root: Path | None) -> DriftReference | None:
-    """Read anew each time, so that a replaced reference needs no restart. `root` comes first."""
-    # The kept copies first: after a rollout, only they are rewritten.
+    """Searches `root`, then the shipped weights. Not cached, so a new one needs no restart."""
+    # Where a version has a copy in both places, a new reference is written to the first only.
     patterns = f"*/{VERSIONS}/*/{MANIFEST}", f"*/{MANIFEST}"
     folders = [root, SHIPPED] if root else [SHIPPED]
     for file in (file for folder in folders for each in patterns for file in folder.glob(each)):
-        with suppress(OSError, ValidationError):  # another model's damage is not this one's
+        with suppress(OSError, ValidationError):  # a damaged manifest must not hide the others
             if (manifest := Manifest.model_validate_json(file.read_bytes())).version == version:
                 return manifest.reference
     return None

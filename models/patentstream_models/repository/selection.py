@@ -1,4 +1,4 @@
-"""Which models to load, and where."""
+"""Which models to load, and on which device."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ DeviceName = Annotated[str, AfterValidator(_device)]
 
 
 class Selection(BaseModel):
-    """But for `pinned_versions`, the fields are the settings of the same names."""
+    """Each field except `pinned_versions` is the setting of the same name."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -28,7 +28,7 @@ class Selection(BaseModel):
     encoder_dir: Path | None = None
     device: DeviceName | None = None
     pinned_versions: dict[str, str] | None = None
-    """These very versions, by folder name, in place of those that `models_dir` has live."""
+    """Versions by folder name, to load instead of those that are live in `models_dir`."""
 
 
 DEFAULTS = Selection()

@@ -1,13 +1,11 @@
-"""A trained model on disk: one safetensors file, and a manifest that vouches for it.
+"""Saves and loads trained models: a safetensors file each, and a manifest with its checksum.
 
-A repository has a folder for each model, with the current version in it and all under `versions`.
-Once it has had a rollout, its record says which of those is current: see `lineup`.
+A repository keeps each version in `MODEL/versions/VERSION/`. `live_versions` says which is live.
 """
 
 import hashlib
 import json
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -20,13 +18,9 @@ from pydantic import ValidationError
 
 from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFilesError
+from patentstream_models.repository import live_versions
 from patentstream_models.repository.atomic_write import replacing
-from patentstream_models.repository.live_versions import (
-    VersionByFolder,
-    folder_with,
-    history,
-    stored,
-)
+from patentstream_models.repository.live_versions import VersionByFolder
 from patentstream_models.repository.manifest import (
     MANIFEST,
     SHIPPED,
@@ -37,6 +31,8 @@ from patentstream_models.repository.manifest import (
 )
 
 FORMAT_VERSION = 2
+# This shipped claim-type model, which users hold copies of, is marked as format 1 but has format 2.
+_MARKED_AS_FORMAT_1 = "0d56d906cd60"
 _CONFIG_TENSOR = "config.json"
 _WEIGHTS = "weights.safetensors"
 _VERSION_CHARS = 12
@@ -54,6 +50,7 @@ class Weights:
 def save(
     root: Path, model: str, weights: Weights, data: list[DataFile], metrics: dict[str, float]
 ) -> Manifest:
+    """Stores a version, and makes it live unless the repository has had a rollout."""
     config = np.frombuffer(json.dumps(weights.config).encode(), np.uint8)
     tensors = {name: np.asarray(each, order="C") for name, each in weights.tensors.items()}
     content = safetensors.numpy.save({**tensors, _CONFIG_TENSOR: config})
@@ -68,63 +65,51 @@ def save(
         data=data,
         metrics={name: round(figure, 4) for name, figure in metrics.items()},
     )
-    _make_current(root / model, manifest, content)
+    try:
+        _read(root / model / VERSIONS / manifest.version)  # keeps the reference that it may have
+    except ModelFilesError:
+        _write(root, manifest, content)
+    _make_live(root, manifest)
     return manifest
 
 
 def use(root: Path, model: str, version: str) -> None:
-    """Makes a version that `save` has kept the current one."""
-    _make_current(root / model, *_read(root / model / VERSIONS / version))
+    """Checks a stored version, and makes it live unless the repository has had a rollout."""
+    _make_live(root, _read(live_versions.folder_with(root, model, version))[0])
 
 
 def set_reference(source: Path, root: Path, reference: DriftReference) -> Manifest:
-    """Stores the model in the folder `source` in `root`, with a new reference and its version."""
+    """Like `save`, for the version in the folder `source` with a new drift reference."""
     manifest, content = _read(source)
     manifest.reference = reference
-    _make_current(root / manifest.model, manifest, content)
-    kept = root / manifest.model / VERSIONS / manifest.version / MANIFEST
-    if kept.exists():
-        written = kept.stat()
-        _write(kept.parent, manifest, content)
-        os.utime(kept, ns=(written.st_atime_ns, written.st_mtime_ns))  # which orders `versions`
+    _write(root, manifest, content)
+    _make_live(root, manifest)
     return manifest
 
 
 def versions(root: Path, model: str) -> list[Manifest]:
     """Oldest first."""
-    return [_manifest(folder) for folder in stored(root, model)]
+    return [_manifest(folder) for folder in live_versions.stored(root, model)]
 
 
-def models_in(root: Path) -> list[str]:
-    manifests = *root.glob(f"*/{MANIFEST}"), *root.glob(f"*/{VERSIONS}/*/{MANIFEST}")
-    models = sorted({file.relative_to(root).parts[0] for file in manifests})
-    if not models and not history(root):
-        raise ModelFilesError(
-            f"{root} holds no models. Name the folder given to `train --output`, "
-            "or prepare an empty one with `patentstream rollout`."
-        )
-    return models
+def has_own(model: str, root: Path | None, pinned: VersionByFolder | None = None) -> bool:
+    """Whether `find` gives a version that was chosen, rather than the shipped default."""
+    if pinned is None and root:
+        pinned = live_versions.read_rollouts(root).steps[-1]
+    return model in (pinned or {})
 
 
-def has_own(model: str, root: Path | None, lineup: VersionByFolder | None = None) -> bool:
-    if (lineup := _pinned(root, lineup)) is not None:
-        return model in lineup
-    return bool(root and (root / model).exists())
+def find(model: str, root: Path | None = None, pinned: VersionByFolder | None = None) -> Path:
+    """The folder of the model's live version, or of that in `pinned`, or else the shipped one."""
+    version = (live_versions.live(root) if pinned is None else pinned).get(model)
+    return SHIPPED / model if version is None else live_versions.folder_with(root, model, version)
 
 
-def find(model: str, root: Path | None = None, lineup: VersionByFolder | None = None) -> Path:
-    """The folder of the model's current version in `root`, or the shipped one where it has none."""
-    if (lineup := _pinned(root, lineup)) is not None:
-        return folder_with(root, model, lineup[model]) if model in lineup else SHIPPED / model
-    return root / model if root and models_in(root) and (root / model).exists() else SHIPPED / model
-
-
-def load(model: str, root: Path | None = None, lineup: VersionByFolder | None = None) -> Weights:
-    folder = find(model, root, lineup)
+def load(model: str, root: Path | None = None, pinned: VersionByFolder | None = None) -> Weights:
+    folder = find(model, root, pinned)
     manifest, content = _read(folder)
-    # The shipped claim model is marked as format 1, and is laid out as format 2 is.
-    oldest = 1 if model == "claim_type" else FORMAT_VERSION
-    if manifest.model != model or not oldest <= manifest.format_version <= FORMAT_VERSION:
+    formats = (1, FORMAT_VERSION) if manifest.version == _MARKED_AS_FORMAT_1 else (FORMAT_VERSION,)
+    if manifest.model != model or manifest.format_version not in formats:
         raise ModelFilesError(
             f"{folder} holds {manifest.model} in format {manifest.format_version}, "
             f"and this release reads {model} in format {FORMAT_VERSION}. "
@@ -135,28 +120,29 @@ def load(model: str, root: Path | None = None, lineup: VersionByFolder | None = 
     return Weights(tensors, config, manifest.version, manifest.encoder)
 
 
-def _pinned(root: Path | None, lineup: VersionByFolder | None) -> VersionByFolder | None:
-    return next(reversed(history(root)), None) if lineup is None else lineup
+def _is_shipped(root: Path) -> bool:
+    """The shipped weights have one version of each model, since their history is in git."""
+    return root.resolve() == SHIPPED.resolve()
 
 
-def _make_current(folder: Path, manifest: Manifest, content: bytes) -> None:
-    """After the first rollout it only keeps the version, for a rollout to make current."""
-    if folder.parent.resolve() != SHIPPED.resolve():  # whose history is in git
-        kept = [(manifest, content)]
-        with suppress(ModelFilesError):  # there is none yet, or none worth keeping
-            kept.insert(0, _read(folder))
-        for each, weights in kept:
-            if not (folder / VERSIONS / each.version / MANIFEST).exists():
-                _write(folder / VERSIONS / each.version, each, weights)
-    if not history(folder.parent):
-        _write(folder, manifest, content)
+def _make_live(root: Path, manifest: Manifest) -> None:
+    if not _is_shipped(root):
+        live_versions.make_live_unless_rolled_out(root, manifest.model, manifest.version)
 
 
-def _write(folder: Path, manifest: Manifest, content: bytes) -> None:
+def _write(root: Path, manifest: Manifest, content: bytes) -> None:
+    folder, copies = root / manifest.model, []
+    if not _is_shipped(root):
+        folder = folder / VERSIONS / manifest.version
+        stored = live_versions.stored(root, manifest.model)
+        copies = [each for each in stored if live_versions.version_in(each) == manifest.version]
+    first_written = (copies[0] / MANIFEST).stat() if copies else None
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in (_WEIGHTS, content), (MANIFEST, manifest.to_json().encode() + b"\n"):
         with replacing(folder / name) as file:
             file.write(data)
+    if first_written:  # this time orders the versions
+        os.utime(folder / MANIFEST, ns=(first_written.st_atime_ns, first_written.st_mtime_ns))
 
 
 def _read(folder: Path) -> tuple[Manifest, bytes]:
@@ -165,12 +151,7 @@ def _read(folder: Path) -> tuple[Manifest, bytes]:
         content = (folder / _WEIGHTS).read_bytes()
     except OSError as error:
         raise _unreadable(folder, error) from error
-    checksum = hashlib.sha256(content).hexdigest()
-    # Two files cannot be replaced at once. In between, the new weights' manifest is the kept one.
-    kept = folder / VERSIONS / checksum[:_VERSION_CHARS]
-    if checksum != manifest.sha256 and kept.exists():
-        manifest = _manifest(kept)
-    if checksum != manifest.sha256:
+    if hashlib.sha256(content).hexdigest() != manifest.sha256:
         raise ModelFilesError(f"the weights in {folder} do not match their manifest's checksum")
     return manifest, content
 

@@ -1,10 +1,10 @@
-"""Changes what a repository has live, after trying each change the way a server will."""
+"""Rollouts and rollbacks. Each version is first loaded and checked as a server would do it."""
 
 from pathlib import Path
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.live_versions import VersionByFolder
+from patentstream_models.repository.live_versions import UNREADABLE, VersionByFolder
 from patentstream_models.repository.manifest import MANIFEST, VERSIONS
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.configuration import DEFAULT_TIMEOUT_SECONDS
@@ -15,47 +15,45 @@ def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: P
     """`shipped` names the models that go back to the weights of the release."""
     if (root / MANIFEST).exists() or (root / VERSIONS).exists():
         raise ModelFilesError(f"{root} holds one model. Name the folder given to `train --output`.")
-    known, named = live_versions.history(root), live_versions.naming(root, versions)
+    history, named = live_versions.history(root), live_versions.naming(root, versions)
     if both := sorted(model for model in named if model in shipped):
         raise ModelFilesError(f"{both[0]} cannot be both shipped and version {named[both[0]]}")
-    lineups = known or [_before_the_first(root, named)]
-    wanted = {k: v for k, v in lineups[-1].items() if k not in shipped} | named
-    # The first record also vouches for the versions that merely were current.
-    _try(root, set(named) | _changed(lineups[-1] if known else {}, wanted), wanted, encoder_dir)
-    _record(root, known, lineups if wanted == lineups[-1] else [*lineups, wanted])
+    steps = history or [_step_before_first_rollout(root, named)]
+    wanted = {k: v for k, v in steps[-1].items() if k not in shipped} | named
+    # A first rollout checks every version, since no rollout has checked those that `train` chose.
+    _check(root, set(named) | _changed(history[-1] if history else {}, wanted), wanted, encoder_dir)
+    _replace_history(root, history, steps if wanted == steps[-1] else [*steps, wanted])
 
 
 def roll_back(root: Path, encoder_dir: Path | None) -> None:
-    known = live_versions.history(root)
-    if len(known) < 2:
+    history = live_versions.history(root)
+    if len(history) < 2:
         raise ModelFilesError(
             f"{root} has no rollout to undo. Give `rollout` a version, or --shipped MODEL."
         )
-    _try(root, _changed(known[-1], known[-2]), known[-2], encoder_dir)
-    _record(root, known, known[:-1])
+    _check(root, _changed(history[-1], history[-2]), history[-2], encoder_dir)
+    _replace_history(root, history, history[:-1])
 
 
-def _before_the_first(root: Path, named: VersionByFolder) -> VersionByFolder:
-    """`train` has made its version current already. A rollback goes to the one it displaced."""
-    before = live_versions.live(root)
+def _step_before_first_rollout(root: Path, named: VersionByFolder) -> VersionByFolder:
+    """Where `train` has made a named version live already, a rollback goes to the one before it."""
+    before = live_versions.read_rollouts(root).steps[-1]
     for model, version in named.items():
         if before.get(model) == version:
-            stored = [
-                live_versions.version_in(folder) for folder in live_versions.stored(root, model)
-            ]
+            stored = list(map(live_versions.version_in, live_versions.stored(root, model)))
             earlier = stored[: stored.index(version)] if version in stored else []
             del before[model]
             if earlier and earlier[-1]:
                 before[model] = earlier[-1]
-    return before
+    return {model: version for model, version in before.items() if version != UNREADABLE}
 
 
 def _changed(old: VersionByFolder, new: VersionByFolder) -> set[str]:
     return {model for model, _ in old.items() ^ new.items()}
 
 
-def _try(root: Path, models: set[str], wanted: VersionByFolder, encoder_dir: Path | None) -> None:
-    """A model that is left out of `wanted` is the release's own, and needs no trial."""
+def _check(root: Path, models: set[str], wanted: VersionByFolder, encoder_dir: Path | None) -> None:
+    """A model that is left out of `wanted` is the shipped one, and needs no check."""
     for model in sorted(models & set(wanted)):
         selection = Selection(
             models_dir=root,
@@ -71,7 +69,8 @@ def _try(root: Path, models: set[str], wanted: VersionByFolder, encoder_dir: Pat
             ) from None
 
 
-def _record(root: Path, known: list[VersionByFolder], lineups: list[VersionByFolder]) -> None:
-    if live_versions.history(root) != known:
-        raise ModelFilesError(f"Another rollout changed {root} meanwhile. Look, and try again.")
-    live_versions.write_history(root, lineups)
+def _replace_history(root: Path, old: list[VersionByFolder], new: list[VersionByFolder]) -> None:
+    with live_versions.locked(root):
+        if live_versions.history(root) != old:
+            raise ModelFilesError(f"Another rollout changed {root} meanwhile. Look, and try again.")
+        live_versions.write_history(root, new)

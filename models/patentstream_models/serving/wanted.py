@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.live_versions import VersionByFolder
+from patentstream_models.repository.live_versions import KIND_IN_FOLDER, VersionByFolder, role_of
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.process import ModelProcess
 
 ByModel = dict[str, VersionByFolder]
-"""Each model's entries of a lineup. The classifier can have one for each of its kinds."""
+"""For each model, its versions by folder. The classifier has a folder for each of its kinds."""
 
 Load = Callable[[Selection], ModelProcess]
 
@@ -27,9 +27,7 @@ class Wanted:
         self, selection: Selection, candidates: VersionByFolder, models: Sequence[str]
     ) -> None:
         """`candidates` are served whatever the repository has live, and whatever their kind."""
-        kinds = [
-            kind for folder, kind in live_versions.KIND_IN_FOLDER.items() if folder in candidates
-        ]
+        kinds = [kind for folder, kind in KIND_IN_FOLDER.items() if folder in candidates]
         if kinds and selection.classifier not in kinds:
             selection = selection.model_copy(update={"classifier": kinds[0]})
         self._selection = selection
@@ -38,24 +36,18 @@ class Wanted:
 
     def now(self) -> ByModel | None:
         """None until the first rollout. Before that, a server keeps what it started with."""
-        lineups = live_versions.history(self._selection.models_dir)
-        return self._by_model(lineups[-1]) if lineups else None
+        steps = live_versions.history(self._selection.models_dir)
+        return self._by_model(steps[-1]) if steps else None
 
     def selection_of(self, entries: ByModel) -> Selection:
         whole = {folder: version for each in entries.values() for folder, version in each.items()}
         return self._selection.model_copy(update={"pinned_versions": whole})
 
     def start(self, load: Load) -> Started:
-        """A replica that starts during a refused rollout serves what the others still do."""
+        """A model that fails to load falls back to an earlier step, as on the running replicas."""
         root = self._selection.models_dir
-        if lineups := live_versions.history(root):
-            return self._newest_accepted(list(map(self._by_model, reversed(lineups))), load)
-        current = self._by_model(live_versions.live(root) if root else {})
-        selection = self.selection_of(current) if self._candidates else self._selection
-        return Started(load(selection), current, {})
-
-    def _newest_accepted(self, steps: list[ByModel], load: Load) -> Started:
-        """`steps` has the newest first. A model that fails goes back by itself."""
+        history = live_versions.history(root) or [live_versions.live(root)]
+        steps = list(map(self._by_model, reversed(history)))
         choices = {name: _distinct(step[name] for step in steps) for name in self._models}
         refused: dict[str, tuple[VersionByFolder, ModelFilesError]] = {}
         while True:
@@ -75,14 +67,10 @@ class Wanted:
     def _by_model(self, whole: VersionByFolder) -> ByModel:
         entries = (whole | self._candidates).items()
         return {
-            name: {
-                folder: version
-                for folder, version in entries
-                if live_versions.role_of(folder) == name
-            }
+            name: {folder: version for folder, version in entries if role_of(folder) == name}
             for name in self._models
         }
 
 
-def _distinct(lineups: Iterable[VersionByFolder]) -> list[VersionByFolder]:
-    return list({frozenset(each.items()): each for each in lineups}.values())
+def _distinct(entries: Iterable[VersionByFolder]) -> list[VersionByFolder]:
+    return list({frozenset(each.items()): each for each in entries}.values())

@@ -1,11 +1,13 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.names import MODELS
-from patentstream_models.repository import store
+from patentstream_models.repository import live_versions, store
+from tests.rollout_tools import new_version, save, with_wrong_checksum
 
 
 @pytest.fixture
@@ -43,6 +45,69 @@ def test_another_format_is_refused(root, number):
 
     with pytest.raises(ModelFilesError, match=f"in format {number},"):
         store.load("value", root)
+
+
+def test_only_the_shipped_claim_model_loads_in_format_1(root):
+    version = new_version(root, 1, "claim_type")
+    manifest = root / "claim_type" / "versions" / version / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 1}))
+
+    with pytest.raises(ModelFilesError, match="in format 1,"):
+        store.load("claim_type", root)
+
+
+def test_a_damaged_model_stays_an_error_until_it_is_trained_again(root):
+    (root / "value" / "manifest.json").write_text("{")
+    new_version(root, 1, "claim_type")
+    with pytest.raises(ModelFilesError, match="does not hold a readable model"):
+        store.load("value", root)
+
+    assert new_version(root, 1) == store.load("value", root).version
+
+
+def test_saving_a_version_again_repairs_it(root):
+    version = with_wrong_checksum(root)
+
+    assert new_version(root, "checksum") == store.load("value", root).version == version
+
+
+def test_a_model_whose_folder_is_deleted_is_the_shipped_one_again(root):
+    new_version(root, 1, "claim_type")
+
+    shutil.rmtree(root / "claim_type")
+
+    assert store.find("claim_type", root) == store.SHIPPED / "claim_type"
+
+
+def test_models_that_are_saved_at_the_same_time_all_become_live(tmp_path):
+    def save_several(model):
+        return [save(tmp_path, number, model) for number in range(10)][-1]
+
+    with ThreadPoolExecutor() as pool:
+        latest = dict(zip(MODELS, pool.map(save_several, MODELS), strict=True))
+
+    assert live_versions.live(tmp_path) == latest
+
+
+@pytest.mark.parametrize("writes", range(3))
+def test_a_crash_while_saving_leaves_the_old_version_live(tmp_path, monkeypatch, writes):
+    old = save(tmp_path, 1)
+    allowed = iter([store.replacing] * writes)
+    for module in store, live_versions:
+        monkeypatch.setattr(module, "replacing", lambda path: next(allowed)(path))
+
+    with pytest.raises(StopIteration):
+        save(tmp_path, 2)
+
+    assert store.load("value", tmp_path).version == old
+
+
+def test_the_shipped_weights_keep_no_history(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "SHIPPED", tmp_path)
+    save(tmp_path, 1), save(tmp_path, 2)
+
+    files = {file.relative_to(tmp_path).as_posix() for file in tmp_path.rglob("*.*")}
+    assert files == {"value/manifest.json", "value/weights.safetensors"}
 
 
 def test_a_wrong_folder_does_not_fall_back_to_the_shipped_models(root):

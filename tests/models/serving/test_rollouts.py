@@ -14,7 +14,7 @@ from patentstream_models.names import MODELS
 from patentstream_models.repository import live_versions, store
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import rollout as rollout_module
-from patentstream_models.serving.live import RETRY_SECONDS, LiveModels
+from patentstream_models.serving.hot_reload import RETRY_SECONDS, LiveModels
 from patentstream_models.serving.packing import pack_events, unpack_enriched
 from patentstream_models.serving.process import Job, ModelProcess
 from patentstream_models.serving.wanted import Wanted
@@ -202,7 +202,7 @@ def test_weights_that_arrive_after_the_record_are_taken_up(root, tmp_path_factor
 @pytest.mark.parametrize("content", [b"", b"\xff", b'{"lineups": []}'])
 def test_a_damaged_record_stops_no_running_server(root, content):
     server = Server(root)
-    (root / live_versions.RECORD).write_bytes(content)
+    (root / live_versions.ROLLOUTS).write_bytes(content)
 
     assert server.version() == server.version() == SHIPPED
     assert len(server.refusals) == len(MODELS)

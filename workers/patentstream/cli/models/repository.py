@@ -9,11 +9,11 @@ from patentstream.cli.models.reporting import table_lines
 from patentstream.cli.options import with_settings
 from patentstream.settings import Settings
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.names import CLASSIFIERS, MODELS, folder_of
-from patentstream_models.repository import live_versions
+from patentstream_models.names import MODELS
+from patentstream_models.repository import live_versions, store
+from patentstream_models.repository.live_versions import FOLDERS
+from patentstream_models.serving.rollout import roll_back, roll_out
 from patentstream_models.training.report import Row
-
-_MODELS = list(dict.fromkeys([*map(folder_of, CLASSIFIERS), *MODELS]))
 
 repository_argument = click.argument(
     "repository", type=click.Path(exists=True, file_okay=False, path_type=Path)
@@ -25,16 +25,11 @@ repository_argument = click.argument(
 @click.option("--use", metavar="VERSION", help="Make this version its model's current one.")
 @with_settings("encoder_dir")
 def versions(settings: Settings, repository: Path, use: str | None) -> None:
-    """List the versions that `train` wrote, or go back to one.
-
-    Until the first `rollout`, Triton takes up --use when it next starts. After it, --use is a
+    """Until the first `rollout`, Triton takes up --use when it next starts. After it, --use is a
     rollout.
     """
-    from patentstream_models.repository import store
-    from patentstream_models.serving.rollout import roll_out
-
-    models = store.models_in(repository)
-    kept = [each for model in models for each in store.versions(repository, model)]
+    live = live_versions.live(repository)
+    kept = [each for model in sorted(FOLDERS) for each in store.versions(repository, model)]
     if use:
         if not (chosen := next((each for each in kept if each.version == use), None)):
             raise ModelFilesError(f"{repository} has no version {use}")
@@ -42,14 +37,14 @@ def versions(settings: Settings, repository: Path, use: str | None) -> None:
             roll_out(repository, [use], [], settings.encoder_dir)
         else:
             store.use(repository, chosen.model, chosen.version)
-    current = live_versions.live(repository)
+        live = live_versions.live(repository)
     table: list[Row] = [
         {
             "model": each.model,
             "version": each.version,
             "trained": str(each.trained_on),
             "rows": sum(file.rows for file in each.data),
-            "": "current" if current.get(each.model) == each.version else "",
+            "": "current" if live.get(each.model) == each.version else "",
         }
         for each in kept
     ]
@@ -63,19 +58,14 @@ def versions(settings: Settings, repository: Path, use: str | None) -> None:
     "--shipped",
     metavar="MODEL",
     multiple=True,
-    type=click.Choice(_MODELS),
+    type=click.Choice(FOLDERS),
     help="Go to the shipped weights of this model. Repeatable.",
 )
 @with_settings("encoder_dir")
 def rollout(
     settings: Settings, repository: Path, wanted: tuple[str, ...], shipped: tuple[str, ...]
 ) -> None:
-    """Make versions live on every Triton that serves the repository, while it runs.
-
-    Without versions, it keeps the current ones live, so that `train` no longer changes them.
-    """
-    from patentstream_models.serving.rollout import roll_out
-
+    """Without versions, it keeps the current ones live, so that `train` no longer changes them."""
     roll_out(repository, list(wanted), list(shipped), settings.encoder_dir)
     _show_live(repository)
 
@@ -84,9 +74,7 @@ def rollout(
 @repository_argument
 @with_settings("encoder_dir")
 def rollback(settings: Settings, repository: Path) -> None:
-    """Undo the last rollout. Once more undoes the one before."""
-    from patentstream_models.serving.rollout import roll_back
-
+    """Running it again undoes the rollout before that."""
     roll_back(repository, settings.encoder_dir)
     _show_live(repository)
 
@@ -97,7 +85,7 @@ def _show_live(repository: Path) -> None:
     shown = {*MODELS, *(model for each in columns.values() for model in each)}
     table: list[Row] = [
         {"model": model, **{title: each.get(model, "shipped") for title, each in columns.items()}}
-        for model in _MODELS
+        for model in FOLDERS
         if model in shown
     ]
     click.echo("\n".join(table_lines(table)))
