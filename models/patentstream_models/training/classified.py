@@ -21,33 +21,33 @@ MAX_SAMPLE_ROWS = 50_000
 _UNREAD = dict.fromkeys(("claims", "metadata"))
 
 
-class Classified(NamedTuple):
+class RowWithClasses(NamedTuple):
     row: TrainingRow
     """Without its claims, which only the classifier reads."""
     predicted: PredictedClasses
     """For all the rows that were classified together."""
     place: int
-    """This row's, in `predicted`."""
+    """This row's index in `predicted`."""
 
 
-def classify(rows: Sequence[TrainingRow], classifier: Classifier) -> list[Classified]:
+def classify(rows: Sequence[TrainingRow], classifier: Classifier) -> list[RowWithClasses]:
     if not rows:
         return []
     predicted = classifier.classes(rows)
     return [
-        Classified(row.model_copy(update=_UNREAD), predicted, at) for at, row in enumerate(rows)
+        RowWithClasses(row.model_copy(update=_UNREAD), predicted, at) for at, row in enumerate(rows)
     ]
 
 
-def tabulate(classified: Sequence[Classified]) -> tuple[Table, Classes]:
-    """What the models take, for one row or more of a single call of `classify`."""
+def tabulate(classified: Sequence[RowWithClasses]) -> tuple[Table, Classes]:
+    """The models' inputs. All the rows must come from the same call of `classify`."""
     table = Table([each.row for each in classified])
     places = np.array([each.place for each in classified])
     return table, Classes.of(table, classified[0].predicted.rows(places))
 
 
 def bounded_sample(rows: Iterable[T], what: str) -> list[T]:
-    """All the rows, or a random sample of too many to hold with their text. In their order."""
+    """All the rows in their order, or a random sample if there are too many to keep in memory."""
     sample, total = BoundedSample[T](MAX_SAMPLE_ROWS), 0
     for row in rows:
         sample.add(row)

@@ -1,4 +1,4 @@
-"""What the four training scripts share."""
+"""What the four trainers share: their types, the validation split and the optimiser loop."""
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
@@ -19,13 +19,15 @@ Sources = Sequence[Iterable[TrainingRow]]
 Track = Callable[[range], Iterable[int]]
 """Wraps the training steps, to show progress."""
 
+Figures = dict[str, float]
+
 MIN_TRAINING_ROWS = 50
 MIN_VALIDATION_ROWS = 10
 
 
 class Trained(NamedTuple):
     weights: Weights
-    metrics: dict[str, float]
+    metrics: Figures
 
 
 def arrays_of(tensors: Mapping[str, "torch.Tensor"]) -> Tensors:
@@ -38,7 +40,7 @@ def title_key(filing: Filing) -> str:
 
 
 def is_held_out(filing: Filing, one_in: int = 5) -> bool:
-    """Whether a row is for validation. By title, since a family's members share theirs."""
+    """Whether a row is for validation. Splitting by title keeps a patent family on one side."""
     return zlib.crc32(title_key(filing).encode()) % one_in == 0
 
 

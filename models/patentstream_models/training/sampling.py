@@ -1,4 +1,4 @@
-"""A random sample of a stream, in bounded memory."""
+"""A weighted random sample of a stream in bounded memory (priority sampling)."""
 
 import heapq
 import random
@@ -20,11 +20,11 @@ class BoundedSample(Generic[T]):
 
     def add(self, item: T, cost: int = 1, favour: float = 1.0) -> None:
         """`favour` multiplies the item's chance of staying."""
-        luck = favour / (1 - self._random.random())
+        priority = favour / (1 - self._random.random())
         # Otherwise cheap items would slip into the gaps that costly ones leave.
-        if luck <= self._best_dropped:
+        if priority <= self._best_dropped:
             return
-        heapq.heappush(self._kept, (luck, next(self._arrivals), cost, item))
+        heapq.heappush(self._kept, (priority, next(self._arrivals), cost, item))
         self._room -= cost
         while self._room < 0:
             self._best_dropped, _, freed, _ = heapq.heappop(self._kept)

@@ -1,4 +1,4 @@
-"""Sparse entries as torch trains on them."""
+"""Splits sparse term features into random mini-batches of torch tensors."""
 
 import torch
 from torch import Tensor

@@ -1,6 +1,5 @@
 """The references stored with the models."""
 
-import json
 import shutil
 
 import pytest
@@ -8,15 +7,16 @@ import torch
 from click.testing import CliRunner
 
 from patentstream.cli.models.references import reference
-from patentstream.cli.models.training import Output, train_and_save
-from patentstream.settings import Settings
 from patentstream_models.drift.bins import SIGNALS
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.events.filing import Filing
+from patentstream_models.events.filing import TrainingRow
 from patentstream_models.repository import store
-from patentstream_models.repository.live_versions import write_history
+from patentstream_models.repository.live_versions import live, write_history
 from patentstream_models.repository.manifest import MANIFEST, SHIPPED, Manifest, find_reference
+from patentstream_models.repository.selection import DEFAULTS
 from patentstream_models.training.common import Trained, is_held_out
+from patentstream_models.training.versions.recipe import Recipe
+from patentstream_models.training.versions.train import train_and_save
 from tests.support import REPOSITORY, encoded, real_rows
 
 
@@ -47,7 +47,7 @@ def test_a_users_reference_comes_before_the_shipped_one_and_keeps_the_version(tm
 
     invoke(reference, "-", "-o", mine, "--model", "value", stdin=titles(200))
 
-    assert store.models_in(mine) == ["value"]
+    assert live(mine) == {"value": version}
     assert store.load("value", mine).version == version
     assert find_reference(version, mine).missing["claims"] == 1
     assert find_reference(version, None).missing["claims"] == 0
@@ -68,7 +68,8 @@ def test_a_model_stored_without_a_reference_has_none_until_it_is_given_one(tmp_p
 def test_a_version_keeps_its_latest_reference_through_a_rollback(tmp_path):
     shipped = find_reference(first := store.load("value").version, None)
     store.set_reference(SHIPPED / "value", tmp_path, shipped)
-    store.set_reference(tmp_path / "value", tmp_path, shipped.model_copy(update={"rows": 1}))
+    changed = shipped.model_copy(update={"rows": 1})
+    store.set_reference(store.find("value", tmp_path), tmp_path, changed)
     store.save(tmp_path, "value", store.Weights({"a": torch.ones(1)}), [], {})
     assert find_reference(first, tmp_path).rows == 1  # Triton may still serve it
 
@@ -93,17 +94,16 @@ def test_too_few_distinct_filings_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("model", SIGNALS)
-def test_train_stores_a_reference_of_its_held_out_rows(tmp_path, capsys, model):
-    rows, file = real_rows("grants-2007/train")[:1_200], tmp_path / "grants.jsonl"
-    file.write_bytes(b"\n".join(encoded(row | {"claims": row["claims"][:1]}) for row in rows))
+def test_train_stores_a_reference_of_its_held_out_rows(tmp_path, model):
+    grants = real_rows("grants-2007/train")[:1_200]
+    rows = [TrainingRow(**row | {"claims": row["claims"][:1]}) for row in grants]
 
     def trainer(sources, _):
         assert [len(list(each)) for each in sources] == [len(rows)]
         return Trained(store.load(model), {})
 
-    output = Output(tmp_path / "mine", Settings.model_construct(), (), compare=False)
-    train_and_save(model, [str(file)], output, trainer)
+    new = train_and_save(Recipe(model, DEFAULTS, trainer), {"grants.jsonl": rows}, tmp_path)
 
-    stored = find_reference(json.loads(capsys.readouterr().out)["version"], output.repository)
-    assert stored.rows == sum(is_held_out(Filing(id=r["id"], title=r["title"])) for r in rows)
+    stored = find_reference(new.manifest.version, tmp_path)
+    assert stored.rows == sum(map(is_held_out, rows))
     assert stored.shares.keys() == SIGNALS[model].keys()

@@ -1,27 +1,18 @@
-"""A model repository's versions, and their comparison after training."""
+"""`versions`, and what `train` prints about them."""
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
-import torch
 from click.testing import CliRunner
 
 from patentstream.cli import models as commands
-from patentstream.cli.models import comparison
-from patentstream.cli.models.comparison import Comparison, Trial
 from patentstream.cli.models.repository import versions
-from patentstream_models.events.filing import TrainingRow
 from patentstream_models.repository import store
-from patentstream_models.training.claim_type import examples
-from patentstream_models.training.common import is_held_out
+from tests.rollout_tools import save
 from tests.support import encoded, real_rows
-
-ROWS = [TrainingRow(id=str(at), title=f"Pot {at}", claims=["A pot."]) for at in range(400)]
-
-
-def save(root, number):
-    return store.save(root, "value", store.Weights({"a": torch.tensor([number])}), [], {}).version
 
 
 def test_earlier_versions_are_kept_and_can_be_used_again(tmp_path):
@@ -34,47 +25,6 @@ def test_earlier_versions_are_kept_and_can_be_used_again(tmp_path):
     assert {line.split()[1] for line in listed[1:]} == {first, second, third}
     assert [line.split()[1] for line in listed if line.endswith("current")] == [second]
     assert store.load("value", tmp_path).tensors["a"] == 1
-
-
-@pytest.mark.parametrize("writes", range(4))
-def test_a_crash_while_saving_leaves_the_old_version_or_the_new(tmp_path, monkeypatch, writes):
-    numbers = {save(tmp_path / "other", 2): 2, save(tmp_path, 1): 1}
-    allowed = iter([store.replacing] * writes)
-    monkeypatch.setattr(store, "replacing", lambda path: next(allowed)(path))
-
-    with pytest.raises(StopIteration):
-        save(tmp_path, 2)
-
-    loaded = store.load("value", tmp_path)
-    assert loaded.tensors["a"] == numbers[loaded.version]
-
-
-def test_the_shipped_weights_keep_no_history(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "SHIPPED", tmp_path)
-    save(tmp_path, 1), save(tmp_path, 2)
-
-    assert len(list(tmp_path.rglob("*.safetensors"))) == 1
-
-
-@pytest.mark.parametrize(
-    ("method", "given"), [("held out", None), ("withheld", None), ("own figures", ROWS[:9])]
-)
-def test_both_versions_get_the_same_bounded_rows_that_were_not_learned(monkeypatch, method, given):
-    monkeypatch.setattr(comparison, "MAX_TEST_ROWS", 9)
-    scored = []
-    trial = Trial(lambda _, rows: scored.append(rows) or {"rows": len(rows)}, bool, method)
-    compared = Comparison(trial, given)
-
-    learned = list(compared.training_rows(ROWS, 0))
-    compared.show(store.Weights({}), store.Weights({}), {})
-
-    if method == "held out":
-        assert learned == ROWS
-        learned = [row for row in learned if not is_held_out(row)]
-    before, after = scored
-    assert before == after
-    assert len(after) == 9
-    assert not {row.id for row in after} & {row.id for row in learned}
 
 
 def test_train_prints_the_new_version_beside_the_current_one(tmp_path):
@@ -92,11 +42,10 @@ def test_train_prints_the_new_version_beside_the_current_one(tmp_path):
     assert "No drift figure" in result.stderr  # too few rows are held out for a reference
 
 
-def test_the_claim_model_learns_from_a_bounded_sample(monkeypatch):
-    assert examples.sample_of([*ROWS, *ROWS, TrainingRow(id="no claims")]) == ROWS
+def test_the_help_of_train_imports_neither_torch_nor_numba():
+    command = [sys.executable, "-X", "importtime", "-m", "patentstream", "train", "--help"]
 
-    monkeypatch.setattr(examples, "MAX_CHARS", 100_000)
-    numbers = [int(row.id) for row in examples.sample_of(ROWS)]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
 
-    assert 20 < len(numbers) < 50
-    assert min(numbers) < 100 < 300 < max(numbers)
+    assert "grant-time" in result.stdout
+    assert not {"torch", "numba"} & set(result.stderr.split())

@@ -31,14 +31,13 @@ if TYPE_CHECKING:
 
 
 def evaluate(weights: Weights, rows: Iterable[EvaluationRow]) -> Report:
-    """Each figure is given if the rows hold what it needs."""
+    """A figure is left out if the rows lack the labels or the markup that it needs."""
     rows = list(rows)
     typer = ClaimTyper(weights)
     report = score_filings(typer, rows)
     score_labelled(typer, rows, report)
     require_rows(report.figures, "filings with live claims, or labelled claims")
-    if comparison := weights.config.get("comparison"):
-        report.tables["models_compared_in_training"] = comparison
+    report.tables["models_compared_in_training"] = weights.config["comparison"]
     return report
 
 
@@ -47,9 +46,8 @@ def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
     deciders: Counter[str] = Counter()
     agreements: list[bool] = []
     for batch in in_batches(rows):
-        for row, claims in zip(
-            batch, typer.predict(Table(batch)).objects(list[Claim]), strict=True
-        ):
+        found = typer.predict(Table(batch)).objects(list[Claim])
+        for row, claims in zip(batch, found, strict=True):
             deciders.update(map(decider_of, claims or ()))
             agreements += _dependencies_agree(row, claims or ())
     if total := deciders.total():
@@ -65,7 +63,7 @@ def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
 
 
 def _dependencies_agree(row: TrainingRow, claims: Sequence[Claim]) -> Iterator[bool]:
-    """For a range the office links only some claims, so its references need only be among ours."""
+    """The office marks up only part of a range of claims, so a subset of ours counts as equal."""
     marked = row.outcome.claim_refs if row.outcome else None
     if marked and row.claims and len(marked) == len(row.claims):
         for claim in claims:

@@ -1,13 +1,16 @@
-"""Trains each variant of the transformer on the rules' surest labels, and keeps the best."""
+"""Trains each variant of the transformer on claims that the rules label, and keeps the best."""
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, product
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.predict import ClaimTyper
 from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.names import CLAIM_TYPE
+from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.claim_type.evaluate import score_filings
 from patentstream_models.training.claim_type.examples import (
@@ -28,6 +31,7 @@ from patentstream_models.training.common import (
     is_held_out,
     require_rows,
 )
+from patentstream_models.training.versions.recipe import Recipe
 
 # About what 25 filings give, so that an excerpt of a weekly file is enough to try training.
 _FEWEST_CLAIMS, _FEWEST_HELD_OUT = 40, 5
@@ -39,11 +43,22 @@ class _Candidate(NamedTuple):
     scores: dict[str, float]
 
 
+def recipe(
+    selection: Selection = DEFAULTS, *, variant: Variant | None = None, shares: Shares | None = None
+) -> Recipe:
+    """Every choice is tried for an option that is None."""
+    variants = [variant] if variant else get_args(Variant)
+    return Recipe(
+        CLAIM_TYPE,
+        selection,
+        partial(train, variants=variants, shares=[shares] if shares else get_args(Shares)),
+        score=lambda weights, rows: score_filings(ClaimTyper(weights), rows).figures,
+        can_score=lambda row: row.claims,
+    )
+
+
 def train(
-    sources: Sources,
-    track: Track,
-    variants: Sequence[Variant],
-    shares: Sequence[Shares],
+    sources: Sources, track: Track, variants: Sequence[Variant], shares: Sequence[Shares]
 ) -> Trained:
     rows = sample_of(chain.from_iterable(sources))
     validation = [row for row in rows if is_held_out(row)]
@@ -92,7 +107,7 @@ def _surest(examples: list[Example]) -> list[Example]:
 
 
 def _most_like_service(examples: list[Example]) -> list[Example]:
-    """The claims that reach the model have more than a type word in their target."""
+    """In serving, the model gets only the claims that the rules are not sure of."""
     wordy = [example for example in examples if example.confidence != "high"]
     return wordy if len(wordy) >= MIN_VALIDATION_ROWS else examples
 

@@ -28,7 +28,7 @@ _WORDS_IN_HEADLINE = 5
 def evaluate(
     classifier: LocalClassifier, rows: Iterable[TrainingRow], explained: int, track: Track
 ) -> Report:
-    """`explained` rows, chosen at random, test the explanations."""
+    """`explained` is the number of random rows on which the explanations are tested."""
     labelled = [row for row in rows if subclasses_of(row)]
     require_rows(labelled, "rows with `cpc` or `ipc`")
     results = results_of(classifier, labelled, labelled, track)
@@ -93,9 +93,9 @@ def _add_faithfulness(
     drop = {method: curve[0] - curve[at] for method, curve in curves.items()}
     report.figures["explained_rows"] = len(rows)
     report.figures |= {f"drop_by_{method}": each for method, each in drop.items()}
-    for yardstick in RANDOM, OCCLUSION:
-        if drop[yardstick] > 0:
-            report.figures[f"drop_against_{yardstick}"] = drop[RELEVANCE] / drop[yardstick]
+    for baseline in RANDOM, OCCLUSION:
+        if drop[baseline] > 0:
+            report.figures[f"drop_against_{baseline}"] = drop[RELEVANCE] / drop[baseline]
     report.tables["deletion"] = [
         {"words_deleted": count, **{method: curve[at] for method, curve in curves.items()}}
         for at, count in enumerate(DELETED)

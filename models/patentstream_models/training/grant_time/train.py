@@ -1,20 +1,45 @@
 """Fits the grant-time model: first the network, then the effects of technology."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from patentstream_models.classifier.loading import load_classifier
 from patentstream_models.classifier.predict import Classifier
+from patentstream_models.events.filing import why_not_us_utility
 from patentstream_models.grant_time.population import Levels
-from patentstream_models.repository.store import Weights
+from patentstream_models.grant_time.predict import GrantTimer
+from patentstream_models.names import GRANT_TIME
+from patentstream_models.repository.selection import DEFAULTS, Selection
+from patentstream_models.repository.store import Weights, load
 from patentstream_models.training.common import Sources, Track, Trained, require_split
 from patentstream_models.training.grant_time.as_selected import scores_as_selected
 from patentstream_models.training.grant_time.cases import GRANTED_ROWS, Case, read_cases
+from patentstream_models.training.grant_time.evaluate import evaluate
 from patentstream_models.training.grant_time.fit_network import fit_network
 from patentstream_models.training.grant_time.fit_technology import fit_technology
 from patentstream_models.training.grant_time.observations import Observations, observe
+from patentstream_models.training.grant_time.population_table import updated_levels
+from patentstream_models.training.versions.recipe import Recipe
+
+
+def recipe(selection: Selection = DEFAULTS, *, population: Sequence[Path] = ()) -> Recipe:
+    """The population levels are the live model's, updated by the tables in `population`."""
+    levels = updated_levels(load(GRANT_TIME, selection.models_dir).config["levels"], population)
+    classifier = load_classifier(selection)
+    return Recipe(
+        GRANT_TIME,
+        selection,
+        partial(train, classifier=classifier, levels=levels),
+        score=lambda weights, rows: evaluate(GrantTimer(weights), rows, classifier),
+        can_score=lambda row: row.filing_date and row.outcome and not why_not_us_utility(row),
+        # The trainer's figures correct for how each whole file was selected. A sample's cannot.
+        hold_out="withheld",
+    )
 
 
 def train(sources: Sources, track: Track, classifier: Classifier, levels: Levels) -> Trained:

@@ -3,16 +3,13 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from patentstream_models.columns.batching import in_batches
+from patentstream_models.columns.types import Doubles, Flags
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.value.examples import Example
 from patentstream_models.value.features import features_of
 from patentstream_models.value.predict import Valuer
-
-Floats = NDArray[np.float64]
-Labels = NDArray[np.bool_]
 
 _NOT_KNOWN_AT_FILING = dict.fromkeys(
     (
@@ -29,12 +26,12 @@ _NOT_KNOWN_AT_FILING = dict.fromkeys(
 )
 
 
-def figures(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
+def evaluate(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
     high = labels_of(examples)
     cases = {"": examples, "_at_filing": list(map(_at_filing, examples))}
     samples = {name: samples_of(valuer, each) for name, each in cases.items()}
     if "owner" in valuer.used:
-        # What is left for an owner that training never met.
+        # How well the model does for an owner that was not in the training data.
         samples |= {
             f"{name}_without_owner": samples_of(valuer, each, hidden={"owner"})
             for name, each in cases.items()
@@ -52,8 +49,10 @@ def figures(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
     }
 
 
-def samples_of(valuer: Valuer, examples: Sequence[Example], hidden: Collection[str] = ()) -> Floats:
-    """The probability under each sample of the weights: examples by samples."""
+def samples_of(
+    valuer: Valuer, examples: Sequence[Example], hidden: Collection[str] = ()
+) -> Doubles:
+    """The probabilities, with a row for each example and a column for each weight sample."""
     factors = [factor for factor in valuer.used if factor not in hidden]
     batches = in_batches((each.classified for each in examples), 1_024)
     return np.concatenate([valuer.samples(features_of(*tabulate(b), factors)) for b in batches])
@@ -64,23 +63,23 @@ def _at_filing(example: Example) -> Example:
     return example._replace(classified=example.classified._replace(row=row))
 
 
-def labels_of(examples: Sequence[Example]) -> Labels:
+def labels_of(examples: Sequence[Example]) -> Flags:
     return np.array([each.high for each in examples])
 
 
-def misclassified(samples: Floats, high: Labels | bool) -> Floats:
+def misclassified(samples: Doubles, high: Flags | bool) -> Doubles:
     """The paper's u_k (equation 5): the share of weight samples that give the wrong label."""
-    shares: Floats = ((samples.T > 0.5) != high).mean(0)
+    shares: Doubles = ((samples.T > 0.5) != high).mean(0)
     return shares
 
 
-def auc(probability: Floats, high: Labels) -> float:
+def auc(probability: Doubles, high: Flags) -> float:
     low = np.sort(probability[~high])
     outranked = sum(low.searchsorted(probability[high], side) for side in ("left", "right"))
     return float(np.mean(outranked) / 2 / len(low))
 
 
-def calibration_error(probability: Floats, high: Labels) -> float:
+def calibration_error(probability: Doubles, high: Flags) -> float:
     """The mean gap between probability and frequency, in ten bins of equal width."""
     gap_by_bin = np.bincount((probability * 10).astype(int), probability - high)
     return float(np.abs(gap_by_bin).sum() / len(high))

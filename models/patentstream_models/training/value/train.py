@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import cycle
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from patentstream_models.classifier.loading import load_classifier
 from patentstream_models.classifier.predict import Classifier
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.features.terms import Entries, TermIndex
+from patentstream_models.events.filing import why_not_us_utility
+from patentstream_models.events.value import RENEWAL_LABEL
+from patentstream_models.features.terms import TermIndex
+from patentstream_models.names import VALUE
+from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.common import (
@@ -22,10 +28,11 @@ from patentstream_models.training.common import (
     require_split,
 )
 from patentstream_models.training.term_batches import as_tensors, in_random_batches
-from patentstream_models.training.value.evaluate import figures
+from patentstream_models.training.value.evaluate import evaluate
 from patentstream_models.training.value.examples import Example, read_examples, require_both
 from patentstream_models.training.value.layers import ValueLayers
-from patentstream_models.value.factors import FACTORS, NAMED_FACTORS, Preset
+from patentstream_models.training.versions.recipe import Recipe
+from patentstream_models.value.factors import FACTORS, NAMED_FACTORS, PRESETS, Preset
 from patentstream_models.value.features import features_of
 from patentstream_models.value.label import Label
 from patentstream_models.value.predict import Valuer
@@ -38,13 +45,35 @@ _MAX_STEPS = 5_000
 _HIDDEN_SHARE = 0.15
 
 
+def recipe(
+    selection: Selection = DEFAULTS,
+    *,
+    label: str = RENEWAL_LABEL,
+    meaning: str | None = None,
+    preset: str = "full",
+    without: tuple[str, ...] = (),
+) -> Recipe:
+    """Both versions are scored against `label`, whichever label the live one learned."""
+    classifier, target = load_classifier(selection), Label.named(label, meaning)
+    read = partial(read_examples, label=target, classifier=classifier)
+    shape = PRESETS[preset].without(without)
+    return Recipe(
+        VALUE,
+        selection,
+        partial(train, classifier=classifier, label=target, preset=shape),
+        score=lambda weights, rows: evaluate(Valuer(weights), read([rows])),
+        can_score=lambda row: target.is_high(row) is not None and not why_not_us_utility(row),
+        hold_out="refit",
+    )
+
+
 def train(
     sources: Sources, track: Track, classifier: Classifier, label: Label, preset: Preset
 ) -> Trained:
     """The figures are those of a fit without the held-out rows. The model then learns from all."""
     examples = read_examples(sources, label, classifier)
     training, validation = split(examples, label)
-    metrics = figures(Valuer(fit(training, label, preset, track)), validation)
+    metrics = evaluate(Valuer(fit(training, label, preset, track)), validation)
     return Trained(fit(examples, label, preset, track), metrics)
 
 
@@ -59,7 +88,10 @@ def split(examples: Sequence[Example], label: Label) -> tuple[list[Example], lis
 
 def fit(examples: Sequence[Example], label: Label, preset: Preset, track: Track) -> Weights:
     torch.manual_seed(0)
-    index, dense, entries = _encoded(examples, preset)
+    table, classes = tabulate([each.classified for each in examples])
+    dense_array, description = features_of(table, classes, preset.factors)
+    index = TermIndex.fit(description, NAMED_FACTORS)
+    dense, entries = torch.from_numpy(dense_array), index.encode(description)
     high = torch.tensor([each.high for each in examples], dtype=torch.float32)
 
     reads_section = "section" in preset.factors
@@ -86,20 +118,13 @@ def fit(examples: Sequence[Example], label: Label, preset: Preset, track: Track)
     return weights
 
 
-def _encoded(examples: Sequence[Example], preset: Preset) -> tuple[TermIndex, Tensor, Entries]:
-    table, classes = tabulate([each.classified for each in examples])
-    dense, description = features_of(table, classes, preset.factors)
-    index = TermIndex.fit(description, NAMED_FACTORS)
-    return index, torch.from_numpy(dense), index.encode(description)
-
-
 class _FileBaseRates(nn.Module):
-    """Takes up how the files' base rates differ, which the network would pin on their gaps."""
+    """A bias for each file, so that the network does not infer base rates from missing fields."""
 
     def __init__(self, file: Tensor, high: Tensor) -> None:
         super().__init__()
         rate = file.bincount(high) / file.bincount()
-        # Files sorted by label are one sample, and their rates are what there is to learn.
+        # Files with only high or only low rows share one bias, or it would explain their labels.
         self.group = torch.where((rate[file] > 0) & (rate[file] < 1), file + 1, 0)
         self.share = self.group.bincount() / len(file)
         self.logit = nn.Parameter(torch.zeros(len(self.share)))

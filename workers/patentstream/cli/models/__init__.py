@@ -4,16 +4,7 @@ import click
 
 from patentstream.cli.models import claim_type, classifier, grant_time, value
 
-
-@click.group()
-def train() -> None:
-    """Train a model, holding out its own validation rows."""
-
-
-@click.group()
-def evaluate() -> None:
-    """Score a model on filings whose outcome is known."""
-
+train, evaluate = click.Group("train"), click.Group("evaluate")
 
 for _name, _module in {
     "classifier": classifier,

@@ -1,35 +1,52 @@
-"""Shows what an `evaluate` command found."""
+"""Prints progress, tables, and the report of an `evaluate` command."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
+from patentstream.cli.options import Command, json_option
+from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import printable
+from patentstream.settings import Settings
 from patentstream_models.extras import require_extra
+from patentstream_models.training.common import Track
 from patentstream_models.training.report import Report, Row
 
 
-def _ready_to_draw(
-    _context: click.Context, _option: click.Parameter, to: Path | None
-) -> Path | None:
-    """Fails before the evaluation, which can take minutes, and not after it."""
-    if to:
-        require_extra("train", "--plots")
-        to.mkdir(parents=True, exist_ok=True)
-    return to
+def reports(report_of: Callable[..., Report]) -> Command:
+    """Makes a command of a function that takes the selection, a tally and its own options."""
+
+    @json_option
+    @click.option(
+        "--plots",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Draw the plots into this folder, as PNG files.",
+    )
+    @wraps(report_of)
+    def run(settings: Settings, as_json: bool, plots: Path | None, **options: Any) -> None:
+        if plots:  # fail before the evaluation, which can take minutes
+            require_extra("train", "--plots")
+            plots.mkdir(parents=True, exist_ok=True)
+        tally = Tally()
+        _show(report_of(settings.selection, tally, **options), as_json, plots)
+        tally.finish("read")
+
+    return run
 
 
-plots_option = click.option(
-    "--plots",
-    type=click.Path(file_okay=False, path_type=Path),
-    callback=_ready_to_draw,
-    help="Draw the plots into this folder, as PNG files.",
-)
+def with_progress(label: str) -> Track:
+    def track(steps: range) -> Iterator[int]:
+        with click.progressbar(steps, label=label, file=click.get_text_stream("stderr")) as bar:
+            yield from bar
+
+    return track
 
 
-def show(report: Report, as_json: bool, plots: Path | None) -> None:
+def _show(report: Report, as_json: bool, plots: Path | None) -> None:
     if as_json:
         tables = {name: list(map(_rounded, rows)) for name, rows in report.tables.items()}
         click.echo(json.dumps({**_rounded(dict(report.figures)), **tables}, indent=2))

@@ -1,11 +1,9 @@
 """What `evaluate value` and `evaluate grant-time` share: a paper's study after the figures."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 
 import click
 
-from patentstream.cli.models.training import with_progress
 from patentstream.cli.options import Command
 from patentstream_models.errors import MissingExtraError, TrainingDataError
 from patentstream_models.extras import require_extra
@@ -26,15 +24,15 @@ def study_options(command: Command) -> Command:
     )(command)
 
 
-def study_is_required(study: bool, training_files: tuple[str, ...], plots: Path | None) -> bool:
-    required = bool(training_files or plots)
+def study_is_required(study: bool, training_files: tuple[str, ...]) -> bool:
+    required = bool(training_files or click.get_current_context().params["plots"])
     if required and not study:
         raise click.UsageError("--train and --plots belong to the study, which would not run.")
     return required
 
 
 def with_study(figures: dict[str, float], study: Callable[[], Report], required: bool) -> Report:
-    """Unless the study was asked for outright, what prevents it is only a note."""
+    """A study that cannot run is an error if it is `required`, and otherwise a warning."""
     try:
         require_extra("train", "the study")
         found = study()
@@ -44,7 +42,3 @@ def with_study(figures: dict[str, float], study: Callable[[], Report], required:
         click.echo(f"No study: {error}", err=True)
         return Report(figures)
     return Report(figures | found.figures, found.tables, found.plots)
-
-
-def study_progress(steps: range) -> Iterable[int]:
-    return with_progress(steps, "Study")

@@ -1,25 +1,21 @@
 """`train value` and `evaluate value`."""
 
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import click
 
-from patentstream.cli.models.reporting import plots_option, show
-from patentstream.cli.models.studies import (
-    study_is_required,
-    study_options,
-    study_progress,
-    with_study,
-)
-from patentstream.cli.models.training import Output, output_options, train_and_save
-from patentstream.cli.models.trials import value_trial
-from patentstream.cli.options import MODELS, files_argument, json_option, with_settings
+from patentstream.cli.models.reporting import reports, with_progress
+from patentstream.cli.models.studies import study_is_required, study_options, with_study
+from patentstream.cli.models.training import trains
+from patentstream.cli.options import MODELS, files_argument, with_settings
 from patentstream.cli.reading import Tally
-from patentstream.settings import Settings
 from patentstream_models.events.value import RENEWAL_LABEL
 from patentstream_models.extras import require_torch
+from patentstream_models.repository import store
+from patentstream_models.repository.selection import Selection
 from patentstream_models.training.report import Report
+from patentstream_models.training.versions.recipe import Recipe
 from patentstream_models.value.factors import FACTORS, PRESETS
 
 
@@ -43,64 +39,43 @@ from patentstream_models.value.factors import FACTORS, PRESETS
     "--without", multiple=True, type=click.Choice(FACTORS), help="Leave a factor out. Repeatable."
 )
 @with_settings(*MODELS)
-@output_options
-def train(
-    settings: Settings,
-    files: tuple[str, ...],
-    output: Output,
-    label: str,
-    meaning: str | None,
-    preset: str,
-    without: tuple[str, ...],
-) -> None:
+@trains
+def train(selection: Selection, **options: Any) -> Recipe:
     """Train the value model."""
     require_torch("train", "Training")
-    from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.training.value.train import train
-    from patentstream_models.value.label import Label
+    from patentstream_models.training.value.train import recipe
 
-    classifier, learned = load_classifier(settings.selection), Label.named(label, meaning)
-    trainer = partial(
-        train, classifier=classifier, label=learned, preset=PRESETS[preset].without(without)
-    )
-    train_and_save("value", files, output, trainer, value_trial(learned, classifier))
+    return recipe(selection, **options)
 
 
 @click.command()
 @files_argument
 @study_options
-@json_option
-@plots_option
 @with_settings(*MODELS)
+@reports
 def evaluate(
-    settings: Settings,
+    selection: Selection,
+    tally: Tally,
     files: tuple[str, ...],
     training_files: tuple[str, ...],
     study: bool,
-    as_json: bool,
-    plots: Path | None,
-) -> None:
+) -> Report:
     """Score the value model against the label that it learned."""
     from patentstream_models.classifier.loading import load_classifier
-    from patentstream_models.repository import store
-    from patentstream_models.training.value.evaluate import figures
+    from patentstream_models.training.value.evaluate import evaluate
     from patentstream_models.training.value.examples import read_examples
     from patentstream_models.value.predict import Valuer
 
-    required = study_is_required(study, training_files, plots)
-    tally = Tally()
-    valuer = Valuer(store.load("value", settings.models_dir))
-    read = partial(
-        read_examples, label=valuer.label, classifier=load_classifier(settings.selection)
-    )
+    required = study_is_required(study, training_files)
+    valuer = Valuer(store.load("value", selection.models_dir))
+    read = partial(read_examples, label=valuer.label, classifier=load_classifier(selection))
     examples = read([tally.rows(files)])
 
     def run_study() -> Report:
         from patentstream_models.studies.value import study
 
         training = read([tally.rows([file]) for file in training_files]) if training_files else []
-        return study(valuer, examples, training, study_progress)
+        return study(valuer, examples, training, with_progress("Study"))
 
-    found = figures(valuer, examples)
-    show(with_study(found, run_study, required) if study else Report(found), as_json, plots)
-    tally.finish("read")
+    found = evaluate(valuer, examples)
+    return with_study(found, run_study, required) if study else Report(found)
