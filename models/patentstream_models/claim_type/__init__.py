@@ -1,1 +1,1 @@
-"""The type of each claim: by rule, from its parent, or by a model that the rules taught."""
+"""Types each claim: by rule, from its parent, or by a model trained on the rules' labels."""

@@ -1,10 +1,10 @@
-"""From the network's logits to one or two types with their probabilities."""
+"""Turns the network's logits into one or two types for each claim, with their probabilities."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.claim_type.features import Questions, WordNumbers
+from patentstream_models.claim_type.features import Questions, WordIds
 from patentstream_models.claim_type.network import check_kind, load_network
 from patentstream_models.claim_type.types import TYPES
 from patentstream_models.columns.arrays import softmax
@@ -23,10 +23,10 @@ class Estimates(NamedTuple):
     types: IntMatrix
     probabilities: DoubleMatrix
     sizes: Ints
-    """How many of the two are given."""
+    """How many of the two types are reported: 1 or 2."""
 
     def objects(self) -> list[list[TypeProbability]]:
-        """As the event's classes, which scoring reads."""
+        """The estimates as pydantic objects, for evaluation."""
         return [
             [TypeProbability(type=TYPES[types[at]], probability=chances[at]) for at in range(size)]
             for types, chances, size in zip(*(column.tolist() for column in self), strict=True)
@@ -35,14 +35,14 @@ class Estimates(NamedTuple):
 
 class Estimator:
     def __init__(self, weights: Weights, network: Network | None = None) -> None:
-        """Without a network, it runs the weights on the CPU."""
+        """Unless a `network` is given, the weights run on the CPU in this process."""
         check_kind(weights)
         self.network = network or load_network(weights, CPU)
-        self._numbers = WordNumbers(weights.config["words"], weights.config["variant"])
+        self._numbers = WordIds(weights.config["words"], weights.config["variant"])
         self._in_type_order = [weights.config["labels"].index(each) for each in TYPES]
 
     def logits(self, questions: Questions) -> FloatMatrix:
-        """Minus infinity for the types that a claim's wording rules out."""
+        """The logit is minus infinity for each type that the claim's wording rules out."""
         logits = self.network({"words": self._numbers.encode(questions)})["logits"]
         return np.where(questions.possible, logits[:, self._in_type_order], np.float32(-np.inf))
 

@@ -1,4 +1,4 @@
-"""What the transformer reads. Training and serving both go through `read_words`."""
+"""Turns claims into the word ids that the transformer reads, in training and in serving."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,72 +20,72 @@ from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import IntMatrix, Ints, Keys
 from patentstream_models.text.scanning import keys_of, scan, stem
 
-# The most words of each field, in reading order. Each field has its own range of positions.
+# The word limit of each field, in reading order. Each field has its own range of positions.
 FIELD_WORDS: dict[Variant, int] = {"claim": 40, "title": 12, "abstract": 36}
 POSITIONS = sum(FIELD_WORDS.values())
 UNKNOWN = PADDING + 1
 
-# The names of the types are never read, in any field: an abstract often repeats claim 1, type word
-# and all. "An" would give "apparatus" away too.
+# Type names would leak the label, so they are dropped from every field: an abstract often repeats
+# claim 1. Articles are dropped too, since "an" hints at "apparatus".
 _NOT_READ = TYPE_NAME_SET | {"a", "an", "the", "said"}
-_ASCII_ONLY = bytes(range(0x80)).ljust(0x100)  # any other letter parts words
+_ASCII_ONLY = bytes(range(0x80)).ljust(0x100)  # a non-ASCII letter becomes a space
 _CHARS_PER_WORD = 10
 _TARGET_WORDS = 8
 _MIN_CLAIMS = 3
 
 
 class Questions(NamedTuple):
-    """Claims for the model to type."""
+    """A batch of claims for the model to type, with the types that each may have."""
 
     openings: Openings
     titles: Sequence[str | None]
     abstracts: Sequence[str | None]
     possible: TypeFlags
     hidden: WordLists | None = None
-    """The words that a rule took its label from."""
+    """In training, the words that a rule took the label from. The model must not see them."""
 
 
-class Run(NamedTuple):
-    """Words that are read one after another. Each column but `sizes` has an entry for each word."""
+class FieldWords(NamedTuple):
+    """The words of one field of every claim. `sizes` is by claim, and the rest are by word."""
 
     sizes: Ints
     claim: Ints
     position: Ints
     key: Keys
-    """That of its stem."""
+    """The hash of the word's stem."""
     spelling: Spans
 
-    def shifted(self, places: int | Ints) -> "Run":
-        """`places` is one number, or one for each claim."""
+    def shifted(self, places: int | Ints) -> "FieldWords":
+        """Moves the positions by `places`: one number for all claims, or one for each."""
         shift = places if isinstance(places, int) else places[self.claim]
         return self._replace(position=self.position + shift)
 
 
-def read_words(questions: Questions, variant: Variant) -> list[Run]:
+def read_words(questions: Questions, variant: Variant) -> list[FieldWords]:
     """The words of each field that the variant reads."""
     (target, rest), hidden = questions.openings, questions.hidden
-    # The claims that the model learns from have no target left, so they start at the end marker.
-    # The target goes last, for all claims to start there.
+    # In training the target is hidden, so the text starts at the end marker. For served claims to
+    # start there too, their target is placed after the rest.
     named = _read(target.tail(_TARGET_WORDS), _TARGET_WORDS, hidden)
     body = _read(rest, FIELD_WORDS["claim"] - named.sizes, hidden)
-    runs, position = [body, named.shifted(body.sizes)], FIELD_WORDS["claim"]
+    fields, position = [body, named.shifted(body.sizes)], FIELD_WORDS["claim"]
     context = zip((questions.titles, questions.abstracts), _limits(variant)[1:], strict=False)
     for texts, limit in context:
         text = plain_text(Spans.of((each or "")[: limit * _CHARS_PER_WORD] for each in texts))
-        runs.append(_first_words(text, limit, hidden).shifted(position))
+        fields.append(_first_words(text, limit, hidden).shifted(position))
         position += limit
-    return runs
+    return fields
 
 
 def _limits(variant: Variant) -> list[int]:
     return list(FIELD_WORDS.values())[: list(FIELD_WORDS).index(variant) + 1]
 
 
-def _read(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Run:
+def _read(text: Spans, limit: int | Ints, hidden: WordLists | None) -> FieldWords:
     return _first_words(text.head(limit * _CHARS_PER_WORD), limit, hidden)
 
 
-def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Run:
+def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> FieldWords:
     texts = Texts(
         text.packed().data.tobytes().translate(_ASCII_ONLY), edges_of(text.end - text.start)
     )
@@ -99,15 +99,15 @@ def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> Ru
     sizes, position = np.minimum(counts, limit), places_within(counts)
     is_kept = position < sizes.repeat(counts)
     kept = read[is_kept]
-    return Run(sizes, claim[kept], position[is_kept], key[kept], spelling.rows(kept))
+    return FieldWords(sizes, claim[kept], position[is_kept], key[kept], spelling.rows(kept))
 
 
 def _of_claim(words: Spans, claim: Ints) -> Keys:
-    """Keys that tell a word in one claim from the same word in another."""
+    """Hashes of (claim, word), so that one look-up finds each claim's own hidden words."""
     return words.keys() ^ claim.view(np.uint64) << np.uint64(32)
 
 
-class WordNumbers:
+class WordIds:
     def __init__(self, words: list[str], variant: Variant) -> None:
         self.words = words
         self.variant = variant
@@ -118,20 +118,20 @@ class WordNumbers:
 
     @classmethod
     def fit(cls, questions: Questions, variant: Variant, most: int) -> Self:
-        """Keeps the commonest words among those in three claims or more."""
+        """Keeps the `most` commonest stems among those that occur in enough claims."""
         in_claims = {
             each
-            for run in read_words(questions, variant)
-            for each in zip(run.claim.tolist(), map(stem, run.spelling.strings()), strict=True)
+            for field in read_words(questions, variant)
+            for each in zip(field.claim.tolist(), map(stem, field.spelling.strings()), strict=True)
         }
         frequency = Counter(word for _, word in in_claims)
         ranked = sorted(frequency, key=lambda word: (-frequency[word], word))
         return cls([word for word in ranked[:most] if frequency[word] >= _MIN_CLAIMS], variant)
 
     def encode(self, questions: Questions) -> IntMatrix:
-        """One row a claim. Its width does not depend on the other claims."""
+        """A padded row of word ids for each claim. The width is fixed, whatever the batch."""
         rows = np.full((len(questions.possible), sum(_limits(self.variant))), PADDING, np.int64)
         rows[:, 0] = UNKNOWN  # so that a claim without a word has something to attend to
-        for run in read_words(questions, self.variant):
-            rows[run.claim, run.position] = self._lookup.places(run.key) + UNKNOWN + 1
+        for field in read_words(questions, self.variant):
+            rows[field.claim, field.position] = self._lookup.places(field.key) + UNKNOWN + 1
         return rows

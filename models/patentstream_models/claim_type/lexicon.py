@@ -1,10 +1,10 @@
-"""The words that the rules know: those that name a type, and the markers around them."""
+"""The word lists of the rules: nouns that name a type, and the markers around a claim's target."""
 
 from patentstream_models.events.claims import ClaimType
 from patentstream_models.text.plurals import plural
 
 KNOWN_WORDS: set[str] = set()
-"""Every word of the lists below. To the rules, all other words are alike."""
+"""Every word of the lists below. The rules cannot tell any other words apart."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -59,7 +59,7 @@ TYPE_WORDS = TYPE_NAMES | _with_plurals(
 TYPE_NAME_SET, TYPE_WORD_SET = frozenset(TYPE_NAMES), frozenset(TYPE_WORDS)
 USE_NOUNS = _words("application")  # "Application of", in translations from Chinese
 
-# These name matter where a word of biology is near: "A host cell", but not "A memory cell".
+# These mean `composition` if a word of biology is near: "A host cell", but not "A memory cell".
 BIOLOGICAL_NOUNS = frozenset(
     _with_plurals(
         {
@@ -70,7 +70,7 @@ BIOLOGICAL_NOUNS = frozenset(
         }
     )
 )
-# "A flow cell comprising DNA probes" is none of them.
+# These cancel that: "A flow cell comprising DNA probes" is equipment.
 NOT_BIOLOGICAL = _words(
     "flow fuel electrochemical measuring measurement sample power production kit"
 )
@@ -99,7 +99,7 @@ GOODS, CODE = _words("article product"), _words("code instructions")
 DEVICES, STORES = _words("device devices"), _words("storage memory")
 CODE_QUALITIES = CARRIER_QUALITIES | _words("computer")
 
-# Without one of these, a claim is to no medium. The parts may stand inside a word.
+# A claim without one of these cannot be a `medium`. The parts may stand inside a longer word.
 COMPUTING_PARTS = (
     "comput",
     "program",
@@ -129,8 +129,8 @@ START_MARKERS = (
     "the",
 )
 
-# The paper has one set of end markers for dependent claims and one for independent ones. No word
-# of either names a thing, so both apply to every claim.
+# The paper has separate end markers for dependent and independent claims. None of them can name a
+# thing, so both sets apply to every claim here.
 REFERRING_MARKERS = _words(
     "of to in as per according accordance pursuant claim claims claimed recited defined described"
 )
@@ -154,7 +154,7 @@ END_MARKERS = (
 )
 FIRST_WORD_MARKERS = _words("of according comprising")  # only these can leave a target empty
 SET, AFTER_SET = _words("set"), _words("forth out")
-# An end marker ends nothing inside one of these.
+# Fixed phrases, inside which a word such as "of" does not end the target.
 SET_PHRASES = (
     "internet of things",
     "point of sale",
@@ -179,8 +179,8 @@ MAKING_NOUNS = _words(
     "preparing synthesis"
 )
 MAKING_VERBS = r"mak|manufactur|produc|prepar|fabricat|form|synthes[ie]"
-# "A method of producing an image" makes no article.
-NOT_ARTICLES = _words("""
+# Intangible results: "A method of producing an image" is a `method`, not a `process`.
+INTANGIBLES = _words("""
     audio bitstream call code connection content data database decision document estimate file image
     index list map message model output patient payment prediction program query recommendation
     report representation schedule signal sound speech video

@@ -1,8 +1,8 @@
-"""The paper's network: embeddings learned from scratch, a transformer block, a dense layer.
+"""The claim-type network: embeddings learned from scratch, one transformer block, a dense layer.
 
-The block is torch's `TransformerEncoderLayer`, with the same parameter names. Its activations have
-a column for each word, because numpy is faster along a long last axis. Padding is computed and then
-masked: most claims fill their row.
+The block is torch's `TransformerEncoderLayer`, with the same parameter names. Activations are
+transposed, a column for each word, because numpy is faster along a long last axis. Padding is
+computed and then masked, which wastes little: most claims fill their row.
 """
 
 import numpy as np
@@ -26,32 +26,26 @@ SIGNATURE = Signature(
 # Bounds the memory that attention takes.
 _CLAIMS_AT_ONCE_ON_CPU, _CLAIMS_AT_ONCE_ON_GPU = 128, 2_048
 _NORM_EPSILON = 1e-5
-# Trained scores are far smaller. Clipping keeps `exp` finite, and costs less than a row's maximum.
-_MAX_SCORE = 60.0
+# Clipping attention scores keeps `exp` finite more cheaply than subtracting each row's maximum.
+_MAX_SCORE = 60.0  # far above any trained score
 
 
 def load_network(weights: Weights, device: str) -> Network:
     check_kind(weights)
     parameters = {name: np.asarray(each, np.float32) for name, each in weights.tensors.items()}
     network = placed(forward, parameters, device)
-    step = _CLAIMS_AT_ONCE_ON_CPU if device == CPU else _CLAIMS_AT_ONCE_ON_GPU
+    size = _CLAIMS_AT_ONCE_ON_CPU if device == CPU else _CLAIMS_AT_ONCE_ON_GPU
 
-    def in_steps(inputs: Tensors) -> Tensors:
+    def in_chunks(inputs: Tensors) -> Tensors:
         words = inputs["words"]
-        steps = [network({"words": words[at : at + step]}) for at in range(0, len(words), step)]
-        return {"logits": np.concatenate([each["logits"] for each in steps])}
+        chunks = [network({"words": words[at : at + size]}) for at in range(0, len(words), size)]
+        return {"logits": np.concatenate([each["logits"] for each in chunks])}
 
-    return in_steps
+    return in_chunks
 
 
 def check_kind(weights: Weights) -> None:
-    kind = weights.config.get("kind")
-    if kind is None:
-        raise ModelFilesError(
-            "the claim model is a bag of words from patentstream 0.1.0, which is no longer served. "
-            "Train it again with `patentstream train claim-type`."
-        )
-    if kind != KIND:
+    if (kind := weights.config["kind"]) != KIND:
         raise ModelFilesError(f"the claim model is a {kind}, which needs a later patentstream")
 
 

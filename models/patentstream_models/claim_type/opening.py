@@ -1,4 +1,7 @@
-"""Finds each claim's target: the words between a start marker and an end marker that name it."""
+"""Finds each claim's target: the words of its preamble that name what is claimed.
+
+In "A rotary pump comprising", it lies between the start marker "A" and the end marker "comprising".
+"""
 
 import re
 from typing import NamedTuple
@@ -56,7 +59,7 @@ def _without_setting(text: Spans) -> Spans:
 
 
 def _up_to_type_word(text: Spans, openings: Openings) -> Openings:
-    """Corrects the rows where the markers led to no type word, but one is the noun all the same."""
+    """Corrects the targets that end in no type word although the claim's head noun is one."""
     target, rest = openings
     rows = (~target.last.is_in(TYPE_WORD_SET)).nonzero()[0]
     if not len(rows):

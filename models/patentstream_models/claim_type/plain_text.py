@@ -1,4 +1,4 @@
-"""Brings text to the form that the rules and the model read."""
+"""Normalises text for the rules and the model."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ from patentstream_models.text.scanning import as_typed
 
 _LINE_END_HYPHEN = re.compile(r"\b([a-z]++)-[ \t]*+[\r\n]\s*+(?=([a-z]++))")
 _HYPHEN_AT_LINE_END = re.compile(r"-[ \t]*+[\r\n]")
-# Only its letters tell "compo-sition" from "spring-loaded" at the end of a line.
+# A hyphen at a line's end is dropped only within these words: "compo-sition", not "spring-loaded".
 _WHOLE_WORDS = frozenset().union(
     TYPE_WORDS, END_MARKERS, MEDIUM_WORDS, MAKING_NOUNS, ("preceding", "previous", "foregoing")
 )
@@ -34,10 +34,10 @@ _FOLDED = np.array(
 
 
 def plain_text(texts: Spans, without_asides: bool = False) -> Spans:
-    """Lower case with single spaces, and without what typesetting and line wrapping add.
+    """Lower case with single spaces, and without ligatures, typographic dashes or line wrapping.
 
-    Whatever remains outside ASCII is a letter or a numeral, so kernels need no Unicode tables.
-    Asides are in parentheses: reference signs and abbreviations.
+    Any non-ASCII character that remains is a letter or a numeral, so kernels need no Unicode
+    tables. Asides are the parts in parentheses, such as reference signs and abbreviations.
     """
     unusual = (~texts.is_ascii() | texts.contains("\n", "\r")).nonzero()[0]
     if len(unusual):
@@ -47,19 +47,15 @@ def plain_text(texts: Spans, without_asides: bool = False) -> Spans:
 
 def _as_if_typed(text: str) -> str:
     if not text.isascii():
-        text = _UNUSUAL.sub(lambda found: _typed(found[0]), _lower_case(text))
+        text = _UNUSUAL.sub(lambda m: _typed(m[0]), unicodedata.normalize("NFKC", text).lower())
     if _HYPHEN_AT_LINE_END.search(text):
         text = _LINE_END_HYPHEN.sub(_rejoined, text.lower())
     return text
 
 
-def _lower_case(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).lower()
-
-
 @lru_cache(maxsize=1_024)
 def _typed(character: str) -> str:
-    """An ASCII character of the same kind, unless it is a letter."""
+    """The ASCII stand-in for a space, a digit, a dash or a symbol. A letter stays as it is."""
     if character.isspace():
         return "\f"
     if character.isdigit():
@@ -75,7 +71,7 @@ def _rejoined(broken: re.Match[str]) -> str:
 
 @kernel
 def _folded(data: Bytes, start: Ints, end: Ints, without_asides: bool) -> tuple[Bytes, Ints]:
-    """Lower case and single spaces for ASCII. Of nested asides, only the innermost goes."""
+    """Lowers ASCII and collapses spaces. Of nested asides, only the innermost is removed."""
     folded, edges = np.empty(end.sum() - start.sum(), np.uint8), np.zeros(len(start) + 1, np.int64)
     size = 0
     for row in range(len(start)):

@@ -42,7 +42,7 @@ _ACTIVITY, _PRODUCT = map(_CATEGORIES.names.index, ("activity", "product"))
 
 class ClaimTyper:
     def __init__(self, weights: Weights, network: Network | None = None) -> None:
-        """Without a network, it runs the weights on the CPU."""
+        """Unless a `network` is given, the weights run on the CPU in this process."""
         self.version = weights.version
         self.estimator = Estimator(weights, network)
         self.network = self.estimator.network
@@ -65,8 +65,8 @@ class ClaimTyper:
         )
 
     def _own_types(self, table: Table, trace: Trace) -> Estimates:
-        """A rule's type, or else the model's. The row of a claim that inherits means nothing."""
-        ruled = trace.rulings.type
+        """Each claim's type by rule, or else by the model. Meaningless for one that inherits."""
+        ruled = trace.by_rule.type
         own = Estimates(ruled[:, None].repeat(2, 1), np.ones((len(ruled), 2)), np.ones_like(ruled))
         if len(unsettled := (trace.is_own & (ruled == NONE)).nonzero()[0]):
             openings = read_openings(table.claims.body.rows(unsettled))
@@ -82,9 +82,9 @@ class ClaimTyper:
 
 def _claim_columns(claims: LiveClaims, tree: ClaimTree, trace: Trace, own: Estimates) -> Objects:
     """The fields of `Claim`."""
-    source, is_own, rulings = trace
-    is_ruled = rulings.type != NONE
-    is_activity = np.where(is_ruled, rulings.is_activity, IS_ACTIVITY[own.types[:, 0]])
+    source, is_own, by_rule = trace
+    is_ruled = by_rule.type != NONE
+    is_activity = np.where(is_ruled, by_rule.is_activity, IS_ACTIVITY[own.types[:, 0]])
     given = ranges(2 * source, own.sizes[source])
     return {
         "number": claims.number,
@@ -93,7 +93,7 @@ def _claim_columns(claims: LiveClaims, tree: ClaimTree, trace: Trace, own: Estim
         "status": claims.status,
         "depends_on": Lists(tree.sizes, tree.depends_on),
         "decided_by": _DECIDERS[np.where(is_own, np.where(is_ruled, _RULE, _MODEL), _PARENT)],
-        "confidence": _CONFIDENCES[np.where(is_own, rulings.confidence, NONE)],
+        "confidence": _CONFIDENCES[np.where(is_own, by_rule.confidence, NONE)],
         "category": _CATEGORIES[np.where(is_activity[source], _ACTIVITY, _PRODUCT)],
         "types": Lists(
             own.sizes[source],

@@ -1,6 +1,7 @@
-"""Types the claims whose target names their type, and grades how plainly it does.
+"""The rules that type a claim from its target, with a grade of confidence.
 
-Each rule is a column of flags. A pattern runs only on the rows that words alone cannot settle.
+Each rule is a boolean column over the batch. Regular expressions are slow, so they run only on the
+rows that word look-ups cannot settle.
 """
 
 import re
@@ -22,11 +23,11 @@ from patentstream_models.claim_type.lexicon import (
     DEVICES,
     FORM,
     GOODS,
+    INTANGIBLES,
     MAKING_NOUNS,
     MAKING_VERBS,
     MEDIA,
     MEDIUM_WORDS,
-    NOT_ARTICLES,
     NOT_BIOLOGICAL,
     STORES,
     TYPE_NAMES,
@@ -50,11 +51,11 @@ from patentstream_models.claim_type.word_lists import NO_WORD, WORD_CHARACTERS, 
 from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Flags, Ints
 
-# These read what follows the target.
+# These patterns match the text that follows the target.
 _MAKING = re.compile(
     rf"(?:, )?(?:(?:of|for|to) )?(?:the )?(?:\w+ly )?(?:\w+ing (?:and|or|and/or) )?"
     rf"(?:{MAKING_VERBS})(?:e|ing|tion|ation|s|[sz]ing)?\b"
-    rf"(?! (?:of )?(?:an? |the )?(?:[\w-]+ ){{0,2}}(?:{'|'.join(sorted(NOT_ARTICLES))})s?"
+    rf"(?! (?:of )?(?:an? |the )?(?:[\w-]+ ){{0,2}}(?:{'|'.join(sorted(INTANGIBLES))})s?"
     r"(?:[,:.]|$| (?:of|for|from|in|on|by|with|using|based|that|to|comprising)\b))"
     r"|of (?:[\w-]+(?<!ing) ){1,2}(?:production|manufacture|fabrication|synthesis)\b"
 )
@@ -67,7 +68,7 @@ _MADE_BY = (
 _A_PROCESS = r"(?:(?:using|performing) )?(?:an?|the) (?:[\w-]+ ){0,4}(?:method|process|steps)\b"
 _BY_PROCESS = re.compile(rf"{_WHICH_IS}(?:{_MADE_BY} {_A_PROCESS}|(?:{_MADE}) by(?::| \w+ing\b))")
 _BY_CLAIM = re.compile(rf"{_WHICH_IS}{_MADE_BY}(?: (?:any|one|either|of|the|preceding))*$")
-# Those two patterns are tried only on a text that starts so.
+# _BY_PROCESS and _BY_CLAIM are tried only on a text with one of these prefixes, for speed.
 _MADE_STARTS = tuple(
     comma + word
     for comma in ("", ", ")
@@ -100,16 +101,12 @@ _HOLDS_CARRIER = re.compile(
 _STORES = re.compile(r"(?:, )?(?:storing|that stores|readable|having (?:\w+ ){0,2}stored)\b")
 
 
-class Rulings(NamedTuple):
+class RuleTypes(NamedTuple):
     type: Ints
     """NONE where no rule applies."""
     is_activity: Flags
     confidence: Ints
     """High: the target is a type word. Medium: it has more words. Low: it names two types."""
-
-    @classmethod
-    def none(cls, rows: int) -> "Rulings":
-        return cls(np.full(rows, NONE), np.zeros(rows, np.bool_), np.full(rows, NONE))
 
     def set_product(self, rows: Flags, claim_type: int, confidence: int = Grade.MEDIUM) -> None:
         self.type[rows], self.is_activity[rows] = claim_type, False
@@ -123,40 +120,41 @@ _TYPE_BY_NAME, _TYPE_BY_NOUN = (
 _MEDIUM_NOUNS = CARRIERS | GOODS | CODE | DEVICES
 
 
-def apply_rules(openings: Openings) -> Rulings:
-    """The first rule that applies decides. By its noun, "A process cartridge" is no process."""
+def apply_rules(openings: Openings) -> RuleTypes:
+    """The first rule that applies decides. Only the target's last word is taken as its noun."""
     target, rest = openings
-    rulings = Rulings.none(len(target.sizes))
+    rows = len(target.sizes)
+    by_rule = RuleTypes(np.full(rows, NONE), np.zeros(rows, np.bool_), np.full(rows, NONE))
     is_open = (target.sizes > 0) & ~_offers_alternatives(target)
 
     # 1. A medium is named by a phrase.
     if _any(is_medium := _is_medium(openings, is_open & target.last.is_in(_MEDIUM_NOUNS))):
-        rulings.set_product(is_medium, MEDIUM)
-        rulings.confidence[is_medium & target.has_only(MEDIUM_WORDS)] = Grade.HIGH
+        by_rule.set_product(is_medium, MEDIUM)
+        by_rule.confidence[is_medium & target.has_only(MEDIUM_WORDS)] = Grade.HIGH
         is_open &= ~is_medium
 
     named = _TYPE_BY_NOUN[target.last.number]
     named[rest.passes(_OF.match, (target.sizes == 1) & target.last.is_in(USE_NOUNS))] = USE
     names_activity = IS_ACTIVITY[named]
 
-    # 2. A thing that is defined by how it is made.
+    # 2. Product-by-process: a thing that is defined by how it is made.
     is_by_process = _is_product_by_process(openings, is_open & ~names_activity)
-    rulings.set_product(is_by_process, PROCESS)
+    by_rule.set_product(is_by_process, PROCESS)
     is_open &= ~is_by_process
 
-    # 3. Matter, whose noun does not tell.
-    rulings.set_product(_is_matter(openings, is_open & (named == NONE)), COMPOSITION)
+    # 3. A composition whose noun does not say so, such as "A host cell".
+    by_rule.set_product(_is_matter(openings, is_open & (named == NONE)), COMPOSITION)
     is_open &= named != NONE
 
     # 4. The noun names the type.
-    rulings.type[is_open], rulings.is_activity[is_open] = named[is_open], names_activity[is_open]
-    rulings.confidence[is_open] = _grade(target, named)[is_open]
-    rulings.type[_makes_something(openings, is_open & (named == METHOD))] = PROCESS
-    return rulings
+    by_rule.type[is_open], by_rule.is_activity[is_open] = named[is_open], names_activity[is_open]
+    by_rule.confidence[is_open] = _grade(target, named)[is_open]
+    by_rule.type[_makes_something(openings, is_open & (named == METHOD))] = PROCESS
+    return by_rule
 
 
 def possible_types(openings: Openings) -> TypeFlags:
-    """What the model may choose from. A claim to an activity says so, or lists steps."""
+    """The types that the model may choose from. An activity must be named, or have steps listed."""
     target, rest = openings
     words, following = target.words, target.following
     is_method_word = (_TYPE_BY_NAME[words.number] == METHOD) & (following.number != NO_WORD)
@@ -172,12 +170,12 @@ def possible_types(openings: Openings) -> TypeFlags:
 
 
 def says_how_it_is_made(openings: Openings, where: Flags) -> Flags:
-    """Of the words before a reference, like "A gel made according to"."""
+    """Whether a preamble ends like "A gel made according to", just before its reference."""
     return openings.rest.passes(_BY_CLAIM.match, where, starts=_MADE_STARTS)
 
 
 def _any(flags: Flags) -> bool:
-    """A rule that no row can meet is skipped, since a small batch pays for each operation."""
+    """Lets callers skip a rule that no row meets: in a small batch, each numpy call counts."""
     return bool(np.count_nonzero(flags))
 
 
@@ -211,7 +209,7 @@ def _is_medium(openings: Openings, where: Flags) -> Flags:
     is_carrier, is_device = noun.is_in(CARRIERS), noun.is_in(DEVICES)
     is_media = noun.is_in(MEDIA) | (noun.equals("carrier") & modifier.equals("data"))
 
-    # The target can tell: "A computer-readable memory", "A storage medium", "Computer code".
+    # The target may suffice: "A computer-readable memory", "A storage medium", "Computer code".
     only_medium_words = is_device & target.has_only(MEDIUM_WORDS)
     is_named = target.has(CARRIER_QUALITIES) & (is_carrier | only_medium_words)
     is_named |= is_media & modifier.equals("storage")
@@ -248,7 +246,7 @@ def _is_near_biology(target: str, rest: str) -> bool:
 
 def _makes_something(openings: Openings, where: Flags) -> Flags:
     target, rest = openings
-    is_named = target.second_last.is_in(MAKING_NOUNS) & ~target.third_last.is_in(NOT_ARTICLES)
+    is_named = target.second_last.is_in(MAKING_NOUNS) & ~target.third_last.is_in(INTANGIBLES)
     return (where & is_named) | rest.passes(_MAKING.match, where)
 
 

@@ -1,6 +1,6 @@
-"""Finds where a claim's target ends, word by word.
+"""Finds the end marker of each claim's target, in a Numba kernel that goes word by word.
 
-The kernel sees each word as a set of bits, one for each list of the lexicon that has it.
+The kernel sees each word as a bit mask, with a bit for each list of the lexicon that contains it.
 """
 
 from functools import cache
@@ -34,7 +34,7 @@ _LISTED = {
     (_COMMA := 1 << 13): lexicon.COMMA,
     (_STOP := 1 << 14): lexicon.STOPS,
 }
-# These are told by a word's spelling.
+# These bits come from a word's spelling, and not from a list.
 _ADVERB, _ING_FORM, _PARTICIPLE, _NUMERAL = 1 << 15, 1 << 16, 1 << 17, 1 << 18
 _BY_ENDING = {"ably": _ADVERB, "ing": _ING_FORM} | dict.fromkeys(
     ("ed", "able", "ible", "made"), _PARTICIPLE
@@ -57,14 +57,14 @@ def split_at_end_marker(text: Spans) -> tuple[Spans, Spans]:
 
 @cache
 def _bits_table() -> tuple[Slots, Keys, Ints]:
-    """The lexicon's hash table, and the bits for each number of a word."""
+    """The lexicon's hash table, and the bit mask of each word in it."""
     bits = np.sum([bit * members(words) for bit, words in _LISTED.items()], 0, np.int64)
     return lexicon_lookup().slots, lexicon_lookup().keys, bits
 
 
 @kernel_helper
 def _ends(last: int, word: int, following: int) -> bool:
-    """Whether `word` is an end marker, after the target's `last` word so far."""
+    """Whether `word` ends the target. All three are bit masks, and `last` precedes `word`."""
     if word & _SET and following & _AFTER_SET:
         return True
     if word & _CONJUNCTION:
@@ -83,7 +83,7 @@ def _ends(last: int, word: int, following: int) -> bool:
 
 @kernel_helper
 def _opens_clause(word: int, following: int, after_noun: bool) -> bool:
-    """Any participle can be an end marker, and many are nouns too: "A pump housing for"."""
+    """Whether a participle ends the target. Many are nouns too, as in "A pump housing for"."""
     if word & _ADVERB:  # "A device movably mounted"
         return after_noun
     if word & _ING_FORM:

@@ -1,4 +1,4 @@
-"""The types and the grades of confidence as numbers, which is how columns hold them."""
+"""Claim types and grades of confidence as the integer codes that columns hold."""
 
 from typing import Annotated, get_args
 
@@ -19,7 +19,7 @@ TypeFlags = Annotated[Flags, 2]
 ACTIVITIES: tuple[ClaimType, ...] = ("method", "use", "process")
 THINGS = tuple(each for each in TYPES if each not in ACTIVITIES)
 IS_ACTIVITY = np.array([each in ACTIVITIES for each in TYPES] + [False])
-"""By type. The last entry is that of NONE."""
+"""Indexed by type. NONE, which is -1, finds the extra last entry."""
 
 CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 

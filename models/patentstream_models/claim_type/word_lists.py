@@ -1,4 +1,4 @@
-"""Short texts as lists of words, and what the rules ask of those."""
+"""Short texts split into lexicon words, with the column-wise tests that the rules are made of."""
 
 from collections.abc import Mapping
 from functools import cache, cached_property
@@ -34,7 +34,7 @@ class WordColumn(NamedTuple):
         return cls(lexicon_lookup().places(spellings.keys()))
 
     def is_in(self, words: frozenset[str]) -> Flags:
-        """Takes a set from the lexicon, which has all the words that can be told apart."""
+        """`words` must come from the lexicon, since all other words share one number."""
         return members(words)[self.number]
 
     def equals(self, word: str) -> Flags:
@@ -49,7 +49,7 @@ class WordLists:
         self.text = text
         self.row, self._start, self._end, numbers = of_word
         self.words = WordColumn(numbers)
-        """Those of all rows, end to end. `row` says whose each is."""
+        """The words of all rows, concatenated. `row` gives the row of each."""
         self.sizes, self._stop, *chosen = of_row
         self.first, self.last, self.second_last, self.third_last = map(WordColumn, chosen)
 
@@ -95,7 +95,7 @@ def members(words: frozenset[str]) -> Flags:
 
 
 def by_word(values: Mapping[str, int], otherwise: int) -> Ints:
-    """A table to index with the numbers of words. NO_WORD and OTHER_WORD fall on its end."""
+    """A table indexed by word number. NO_WORD and OTHER_WORD find its two extra last entries."""
     table = np.full(len(NUMBERS) + 2, otherwise)
     table[[NUMBERS[word] for word in values]] = list(values.values())
     return table
@@ -105,10 +105,10 @@ def by_word(values: Mapping[str, int], otherwise: int) -> Ints:
 def _split(
     data: Bytes, start: Ints, end: Ints, word_bytes: Flags, slots: Slots, keys: Keys
 ) -> tuple[IntMatrix, IntMatrix]:
-    """Finds the runs of `word_bytes`.
+    """Splits each text into words, which are runs of `word_bytes`, and returns two tables.
 
-    For each word: its row, start, end and number. For each row: how many words it has, where they
-    stop, and the numbers of the first word and of the last three, from the end.
+    For each word: its row, start, end and lexicon number. For each row: its count of words, the
+    index after its last word, and the numbers of its first, last, second last and third last word.
     """
     of_word = np.empty((4, (end.sum() - start.sum() + len(start)) // 2), np.int64)
     of_row, words = np.full((3 + _LAST_WORDS, len(start)), NO_WORD, np.int64), 0

@@ -1,1 +1,1 @@
-"""The CPC subclass, with the words that explain it."""
+"""Predicts a filing's CPC subclass, and finds the words that explain the prediction."""

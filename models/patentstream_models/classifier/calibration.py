@@ -1,21 +1,22 @@
-"""What turns a network's logits into probabilities and prediction sets."""
+"""The stored parameters that turn logits into probabilities and conformal prediction sets."""
 
 from pydantic import BaseModel
 
 
-class Confidence(BaseModel):
+class TemperatureScaling(BaseModel):
     scale: float
     """The inverse of the temperature."""
     set_threshold: float
+    """The prediction set holds every subclass with at least this probability."""
 
 
-class Line(BaseModel):
+class PlattScaling(BaseModel):
     slope: float
     intercept: float
 
 
 class Calibration(BaseModel):
-    usual: Confidence
-    short: Confidence
+    usual: TemperatureScaling
+    short: TemperatureScaling
     """For a text of a title's length, fitted on the validation rows' titles."""
-    climate: Line | None
+    climate: PlattScaling | None

@@ -1,4 +1,4 @@
-"""From the relevance of each distinct word to the strongest words, with their place in the text."""
+"""Picks the most relevant words for and against a class, and locates them in the text."""
 
 from functools import cache
 
@@ -16,7 +16,7 @@ _MIN_RELEVANCE = 0.00095  # which is written as 0.001
 
 
 def strongest_words(table: Table, relevance: Floats) -> dict[str, Lists]:
-    """Each filing's words for and against. All uses of a word count towards its first."""
+    """A word's relevance is the sum over its occurrences, and is shown at the first of them."""
     field, sizes = _field_of_passage(table), table.words.distinct.sizes
 
     def side(strength: Floats, most: int) -> Lists:
@@ -42,7 +42,7 @@ def _located(table: Table, field: Ints, chosen: Ints, relevance: Floats) -> Obje
 
 
 def _field_of_passage(table: Table) -> Ints:
-    """Its place in `_field_names`. A claim goes by its index, which counts cancelled ones."""
+    """Each passage's index in `_field_names`. Claim indices count cancelled claims too."""
     field = table.words.parts.copy()
     is_claim = field >= FIRST_CLAIM
     filing = rows_of(table.words.passages)[is_claim]
@@ -53,5 +53,5 @@ def _field_of_passage(table: Table) -> Ints:
 
 @cache
 def _field_names(bits: int) -> Choices:
-    """Enough for a place of so many bits. Few batches need all 20,000."""
+    """The names of at least `2**bits` fields. Few batches need those of all 20,000 claims."""
     return Choices(["title", "abstract", *(f"claims.{index}" for index in range(2**bits))])

@@ -1,4 +1,4 @@
-"""The words that a classifier reads, and those that it passes over."""
+"""The words that every kind of classifier starts from, and the stop words that it ignores."""
 
 from collections.abc import Sequence
 

@@ -22,7 +22,7 @@ from patentstream_models.repository.store import Weights
 if TYPE_CHECKING:
     from patentstream_models.classifier.accurate.pretrained import Pretrained
 
-# So many filings take no more than about a second: on a CPU, and on a GPU.
+# The batch sizes that take about a second at most: on a CPU, and on a GPU.
 _ROWS_PER_CALL = {"fast": (1_024, 1_024), "accurate": (16, 256)}
 _ROWS_PER_CALL_OF_OTHERS = (128, 512)
 
@@ -34,7 +34,7 @@ def load_classifier(selection: Selection = DEFAULTS) -> LocalClassifier:
 
 
 def connect_classifier(selection: Selection, connect: Callable[[str, str], Network]) -> Classifier:
-    """One whose network runs elsewhere, so that this process needs no torch."""
+    """A classifier whose network runs elsewhere, so that this process needs no torch."""
     on_gpu = selection.device != CPU if selection.device else has_gpu()
     name, weights = _chosen(selection, on_gpu)
     reader = _reader(name, weights, _pretrained(name, weights, selection.encoder_dir))
@@ -50,8 +50,8 @@ def default_classifier(selection: Selection, on_gpu: bool | None = None) -> Clas
     if on_gpu and has_extra("accurate"):
         preferred.reverse()
     candidates = [*preferred, *(each for each in CLASSIFIERS if each not in preferred)]
-    root, lineup = selection.models_dir, selection.pinned_versions
-    own = (each for each in candidates if store.has_own(folder_of(each), root, lineup))
+    root, pinned = selection.models_dir, selection.pinned_versions
+    own = (each for each in candidates if store.has_own(folder_of(each), root, pinned))
     return next(own, preferred[0])
 
 

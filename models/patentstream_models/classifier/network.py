@@ -1,6 +1,6 @@
-"""What every kind of classifier provides. Calibration, screening and wording are common to all.
+"""The interface of the kinds of classifier. They share calibration, screening and explanations.
 
-A kind has a reader, which turns words into tensors on the host, and a network, which may run in
+Each kind has a reader, which turns words into tensors on the host, and a network, which may run in
 another process.
 """
 
@@ -13,7 +13,7 @@ from patentstream_models.networks import Input, Output, Signature, Tensors
 from patentstream_models.text.words import Words
 
 CLIMATE = "Y02"
-"""The label of the last output."""
+"""The label of the network's last output, the climate tag. The others are subclasses."""
 
 SIGNATURE = Signature(
     inputs={
@@ -21,7 +21,7 @@ SIGNATURE = Signature(
         "term": Input("int64"),
         "sizes": Input("int64"),
         "weight": Input("float32", optional=True),
-        # For `accurate`, each filing's word pieces.
+        # For `accurate`, each filing's WordPiece tokens.
         "piece": Input("int64", optional=True),
         "piece_weight": Input("float32", optional=True),
         "piece_sizes": Input("int64", optional=True),
@@ -40,26 +40,26 @@ _RIVAL_TEMPERATURE = 2.0
 _NEVER = -1e9
 
 Contrast = Callable[[Array], Array]
-"""From rows of logits to the weights of the sum of logits that is to be explained."""
+"""Relevance explains a weighted sum of the logits. A contrast gives each row those weights."""
 
 
-class Reading(NamedTuple):
+class NetworkInput(NamedTuple):
     tensors: Tensors
     relevance: Callable[[Tensors], Floats]
-    """From the network's outputs to the relevance of each of the distinct words."""
+    """Maps the network's outputs back to the relevance of each distinct word."""
 
 
-Reader = Callable[[Words], Reading]
+Reader = Callable[[Words], NetworkInput]
 
 
 class LocalNetwork(Protocol):
-    """A network in this process. It takes and gives values on the host, whichever its device."""
+    """A network in this process. Its inputs and outputs are numpy arrays, whatever its device."""
 
     def logits(self, inputs: Tensors) -> FloatMatrix:
-        """By document and label. A document's do not depend on the others in the batch."""
+        """Documents by labels. A document's logits do not depend on the rest of the batch."""
 
     def explained(self, inputs: Tensors, contrast: Contrast, by_gradient: bool = False) -> Tensors:
-        """The outputs of `SIGNATURE`. `by_gradient` gives gradient times input, as a yardstick."""
+        """The outputs of `SIGNATURE`. `by_gradient` uses the baseline, gradient times input."""
 
 
 class Uncalibrated(NamedTuple):
@@ -78,9 +78,9 @@ class Uncalibrated(NamedTuple):
 
 
 def best_against_rest(logits: Array, scale: float = 1.0) -> Array:
-    """The contrast of the best subclass with its rivals, which count by how close they come.
+    """A `Contrast`: the best subclass's logit minus a softmax-weighted mean of the other logits.
 
-    Softened, since against the runner-up alone the words that both share would vanish.
+    The softmax is flattened: against the runner-up alone, words that support both would cancel out.
     """
     arrays = library_of(logits)
     softened = logits * (scale / _RIVAL_TEMPERATURE)

@@ -1,4 +1,4 @@
-"""Classifies a batch of filings, with whichever network."""
+"""Classifies a batch of filings: screens the text, runs the network, calibrates and explains."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,12 +37,12 @@ class Ranking(NamedTuple):
     section: Ints
     section_probability: Doubles
     prediction_set: Ints
-    """The places in `predicted.codes`, for all filings end to end."""
+    """The indices into `predicted.codes` of each filing's conformal set, concatenated."""
     set_sizes: Ints
 
 
 @dataclass(kw_only=True)
-class Classified(Part):
+class ClassifierPart(Part):
     ranking: Ranking
 
 
@@ -63,11 +63,11 @@ class Classifier:
         in_section = [[code[0] == section for section in _SECTIONS] for code in self.subclasses]
         self._in_section = np.array(in_section, np.float32)
 
-    def predict(self, table: Table) -> Classified:
+    def predict(self, table: Table) -> ClassifierPart:
         words = table.words
         judgement, reading = self.screen.judge(words), self.reader(words)
         outputs = self.network(reading.tensors)
-        scale, threshold = self._confidence(judgement)
+        scale, threshold = self._scaling(judgement)
         ranking = self._rank(outputs["logits"], judgement, scale, threshold)
         relevance = reading.relevance(outputs) * scale.repeat(words.distinct.sizes)
         _, best, probability, answered = ranking.predicted
@@ -97,17 +97,17 @@ class Classifier:
         }
         verdicts = enumerate(map(VERDICTS.__getitem__, judgement.verdict.tolist()))
         warnings = {row: [each.value] for row, each in verdicts if each is not Verdict.SOUND}
-        return Classified(answered, columns, warnings, readings, ranking=ranking)
+        return ClassifierPart(answered, columns, warnings, readings, ranking=ranking)
 
     def classes(self, filings: Sequence[FilingText]) -> PredictedClasses:
-        """For any number of filings, one or more."""
+        """The best subclasses of one filing or more, predicted in batches."""
         tables = map(Table, in_batches(filings, 256))
         return PredictedClasses.joined([self.predict(each).ranking.predicted for each in tables])
 
     def agreement(self, ranking: Ranking, office: list[str]) -> dict[str, Doubles]:
-        """1 where a level agrees with the office's subclass, 0 where not, and NaN without either.
+        """By level: 1 where we agree with the office, 0 where not, NaN if either has no class.
 
-        The classifier never sees a filing's codes, so this is its accuracy.
+        The classifier never sees a filing's codes, so the mean of a column is its live accuracy.
         """
         subclass = np.array([self._places.get(code, -1) for code in office])
         section = np.array([_SECTIONS.index(code[0]) if code else -1 for code in office])
@@ -122,7 +122,7 @@ class Classifier:
         unknown = np.where(ranking.predicted.answered & (section >= 0), 0, np.nan)
         return {level: each + unknown for level, each in agrees.items()}
 
-    def _confidence(self, judgement: Judgement) -> tuple[Floats, Doubles]:
+    def _scaling(self, judgement: Judgement) -> tuple[Floats, Doubles]:
         """For each filing, the inverse of the temperature and the prediction set's threshold."""
         usual, short = self.calibration.usual, self.calibration.short
         is_sound = judgement.is_any(Verdict.SOUND)
@@ -134,8 +134,8 @@ class Classifier:
     ) -> Ranking:
         probabilities = softmax(logits[:, :-1] * scale[:, None])
         filings, subclasses = probabilities.shape
-        share = np.where(judgement.is_any(*_UNSURE), 0.5, 1.0)[:, None]
-        by_section = np.minimum(probabilities @ self._in_section * share, 1)
+        discount = np.where(judgement.is_any(*_UNSURE), 0.5, 1.0)[:, None]
+        by_section = np.minimum(probabilities @ self._in_section * discount, 1)
         if np.isnan(by_section).any():  # there would be no best five
             raise NotFiniteError
 
@@ -148,7 +148,7 @@ class Classifier:
         answered = ~judgement.is_any(*_UNREADABLE)
         return Ranking(
             PredictedClasses(
-                self.subclasses, best % subclasses, (flat[best] * share).round(4), answered
+                self.subclasses, best % subclasses, (flat[best] * discount).round(4), answered
             ),
             by_section.argmax(1),
             by_section.max(1).round(4),
@@ -157,19 +157,19 @@ class Classifier:
         )
 
     def _climate(self, logits: FloatMatrix) -> Column:
-        if not (line := self.calibration.climate):
+        if not (platt := self.calibration.climate):
             return Same(None, len(logits))
-        chances: Doubles = sigmoid(line.slope * logits[:, -1].astype(np.float64) + line.intercept)
-        return chances.round(4)
+        tagged: Doubles = sigmoid(platt.slope * logits[:, -1].astype(np.float64) + platt.intercept)
+        return tagged.round(4)
 
 
 class LocalClassifier(Classifier):
-    """One whose network is in this process, where evaluation can probe it."""
+    """A classifier whose network is in this process, so that evaluation can call it directly."""
 
     def __init__(self, weights: Weights, model: Uncalibrated, rows_per_call: int = 256) -> None:
         scale = Calibration(**weights.config["calibration"]).usual.scale
         self.uncalibrated = model
         self.contrast = partial(best_against_rest, scale=scale)
-        """What the words explain."""
+        """The weighted sum of logits that the words' relevance explains."""
         network = partial(model.network.explained, contrast=self.contrast)
         super().__init__(weights, model.reader, network, rows_per_call)

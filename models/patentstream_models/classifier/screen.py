@@ -1,7 +1,7 @@
-"""Tells patent English from other languages and from other English, before any class is given.
+"""Detects out-of-distribution text: another language, or English that is not a patent's.
 
-Each word has a log-likelihood ratio: its frequency in the training patents against that in everyday
-English, where frequency is taken from rank by Zipf's law. No examples of other text are needed.
+Each word has a log-likelihood ratio of its frequency in the training patents to that in everyday
+English. The latter is estimated from rank by Zipf's law, so no examples of other text are needed.
 """
 
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ SHORT_WORDS = 25
 _MIN_SUBJECT_WORDS = 3
 _MIN_PATENTS_FOR_A_WORD = 8
 _RATIO_LIMIT = 3.0
-# French and Spanish share so many long words with English that their short ones must decide.
+# French and Spanish share many long words with English, so their function words must decide.
 _FOREIGN_GRAMMAR = (
     "de la le les des du un une pour et dans sur avec qui est los las una para que por del se en "
     "di il della che sono und der das ein eine einer mit zum zur von für ist het een voor em uma"
@@ -31,7 +31,7 @@ _FOREIGN_STEMS = frozenset(map(stem, _FOREIGN_GRAMMAR.split()))
 
 
 class Verdict(Enum):
-    """The first that applies counts. The value is the warning."""
+    """A text gets the first verdict that applies. The value is the event's warning."""
 
     EMPTY = "there is no title, abstract or claim to read"
     FOREIGN = "too few of the words are known; the model reads English"
@@ -47,7 +47,7 @@ VERDICTS = list(Verdict)
 
 class Judgement(NamedTuple):
     verdict: Ints
-    """Its place in `VERDICTS`."""
+    """For each document, an index into `VERDICTS`."""
     unknown_word_share: Doubles
 
     def is_any(self, *verdicts: Verdict) -> Flags:
@@ -60,7 +60,7 @@ class Screen:
         self._ignored = frozenset(ignored)
         stems = [*ratios, *(self._ignored | _FOREIGN_STEMS).difference(ratios)]
         self._stems = Lookup(keys_of(stems))
-        # A row for each stem and a last one for all others: known, grammar, foreign, and the ratio.
+        # A row for each stem, and a last for all others. Columns: known, stop word, foreign, ratio.
         self._traits = np.zeros((len(stems) + 1, 4))
         self._traits[: len(ratios), 0] = 1
         self._traits[self._stems.places(keys_of(self._ignored)), 1] = 1
@@ -87,19 +87,19 @@ class Screen:
     def judge(self, words: Words) -> Judgement:
         distinct, size = words.distinct, words.sizes
         row = self._stems.places(distinct.key)
-        different, grammar, foreign, evidence = _totals(self._traits, row, distinct.sizes).T
+        known_stems, stop_words, foreign, evidence = _totals(self._traits, row, distinct.sizes).T
         known = _known_occurrences((row >= 0) & (row < len(self._ratios)), distinct.of_word, size)
-        # English grammar around unknown words is a list of genes or compounds.
-        is_unknown = (known < np.maximum(1, size // 2)) & (grammar < 4)
+        # Unknown words among English stop words are not foreign, but a list of genes or compounds.
+        is_unknown = (known < np.maximum(1, size // 2)) & (stop_words < 4)
         is_foreign = (foreign >= 3) & (known < 0.7 * size)
         # A patent's words have a mean ratio near 1.4, and everyday prose near -1. The constants
         # ask more of a short text, where a name or two could tip the mean.
         tests = {
             Verdict.EMPTY: size == 0,
             Verdict.FOREIGN: is_unknown | is_foreign,
-            Verdict.NOT_A_PATENT: evidence < -0.5 * different - 12,
-            Verdict.DOUBTFUL: evidence < 0.15 * different - 6,
-            Verdict.TOO_SHORT: distinct.sizes - grammar < _MIN_SUBJECT_WORDS,
+            Verdict.NOT_A_PATENT: evidence < -0.5 * known_stems - 12,
+            Verdict.DOUBTFUL: evidence < 0.15 * known_stems - 6,
+            Verdict.TOO_SHORT: distinct.sizes - stop_words < _MIN_SUBJECT_WORDS,
             Verdict.SHORT: size < SHORT_WORDS,
             Verdict.SOUND: np.ones(words.documents, np.bool_),
         }

@@ -1,4 +1,4 @@
-"""Documents as rows of tokens, for the networks that read in order."""
+"""Documents as sequences of tokens, batched by length, for BERT and the paper's networks."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from patentstream_models.columns.types import Flags, Floats, Ints
 
 
 class Sequences(NamedTuple):
-    """The rows are laid end to end."""
+    """The tokens of all documents, concatenated. `sizes` has each document's length."""
 
     token: Ints
     word: Ints
-    """Where the token came from. The tokens of one word have the same."""
+    """The index of the word that the token came from."""
     weight: Floats
-    """How much of the text it stands for."""
+    """That word's weighted count in the document."""
     sizes: Ints
 
     def rows(self, chosen: Ints) -> "Sequences":
@@ -30,8 +30,8 @@ class Sequences(NamedTuple):
     def cut_to(self, length: int) -> "Sequences":
         return self.where(places_within(self.sizes) < length)
 
-    def thinned(self, share: float, random: np.random.Generator) -> "Sequences":
-        """Drops whole words, evenly over the rows, so that these stay of about one length."""
+    def word_dropout(self, share: float, random: np.random.Generator) -> "Sequences":
+        """Drops words at even intervals and not independently, so the rows keep similar lengths."""
         word = np.cumsum(np.diff(self.word, prepend=-1) != 0)
         steps = random.uniform(0, 2 * share, len(word) + 2)
         dropped = np.diff(np.cumsum(steps).astype(np.int64)) > 0
@@ -51,7 +51,7 @@ def by_length(sizes: Ints, tokens: int) -> list[Ints]:
 def drawn_batches(
     sizes: Ints, draws: Floats, tokens: int, random: np.random.Generator
 ) -> list[Ints]:
-    """Shuffled batches that hold each row as often as `draws` says, rounded by chance."""
+    """Shuffled batches with each row `draws` times in expectation, by stochastic rounding."""
     times = (draws + random.random(len(draws))).astype(np.int64)
     shown = random.permutation(np.repeat(np.arange(len(draws)), times))
     batches = by_length(sizes[shown], tokens)

@@ -1,7 +1,6 @@
-"""How long a grant takes, as a population level times a learned ratio.
+"""Predicts pendency, the days to a grant, as a population median times a learned ratio.
 
-The level comes from the office's published medians (`population`). A network gives the
-distribution of the ratio from continuity and Track One (`flags`, `network`), and class and text
-move and narrow it (`technology`). Most training files are selected by grant date, so that their
-filing dates give the answer away: `observations` and `likelihood` deal with that.
+The median, or level, comes from the office's published figures (`population`). A network gives the
+ratio's distribution from continuity and Track One (`flags`, `network`). Class and text shift and
+narrow it (`technology`). Days count from entry, which is when the office received the case.
 """

@@ -8,7 +8,7 @@ from patentstream_models.columns.arrays import Array, as_places, library_of, sea
 
 PERCENTILES = (0.1, 0.5, 0.9)
 
-# Bins of the logarithm of a case's pendency over its peers' median: from a twentieth to nine times.
+# The histogram's bins are in log(pendency / population median), for ratios from 1/20 to 9.
 _LOWEST, _BIN_WIDTH = -3.0, 0.08
 BINS = 65
 HALF_BIN = _BIN_WIDTH / 2
@@ -16,14 +16,14 @@ BIN_CENTRES = _LOWEST + HALF_BIN + _BIN_WIDTH * np.arange(BINS, dtype=np.float32
 
 
 class Ratios(NamedTuple):
-    """Distributions of the ratio. There are few different ones, so cases share a table's rows."""
+    """Histograms of the log ratio. Few are distinct, so the cases share the rows of one table."""
 
     cumulative: Array
-    """In each row, the share of ratios below each edge of the bins."""
+    """Each row is a cumulative distribution function (CDF), evaluated at the edges of the bins."""
     row: Array
-    """For each case."""
+    """Each case's row of that table."""
 
-    def share_below(self, log_ratio: Array) -> Array:
+    def cdf(self, log_ratio: Array) -> Array:
         place = ((log_ratio - _LOWEST) / _BIN_WIDTH).clip(0, BINS)
         edge = as_places(place, BINS - 1)
         below, above = self._around(edge)
@@ -45,17 +45,16 @@ class Ratios(NamedTuple):
 
 
 class Pendency(NamedTuple):
-    """log(days) = location + scale * (log(ratio) - pivot).
+    """The distribution of days, where log(days) = location + scale * (log(ratio) - pivot).
 
-    A row is a case, and a column is a point asked about. What is the same for all points has one
-    column.
+    Arrays have a row for each case and a column for each query, or one column if all queries agree.
+    There is one scale below the pivot and another above it.
     """
 
     ratios: Ratios
     location: Array
     pivot: Array
     scale_below: Array
-    """Below the pivot."""
     scale_above: Array
 
     @classmethod
@@ -65,24 +64,24 @@ class Pendency(NamedTuple):
 
     @classmethod
     def around(cls, ratios: Ratios, median: Array, location: Array, narrowing: Array) -> "Pendency":
-        """`median` is `ratios.log_median()`. Narrowing multiplies the spread on each side of it."""
+        """`median` is `ratios.log_median()`. `narrowing` scales the spread below and above it."""
         return cls(ratios, location + median, median, narrowing[:, :1], narrowing[:, 1:])
 
     def first_column(self) -> "Pendency":
         ratios = Ratios(self.ratios.cumulative, self.ratios.row[:, :1])
         return Pendency(ratios, *(each[:, :1] for each in self[1:]))
 
-    def share_by(self, days: Array) -> Array:
+    def cdf(self, days: Array) -> Array:
         away = library_of(days).log(days.clip(1, 1e9)) - self.location
-        return self.ratios.share_below(self.pivot + away / self._scale(away))
+        return self.ratios.cdf(self.pivot + away / self._scale(away))
 
     def days_at(self, shares: Array) -> Array:
         away = self.ratios.log_ratio_at(shares) - self.pivot
         return library_of(away).exp(self.location + self._scale(away) * away)
 
     def quantiles(self, shares: Array, between: Array) -> Array:
-        """Given that the grant comes between each row's two numbers of days."""
-        ends = self.share_by(between)
+        """The quantiles of the distribution truncated to each row's two days in `between`."""
+        ends = self.cdf(between)
         return self.days_at(ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * shares)
 
     def _scale(self, away: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What is known of a batch of filings that bears on how they will be examined."""
+"""The grant-time model's inputs from a batch of filings: dates, classes and words."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ CLASS = "class"
 
 
 class Dates(NamedTuple):
-    """NaT is unknown."""
+    """The dates from which pendency counts. NaT stands for an unknown one."""
 
     filed: Days
     national_stage: Days
     entered: Days
-    """When the office got the case. A national-stage case bears its international filing date."""
+    """When the office received the case. For a PCT case, that is its national-stage date."""
 
     @classmethod
     def of(cls, table: Table) -> "Dates":

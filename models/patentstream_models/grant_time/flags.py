@@ -1,6 +1,6 @@
-"""Continuity, foreign priority and Track One: the flags that say how a case will be examined.
+"""Encodes continuity, foreign priority and Track One, which affect how soon a case is examined.
 
-A flag is a digit: no, yes or unknown. A pattern is all of a filing's flags as a number in base 3.
+Each flag is a base-3 digit: no, yes or unknown. A filing's pattern is the number that they form.
 """
 
 from itertools import chain
@@ -39,9 +39,9 @@ class Parents:
         has[rows_of(sizes), places_in(_PARENT_NUMBERS, chain.from_iterable(listed))] = True
         self.has: Flags = has[:, :-1]
         self.has_national_stage: Flags = has[:, _NATIONAL_STAGE]
-        self.are_all_strange: Flags = has[:, -1] & ~self.has.any(1)
-        """Such as "continuation", which must not be read as having no parent."""
-        self.are_unknown: Flags = self.are_all_strange | [each is None for each in stated]
+        self.are_unrecognised: Flags = has[:, -1] & ~self.has.any(1)
+        """Only types such as "continuation" are listed, which must not be read as no parent."""
+        self.are_unknown: Flags = self.are_unrecognised | [each is None for each in stated]
 
 
 def patterns_of(table: Table, parents: Parents, has_national_stage_date: Flags) -> Ints:
@@ -61,7 +61,7 @@ def digits_of(patterns: Ints) -> IntMatrix:
     return digits
 
 
-def showing(patterns: Ints, groups: Flags) -> Ints:
-    """The flags of the other groups become unknown. The last axis of `groups` is `FLAG_GROUPS`."""
+def masked(patterns: Ints, groups: Flags) -> Ints:
+    """Makes the flags outside `groups` unknown. The last axis of `groups` is `FLAG_GROUPS`."""
     shown: Ints = np.where(groups[..., _GROUP_OF_FLAG], digits_of(patterns), UNKNOWN) @ _PLACES
     return shown

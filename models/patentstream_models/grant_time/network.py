@@ -1,7 +1,7 @@
-"""Predicts the distribution of a case's pendency, on numpy or on torch.
+"""The grant-time network, which runs on numpy or on torch.
 
-Three dense layers give the distribution of its ratio to the median pendency of its peers. They
-have only 2,187 possible inputs, so serving runs them on all when it loads the weights.
+Three dense layers give the histogram of a case's pendency relative to the population's median. They
+have only 2,187 possible inputs, so serving precomputes all outputs when it loads the weights.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from patentstream_models.grant_time.flags import (
     PATTERNS,
     YES,
     digits_of,
-    showing,
+    masked,
 )
 from patentstream_models.grant_time.technology import FACTORS, Technology
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
@@ -41,7 +41,7 @@ SIGNATURE = Signature(
         "horizons": Input("float64", 2),
     },
     outputs={
-        # The share of such cases that are still pending after `waited`. The others assume it.
+        # The probability of still pending after `waited`. The other outputs are conditional on it.
         "pending": Output("float64", 1, rows_of="pattern"),
         "chances": Output("float64", 2, rows_of="pattern"),
         # From entry: the `PERCENTILES`, and then the median with each of `DRIVERS` unknown.
@@ -50,7 +50,7 @@ SIGNATURE = Signature(
 )
 
 _SUMMANDS = ("level", CLASS, *FACTORS)
-"""What each of `levels` and of the technology's shifts depends on."""
+"""The driver behind each column of the input `levels`, and then of the technology's shifts."""
 
 
 def load_network(weights: Weights, device: str) -> Network:
@@ -60,16 +60,16 @@ def load_network(weights: Weights, device: str) -> Network:
 def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
     waited = inputs["waited"][:, None] * parameters["knows_wait"]
     cases = pendency_of(parameters, inputs)
-    passed = cases.share_by(waited)
+    passed = cases.cdf(waited)
     days = cases.days_at(passed + (1 - passed) * parameters["percentiles"])
     pending = 1 - passed[:, :1]
-    granted = cases.first_column().share_by(inputs["horizons"]) - passed[:, :1]
+    granted = cases.first_column().cdf(inputs["horizons"]) - passed[:, :1]
     chances = (granted / pending.clip(1e-12, None)).clip(0, 1)
     return {"pending": pending[:, 0], "chances": chances, "days": days}
 
 
 def pendency_of(parameters: Arrays, inputs: Arrays) -> Pendency:
-    """With a column for each of the output's `days`. In the first, nothing is hidden."""
+    """Has a column for each of the output `days`. In the first, no driver is masked."""
     technology, entries = Technology.among(parameters), Entries.among(inputs)
     shifts = technology.shifts(entries, inputs["era_shares"])
     has_class = entries.present[:, FACTORS.index(CLASS)]
@@ -84,7 +84,7 @@ def pendency_of(parameters: Arrays, inputs: Arrays) -> Pendency:
 
 
 def layer_inputs(patterns: Ints) -> FloatMatrix:
-    """A flag enters as "yes" and as "no". An unknown one is neither."""
+    """One-hot encodes each flag as yes or no. An unknown flag sets neither."""
     digits = digits_of(patterns)
     return np.hstack([digits == YES, digits == NO]).astype(np.float32)
 
@@ -97,7 +97,7 @@ def bin_logits(stored: Arrays, hidden: Array) -> Array:
 
 
 def accumulate(logits: Array) -> Array:
-    """The share below each edge of the bins, from logits in float64."""
+    """The CDF at each edge of the bins, from logits in float64."""
     library, below_top = library_of(logits), softmax(logits).cumsum(1)
     return library.concatenate([library.zeros_like(below_top[:, :1]), below_top], 1)
 
@@ -115,7 +115,7 @@ def parameters_of(weights: Weights) -> Tensors:
         **Technology.among(weights.tensors)._asdict(),
         "cumulative": ratios.cumulative,
         "log_medians": ratios.log_median()[:, 0],
-        "patterns": np.stack([showing(np.arange(PATTERNS), each) for each in knows_group], 1),
+        "patterns": np.stack([masked(np.arange(PATTERNS), each) for each in knows_group], 1),
         "knows_summand": _knows(_SUMMANDS).astype(np.float64),
         "knows_wait": _knows(["publication_date"])[0].astype(np.float64),
         "percentiles": np.array([*PERCENTILES, *[0.5] * len(DRIVERS)]),
@@ -123,6 +123,6 @@ def parameters_of(weights: Weights) -> Tensors:
 
 
 def _knows(drivers: Sequence[str]) -> Array:
-    """For each of these and each of the output's `days`, whether it is taken into account."""
+    """A mask of `drivers` by the columns of the output `days`: false where a driver is hidden."""
     hidden = [None] * len(PERCENTILES) + list(DRIVERS)
     return np.array([[driver != each for each in hidden] for driver in drivers])

@@ -28,14 +28,14 @@ SECTORS = tuple(_PREFIXES)
 _SECTOR_OF = {prefix: at for at, text in enumerate(_PREFIXES.values()) for prefix in text.split()}
 
 Floats = NDArray[np.float64]
-Curve = tuple[list[float], list[float]]
+MedianCurve = tuple[list[float], list[float]]
 """Years of filing, and the median days to grant in each."""
-Levels = dict[str, Curve]
-"""By sector."""
+Levels = dict[str, MedianCurve]
+"""The curve of each sector, and that of `ALL_SECTORS`."""
 
 
 def sector_shares(classes: Classes) -> Floats:
-    """Filings by `SECTORS`. Where the office has named a main class, that alone decides."""
+    """Each filing's share in each of `SECTORS`. The office's main class, if any, takes all."""
     groups, (group, share, sizes) = classes.shares
     width = len(SECTORS) + 1
     cell = rows_of(sizes) * width + _sectors_of(groups)[group]
@@ -56,13 +56,13 @@ def _sector_of(subclass: str) -> int:
 
 
 def years_of(days: Days) -> Floats:
-    """The middle of each day's month."""
+    """Each day as a fractional year, rounded to the middle of its month."""
     years: Floats = 1970 + np.add(days.astype("datetime64[M]").view(np.int64), 0.5) / 12
     return years
 
 
 class Population:
-    """The levels, ready for look-up."""
+    """Interpolates the median pendency by sector and year of filing."""
 
     def __init__(self, levels: Levels) -> None:
         # A sector without a curve of its own is like all patents.
@@ -86,7 +86,7 @@ def filing_years_of_peers(levels: Levels, grant_years: Floats) -> Floats:
 
 
 def known_before(levels: Levels, year: int) -> Levels:
-    """Only what the grants before that year had shown, and no sectors: theirs span five years."""
+    """The levels known before `year`, for a backtest. Sectors, which pool 5 years, are omitted."""
     curve = levels[ALL_SECTORS]
     known = max(1, int((_grant_years(curve) < year).sum()))
     return {ALL_SECTORS: (curve[0][:known], curve[1][:known])}
@@ -123,19 +123,19 @@ def with_yearly_medians(levels: Levels, medians: Mapping[int, float]) -> Levels:
     }
 
 
-def _curve(by_grant_year: Mapping[float, float]) -> Curve:
+def _curve(by_grant_year: Mapping[float, float]) -> MedianCurve:
     years: list[float] = []
     medians: list[float] = []
     for granted, days in sorted(by_grant_year.items(), reverse=True):
         filed = round(granted - days / YEAR_DAYS, 2)
-        # Where pendency jumps by over a year, two grant years speak of the same filings.
+        # Keep the filing years ascending, even where pendency jumps by more than a year.
         if not years or filed < years[0]:
             years.insert(0, filed)
             medians.insert(0, round(days))
     return years, medians
 
 
-def _grant_years(curve: Curve) -> Floats:
+def _grant_years(curve: MedianCurve) -> Floats:
     years, days = map(np.array, curve)
     granted: Floats = years + days / YEAR_DAYS
     return granted

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from patentstream_models.columns.nested import Choices, Lists
-from patentstream_models.columns.types import Days, Flags, Warnings
+from patentstream_models.columns.types import Days, Doubles, Flags, Warnings
 from patentstream_models.events.filing import why_not_us_utility_of
 from patentstream_models.features.classes import Classes
 from patentstream_models.features.effects import strongest_first
@@ -19,7 +19,6 @@ from patentstream_models.grant_time.flags import PARENT_TYPES, Parents, patterns
 from patentstream_models.grant_time.network import DRIVERS, load_network
 from patentstream_models.grant_time.population import (
     YEAR_DAYS,
-    Floats,
     Levels,
     Population,
     sector_shares,
@@ -41,7 +40,7 @@ _NO_DAY = np.datetime64("NaT", "D")
 _EARLY_PUBLICATION = "publication_date is before filing_date, and was passed over"
 _EARLY_ENTRY = "national_stage_date is before filing_date, which was taken as the day of entry"
 _NO_ENTRY = "there is no national_stage_date, so filing_date was taken as the day of entry"
-_STRANGE_PARENTS = f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
+_UNKNOWN_PARENTS = f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
 _PENDING_TOO_LONG = "it has been pending for longer than the model has seen"
 
 
@@ -75,13 +74,13 @@ class GrantTimer:
         columns = _columns(outputs, filed, before_entry)
         columns["pending_on"] = np.where(published >= filed, published, _NO_DAY)
 
-        # Where the estimate passes over what the filing says, or rests on an assumption.
+        # Warn where the estimate ignores a field of the filing, or rests on an assumption.
         warnings = warnings_where(
             [
                 (published < filed, _EARLY_PUBLICATION),
                 (dates.national_stage < filed, _EARLY_ENTRY),
                 (parents.has_national_stage & ~has_entry_date, _NO_ENTRY),
-                (parents.are_all_strange, _STRANGE_PARENTS),
+                (parents.are_unrecognised, _UNKNOWN_PARENTS),
             ]
         )
         refusals = _refusals(table, is_undated, outputs["pending"])
@@ -91,9 +90,9 @@ class GrantTimer:
         return Part(answered, columns, warnings | refusals, readings)
 
 
-def _columns(outputs: Tensors, filed: Days, before_entry: Floats) -> dict[str, Any]:
+def _columns(outputs: Tensors, filed: Days, before_entry: Doubles) -> dict[str, Any]:
     days, chances = outputs["days"], outputs["chances"].round(4)
-    # Whole days cannot be NaN, so broken weights show in the chances, which the writer refuses.
+    # Integer days cannot be NaN, so broken weights are reported through NaN in the chances.
     if not days.max() < _MAX_DAYS:
         chances[~(days < _MAX_DAYS).all(1)] = np.nan
         days = np.fmin(days, _MAX_DAYS)
@@ -113,8 +112,8 @@ def _columns(outputs: Tensors, filed: Days, before_entry: Floats) -> dict[str, A
     }
 
 
-def _refusals(table: Table, is_undated: Flags, pending: Floats) -> Warnings:
-    """One reason for each row that gets no estimate. A later one here replaces an earlier."""
+def _refusals(table: Table, is_undated: Flags, pending: Doubles) -> Warnings:
+    """One reason for each row that gets no estimate. Of several, the last listed here wins."""
     not_pending = enumerate(map(_why_not_pending, table["office"], table["kind"]))
     return (
         warnings_where([(pending < _MIN_SHARE_STILL_PENDING, _PENDING_TOO_LONG)])

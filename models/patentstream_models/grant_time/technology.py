@@ -1,7 +1,7 @@
-"""How class and text move a case's pendency, within its sector. It runs on numpy or on torch.
+"""The linear effects of class and text on log pendency, within a sector, on numpy or on torch.
 
-Backlogs come and go, so each term has an effect for each era. Between eras it is interpolated, and
-beyond the first and the last it stays flat.
+Backlogs come and go, so each term has an effect for each era, a span of about eight filing years.
+Effects are interpolated between eras, and constant beyond the first and the last.
 """
 
 from typing import NamedTuple
@@ -23,9 +23,9 @@ class Technology(NamedTuple):
     usual: Array
     """Factors by eras: what an average filing's terms add up to."""
     log_narrowing: Array
-    """Eras by sides of the median: how much less spread is left once the technology is known.
+    """Eras by sides of the median: the log of the spread's scale once the class is known.
 
-    A backlog explains why a case is slow, and little of why another is fast, so the sides differ.
+    The sides differ, since a backlog explains why a case is slow, but hardly why another is fast.
     """
 
     @classmethod
@@ -33,7 +33,7 @@ class Technology(NamedTuple):
         return cls(*(parameters[name] for name in cls._fields))
 
     def shifts(self, entries: Entries, era_shares: Array) -> Array:
-        """Filings by factors. Centred, so that merely having a text or a class says nothing."""
+        """Filings by factors. Centred, so that merely having a text or a class has no effect."""
         by_era = entries.sums(self.effects) - self.usual
         return (by_era * era_shares[:, None]).sum(2) * entries.present
 
@@ -42,7 +42,7 @@ class Technology(NamedTuple):
 
 
 def era_shares(eras: Floats, years: Doubles) -> FloatMatrix:
-    """Filings by eras, which are years of filing."""
+    """Filings by eras: the weights that interpolate linearly between the two nearest eras."""
     numbers = np.arange(len(eras))
     nearness = 1 - abs(np.interp(years, eras, numbers)[:, None] - numbers)
     shares: FloatMatrix = np.maximum(nearness, 0, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""The names of the value factors, and the shapes in which the network comes."""
+"""The names of the value model's factors, and the presets for its architecture."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ COUNTS = (
     "num_inventors",
     "num_ipc_codes",
 )
-"""The paper's ten."""
+"""The ten factors of the paper."""
 DENSE_FACTORS = (*COUNTS, "section")
 NAMED_FACTORS = ("class", "priority_age", "parent_types", "owner")
 FACTORS = (*DENSE_FACTORS, "text", *NAMED_FACTORS)

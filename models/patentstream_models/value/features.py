@@ -17,7 +17,8 @@ from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS
 SECTIONS = tuple(SECTION_LABELS)
 
 _SECTION_NUMBERS = {section: float(number) for number, section in enumerate(SECTIONS)}
-# Fine around the one year that a provisional lasts, and again where the term runs out before a fee.
+# The buckets are narrow at one year, when a provisional expires, and again from seven years, where
+# the patent's term may end before the fee is due.
 _PRIORITY_AGE_YEARS = (0, 0.5, 0.95, 1.05, 2, 3, 4, 7, 9, 11)
 _PRIORITY_AGE_NAMES = list(map(str, _PRIORITY_AGE_YEARS))
 _PRIORITY_AGE_DAYS = np.array(_PRIORITY_AGE_YEARS) * 365.25
@@ -30,7 +31,7 @@ class Features(NamedTuple):
 
 
 def features_of(table: Table, classes: Classes, factors: Collection[str] = FACTORS) -> Features:
-    """All other factors are unknown."""
+    """A factor that is not in `factors` is marked as unknown."""
     dense = np.full((len(table), len(DENSE_FACTORS)), np.nan, np.float32)
     for column, factor in enumerate(COUNTS):
         if factor in factors:
@@ -61,8 +62,8 @@ def _count_of_full_symbols(symbols: list[str] | None) -> int | None:
 
 
 def _priority_age(table: Table, _: Classes) -> Terms:
-    """An interval, not a date: in a file selected by grant date, dates tell of the outcome."""
-    # If a date is unknown, the age is NaT. As a number that is negative, so it is in no interval.
+    """The bucketed age, not a date: in a file selected by grant date, dates leak the label."""
+    # An unknown date gives NaT, which is a negative integer and so falls into no bucket.
     age = (table.days("filing_date") - table.days("priority_date")).view(np.int64)
     return Terms.one_each(_PRIORITY_AGE_NAMES, _PRIORITY_AGE_DAYS.searchsorted(age, "right") - 1)
 

@@ -1,4 +1,4 @@
-"""Which field of `outcome` tells high value from low."""
+"""The training label: the field of `outcome` that says whether a patent is of high value."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -27,7 +27,7 @@ class Label:
 
     @classmethod
     def of(cls, weights: Weights) -> Self:
-        return cls(**weights.config.get("label", {}))
+        return cls(**weights.config["label"])
 
     def is_high(self, row: TrainingRow) -> bool | None:
         spelled = str(dict(row.outcome or {}).get(self.name)).strip().lower()

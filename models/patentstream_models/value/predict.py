@@ -1,4 +1,4 @@
-"""Values a batch of filings."""
+"""Estimates the value of a batch of filings, with its uncertainty and each factor's effect."""
 
 import numpy as np
 

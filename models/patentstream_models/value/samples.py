@@ -1,4 +1,4 @@
-"""Summarises the probabilities that the samples of the weights give. A row is a filing."""
+"""Summarises the posterior samples of the probability, which come as filings by samples."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _TINY = 1e-300
 
 
 def interval(samples: DoubleMatrix) -> tuple[Doubles, Doubles]:
-    """Low and high. numpy's `quantile` takes longer than the network on one filing."""
+    """The 90% credible interval. For one filing, `np.quantile` is slower than the network."""
     ordered = np.sort(samples, axis=1).T
     low, high = (_quantile(ordered, share) for share in _INTERVAL)
     return low, high
@@ -22,7 +22,7 @@ def _quantile(ordered: DoubleMatrix, share: float) -> Doubles:
 
 
 def uncertainties(samples: DoubleMatrix) -> tuple[Doubles, Doubles]:
-    """Epistemic and aleatoric. Together they are the entropy of the prediction."""
+    """Epistemic (mutual information) and aleatoric, which add up to the predictive entropy."""
     aleatoric = _entropy(samples).mean(1)
     return np.maximum(_entropy(samples.mean(1)) - aleatoric, 0), aleatoric
 

@@ -30,7 +30,7 @@ def test_claim_categories_against_labels_by_people(found):
     assert found["category_agrees"] >= 0.98
 
 
-def test_the_models_probabilities_are_honest(found):
+def test_the_models_probabilities_are_calibrated(found):
     assert found["calibration_error"] < 0.05
 
 

@@ -12,7 +12,7 @@ from patentstream_models.classifier.accurate.network import AccurateNetwork
 from patentstream_models.classifier.accurate.precision import FULL, HALF, REDUCED, best_precision
 from patentstream_models.classifier.accurate.pretrained import find_pretrained
 from patentstream_models.classifier.accurate.reader import Pieces
-from patentstream_models.classifier.accurate.transformer import Run, Transformer
+from patentstream_models.classifier.accurate.transformer import LengthGroup, Transformer
 from patentstream_models.classifier.features import STOP_WORDS, read
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.errors import MissingExtraError, ModelFilesError
@@ -42,8 +42,8 @@ def networks(pretrained):
     return {each: AccurateNetwork(weights, pretrained, precision=each) for each in (FULL, REDUCED)}
 
 
-@pytest.mark.parametrize("tape", [None, []], ids=["plain", "for relevance"])
-def test_our_forward_pass_equals_that_of_transformers(pretrained, tape):
+@pytest.mark.parametrize("saved", [None, []], ids=["plain", "for relevance"])
+def test_our_forward_pass_equals_that_of_transformers(pretrained, saved):
     from transformers import BertModel
 
     ours = Transformer(pretrained.config, safetensors.torch.load_file(pretrained.weights), rank=4)
@@ -54,13 +54,15 @@ def test_our_forward_pass_equals_that_of_transformers(pretrained, tape):
 
     with torch.no_grad():
         embedded = ours.embed(pieces[present], present.nonzero()[:, 1])
-        found = ours(embedded, [Run(rows=1, length=5), Run(rows=2, length=3)], tape)
+        found = ours(
+            embedded, [LengthGroup(rows=1, length=5), LengthGroup(rows=2, length=3)], saved
+        )
         expected = BertModel.from_pretrained(need_encoder())(pieces, present).last_hidden_state
 
     assert found.numpy() == pytest.approx(expected[present].numpy(), abs=1e-4)
 
 
-def test_merging_the_adapters_changes_no_output(pretrained, pieces):
+def test_merging_the_lora_weights_changes_no_output(pretrained, pieces):
     encoder = Encoder(pretrained, outputs=3, rank=4)
     unadapted = encoder.logits(pieces(FILINGS))
     for name, tensor in encoder.trained_tensors().items():
@@ -74,7 +76,7 @@ def test_merging_the_adapters_changes_no_output(pretrained, pieces):
     assert (adapted - unadapted).abs().max() > 0.05
 
 
-def test_relevance_is_conserved_through_the_transformer_but_for_the_biases(pretrained, pieces):
+def test_relevance_is_conserved_through_the_transformer_without_biases(pretrained, pieces):
     encoder = Encoder(pretrained, outputs=1, rank=4)
     encoder.freeze(FULL)
     for name, parameter in encoder.named_parameters():
@@ -91,7 +93,7 @@ def test_relevance_is_conserved_through_the_transformer_but_for_the_biases(pretr
     assert total(encoder.gradient_times_input) != pytest.approx(score, abs=1e-2)
 
 
-def test_gradient_times_input_foretells_the_effect_of_a_slightly_weaker_piece(networks, pieces):
+def test_gradient_times_input_predicts_the_effect_of_a_slightly_weaker_token(networks, pieces):
     encoder = networks[FULL].encoder
     embedded = encoder.embed(pieces([Filing(id="a", title=FILINGS[0].title)]))
 
@@ -143,7 +145,7 @@ def test_precision_is_reduced_only_on_a_device_that_gains_by_it(
     assert best_precision(torch.device(device)) == expected
 
 
-def test_the_relevance_of_words_has_the_encoders_part_and_the_terms(shipped):
+def test_a_words_relevance_is_the_sum_of_the_encoders_and_the_linear_models(shipped):
     accurate, words = shipped("accurate"), read(FILINGS)
     reading = accurate.reader(words)
 

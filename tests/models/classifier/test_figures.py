@@ -3,8 +3,9 @@
 import pytest
 
 import patentstream
-from patentstream_models.events.filing import TrainingRow
+from patentstream_models.events.filing import FilingText, TrainingRow
 from patentstream_models.training.classifier.evaluate import evaluate as evaluate_in_process
+from patentstream_models.training.classifier.scores import Result, classify, summary
 from tests.support import evaluate, real_rows, shared
 
 TEST = "applications-2023/test"
@@ -47,6 +48,22 @@ def test_the_tables_and_plots_are_made(figures, plots):
     assert figures["sections"][-1]["recall"] == figures["section"]
     drawn = {file.stem for file in plots.iterdir() if file.read_bytes().startswith(b"\x89PNG")}
     assert drawn == {"calibration", "sections", "deletion", "climate"}
+
+
+def test_accurate_clears_floors_that_fast_does_not(shipped):
+    """On half of the abstracts, for speed. A failed encoder would leave only a copy of `fast`."""
+    floors = {"top1": 0.595, "top5": 0.86, "section": 0.79}
+    rows = real_rows(TEST)[::2]
+    abstracts = [FilingText(abstract=row["abstract"]) for row in rows]
+    main_subclasses = [row["cpc"][0][:4] for row in rows]
+
+    fast, accurate = (
+        summary(list(map(Result, main_subclasses, classify(shipped(name), abstracts))))
+        for name in ("fast", "accurate")
+    )
+
+    for figure, floor in floors.items():
+        assert fast[figure] < floor <= accurate[figure], figure
 
 
 def test_accurates_explanations_are_faithful(shipped):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from patentstream_models.classifier.network import best_against_rest
 from patentstream_models.classifier.paper.embedding import SubwordEmbedding
-from patentstream_models.classifier.paper.layers import Average, Convolution
+from patentstream_models.classifier.paper.layers import Average, Conv
 from patentstream_models.classifier.paper.network import PaperNetwork
 from patentstream_models.classifier.paper.reader import SubwordReader
 from patentstream_models.columns.ragged import rows_of
@@ -91,11 +91,11 @@ def lstm(graph, steps, module):
     return states[1:]
 
 
-def literally(network, vectors):
+def neuron_by_neuron(network, vectors):
     graph = Graph()
     steps = words = [[graph.add(value) for value in vector] for vector in vectors]
     for layer in network.stack:
-        if isinstance(layer, Convolution):
+        if isinstance(layer, Conv):
             steps = convolution(graph, steps, layer)
         elif isinstance(layer, Average):
             steps = average(graph, steps, layer._width or len(steps))
@@ -137,7 +137,7 @@ def test_the_batched_form_equals_equation_2(architecture):
     for row in range(3):
         own = rows_of(words["sizes"]) == row
         vectors = network.embedding(words)[own].tolist()
-        expected_outputs, expected = literally(network, vectors)
+        expected_outputs, expected = neuron_by_neuron(network, vectors)
         assert outputs[row].tolist() == pytest.approx(expected_outputs, abs=1e-6)
         assert relevance[own].tolist() == pytest.approx(expected, rel=1e-5, abs=1e-7)
 

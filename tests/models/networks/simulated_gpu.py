@@ -1,4 +1,4 @@
-"""A stand-in for CUDA that computes on the CPU, refuses what CUDA refuses, and counts crossings.
+"""A stand-in for CUDA that computes on the CPU, refuses what CUDA refuses, and counts transfers.
 
 A tensor is on the device if its storage is marked, so views and parameters follow by themselves.
 It shows that tensors are where they must be. It says nothing about CUDA's kernels or speed.

@@ -25,7 +25,7 @@ from patentstream_models.networks.devices import CPU, find_device
 from patentstream_models.repository import store
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import device_of_instance
-from patentstream_models.serving.repository import TRITON_REPO
+from patentstream_models.serving.copy_triton_repo import TRITON_REPO
 from patentstream_models.serving.warm_up import warm_network
 from patentstream_models.training.common import arrays_of
 from tests.models.networks.simulated_gpu import GPU, simulated_gpu
@@ -53,7 +53,7 @@ def untrained(architecture, root):
 
 
 @pytest.mark.parametrize("name", script.NAMES)
-def test_the_gpu_gives_the_cpus_answers_with_crossings_that_do_not_grow(name, batch, tmp_path):
+def test_the_gpu_gives_the_cpus_answers_with_a_fixed_number_of_transfers(name, batch, tmp_path):
     if name == "accurate":
         need_encoder()
     root = untrained(name, tmp_path) if name in CLASSIFIERS[2:] else None
@@ -64,11 +64,11 @@ def test_the_gpu_gives_the_cpus_answers_with_crossings_that_do_not_grow(name, ba
         model = script.load(name, selection)
         with_blank_alone = [batch(FILINGS), batch(FILINGS[-3:-2])]
         agreement = script.check(name, model, reference, with_blank_alone, str(GPU))
-        crossings = []
+        transfers = []
         for size in 1, 12 if name == "accurate" else 100:
             gpu.uploads = gpu.waits = 0
             script.answer(name, model, batch(list(islice(cycle(FILINGS), size))))
-            crossings.append((gpu.uploads, gpu.waits))
+            transfers.append((gpu.uploads, gpu.waits))
         if name in CLASSIFIERS:  # what `evaluate` and `train` ask
             _, reader, network = model.uncalibrated
             tensors = reader(read(FILINGS[:1])).tensors
@@ -76,7 +76,7 @@ def test_the_gpu_gives_the_cpus_answers_with_crossings_that_do_not_grow(name, ba
             assert network.logits(tensors) == pytest.approx(outputs["logits"], abs=0.02)
 
     assert agreement.holds, str(agreement)
-    (uploads, waits), of_many = crossings
+    (uploads, waits), of_many = transfers
     assert (uploads, waits) == of_many
     assert 1 <= uploads <= 12
     assert 1 <= waits <= 6

@@ -7,7 +7,7 @@ import pytest
 
 from patentstream.cli.models.studies import with_study
 from patentstream_models.errors import TrainingDataError
-from patentstream_models.studies.grant_time.splits import Part, Splits
+from patentstream_models.studies.grant_time.splits import Split, Splits
 from patentstream_models.training.value.evaluate import auc, calibration_error, misclassified
 from tests.models.outcomes import command
 from tests.support import real_rows
@@ -42,12 +42,12 @@ def test_the_grant_time_study_compares_each_model(tmp_path):
 
 def test_the_isolation_forest_filters_the_training_rows_alone():
     chance = np.random.default_rng(0)
-    part = Part(chance.normal(size=(100, 2)), np.append(chance.normal(900, 50, 99), 9_000))
+    split = Split(chance.normal(size=(100, 2)), np.append(chance.normal(900, 50, 99), 9_000))
 
-    filtered = Splits(["a", "b"], part, part, part, []).without_outliers()
+    filtered = Splits(["a", "b"], split, split, split, []).without_outliers()
 
     assert filtered.training.days.max() < 9_000
-    assert filtered.test is filtered.validation is part
+    assert filtered.test is filtered.validation is split
 
 
 def test_the_value_figures_on_a_worked_example():

@@ -51,7 +51,7 @@ def test_precision_recall_and_f1_by_section():
 
 
 @pytest.mark.parametrize("rows", [9, 19, 50, 99, 200])
-def test_the_conformal_threshold_is_the_highest_that_keeps_the_promise(rows):
+def test_the_conformal_threshold_is_the_highest_that_gives_the_coverage(rows):
     """Of `rows + 1` exchangeable scores, each is as likely as any to be the new one."""
     scores = torch.arange(rows + 1.0)
 

@@ -91,7 +91,7 @@ def test_a_backlog_narrows_the_slow_side_of_the_interval_alone():
     assert found.p90_days / found.median_days == pytest.approx(usual[720] / usual[400], rel=0.07)
 
 
-def test_the_quantile_loss_is_level_at_the_truth_although_many_are_pending():
+def test_the_quantile_loss_has_no_gradient_at_the_truth_despite_censoring():
     bins = torch.linspace(0, 1, BINS + 1, dtype=torch.float64)
     evenly = Ratios(bins[None], torch.zeros(100, 1, dtype=torch.int64))
     truth = Pendency.of(evenly, torch.full((100, 1), 7.0, dtype=torch.float64))

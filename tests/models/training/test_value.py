@@ -1,12 +1,14 @@
 import random
 
 import pytest
+import torch
 
 import patentstream
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.repository import store
 from patentstream_models.training import classified
 from patentstream_models.training.value.examples import read_examples
+from patentstream_models.training.value.layers import FlipoutLinear
 from patentstream_models.value.label import Label
 from tests.models.outcomes import NoClassifier, ask, command, row, valuer
 
@@ -19,6 +21,17 @@ def licensed(rows):
         label = "High" if chance.random() < size / 30 else "low"
         fields = {"family_size": size, "num_claims": chance.randrange(1, 40)}
         yield {"id": f"p{number}", **fields, "outcome": {"licensed": label}}
+
+
+def test_flipout_perturbs_each_row_differently_and_without_bias():
+    torch.manual_seed(0)
+    layer = FlipoutLinear(6, 3)
+    rows = torch.ones(20_000, 6)
+
+    outputs = layer(rows)
+
+    assert len(outputs.unique(dim=0)) > 100
+    assert torch.allclose(outputs.mean(0), rows[0] @ layer.mean, atol=2e-3)
 
 
 def test_the_papers_network_learns_a_label_of_the_users(tmp_path):

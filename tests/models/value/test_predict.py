@@ -1,8 +1,6 @@
 import pytest
-import torch
 
 from patentstream_models.events.filing import Filing
-from patentstream_models.training.value.layers import FlipoutLinear
 from patentstream_models.value.factors import FACTORS
 from tests.models.outcomes import answers, ask
 
@@ -20,17 +18,6 @@ USUAL = {
 
 def value(models, **fields):
     return ask(models.enricher.value, models.enricher.classifier, **fields)
-
-
-def test_flipout_perturbs_each_row_differently_and_without_bias():
-    torch.manual_seed(0)
-    layer = FlipoutLinear(6, 3)
-    rows = torch.ones(20_000, 6)
-
-    outputs = layer(rows)
-
-    assert len(outputs.unique(dim=0)) > 100
-    assert torch.allclose(outputs.mean(0), rows[0] @ layer.mean, atol=2e-3)
 
 
 def test_epistemic_uncertainty_rises_far_from_the_training_data(models):

@@ -1,1 +1,1 @@
-"""`accurate`: a pretrained transformer with our adapters, plus a model of words and pairs."""
+"""`accurate`: a pretrained BERT fine-tuned with LoRA, in an ensemble with a copy of `fast`."""

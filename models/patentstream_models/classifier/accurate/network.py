@@ -1,6 +1,6 @@
-"""The sum of the encoder's logits and those of its own copy of `fast`.
+"""The ensemble behind `accurate`: the encoder's logits plus those of its own copy of `fast`.
 
-The two err differently: terms catch the rare word that an encoder splits into pieces.
+The two make different errors: `fast` knows rare words that WordPiece splits into fragments.
 """
 
 from functools import partial
@@ -21,7 +21,7 @@ from patentstream_models.networks.devices import CPU, to_device, to_host
 from patentstream_models.repository.store import Weights
 
 ENCODER = "encoder."
-"""Starts the names of the encoder's tensors among the stored ones."""
+"""The prefix of the encoder's tensors in the stored weights."""
 
 
 class AccurateNetwork:
@@ -40,7 +40,7 @@ class AccurateNetwork:
         self.encoder = encoder.to(device)
         self._device = device
         self._terms = on_device(fast.parameters_of(weights, for_torch=True), device)
-        # In float64, for the reason that `WideLinear` gives.
+        # In float64, for the reason that `Float64Linear` gives.
         self._head = {name: self._terms[name].double() for name in ("head.weight", "head.bias")}
 
     def logits(self, inputs: Tensors) -> FloatMatrix:
@@ -53,9 +53,9 @@ class AccurateNetwork:
         logits, of_pieces = self._logits_of_terms(bags), np.zeros(len(inputs["piece"]), np.float32)
         for rows, pieces in _pieces(inputs).batches(encoder.tokens_per_batch):
             at = to_device(rows, self._device)
-            embedded, theirs = encoder.embed(pieces), logits[at]
-            ours, per_token = explain(embedded, partial(_of_sum, contrast, theirs))
-            logits[at] = ours + theirs
+            embedded, of_terms = encoder.embed(pieces), logits[at]
+            of_encoder, per_token = explain(embedded, partial(_contrast_of_sum, contrast, of_terms))
+            logits[at] = of_encoder + of_terms
             of_pieces[pieces.word] = to_host(per_token)[embedded.inside]
         return {
             "logits": to_host(logits),
@@ -72,11 +72,11 @@ class AccurateNetwork:
 
 
 def _pieces(inputs: Tensors) -> Sequences:
-    """Each piece's `word` is its own place, where its relevance goes."""
+    """`word` holds each token's own index, so that its relevance can be put back after batching."""
     piece = inputs["piece"]
     return Sequences(piece, np.arange(len(piece)), inputs["piece_weight"], inputs["piece_sizes"])
 
 
-def _of_sum(contrast: Contrast, some: Tensor, others: Tensor) -> Tensor:
+def _contrast_of_sum(contrast: Contrast, some: Tensor, others: Tensor) -> Tensor:
     weights: Tensor = contrast(some + others)
     return weights

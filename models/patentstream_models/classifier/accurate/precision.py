@@ -1,4 +1,4 @@
-"""Matrix products in the precisions that the encoder is served in."""
+"""The precisions that the encoder is served in, and their matrix products, int8 included."""
 
 from typing import NamedTuple
 
@@ -6,25 +6,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Short of 127, which bfloat16 could round up to a number that a byte cannot hold.
-_STEPS = 126
+# Not 127, because bfloat16 could round a scaled value up to 128, which overflows int8.
+_INT8_MAX = 126
 _INTEGERS = {2: torch.int16, 4: torch.int32}  # by their size in bytes
 
 
 class Precision(NamedTuple):
-    numbers: torch.dtype
-    bytes_back: bool
-    """Bytes move a word's relevance by 1% on the way back, but by 15% on the way ahead."""
+    dtype: torch.dtype
+    int8_backward: bool
+    """int8 is safe in the backward pass (1% error in relevance), but not in the forward (15%)."""
 
 
-FULL = Precision(torch.float32, bytes_back=False)
-REDUCED = Precision(torch.bfloat16, bytes_back=True)
-HALF = Precision(torch.float16, bytes_back=False)
-"""For a GPU, where it is as fast as bfloat16 and eight times as fine."""
+FULL = Precision(torch.float32, int8_backward=False)
+REDUCED = Precision(torch.bfloat16, int8_backward=True)
+HALF = Precision(torch.float16, int8_backward=False)
+"""For a GPU, where float16 is as fast as bfloat16 and has three more bits of precision."""
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Where a CPU has to emulate it, it is many times slower. One that has it has VNNI too."""
+    """Emulated bfloat16 is many times slower. A CPU with native support also has int8 (VNNI)."""
     return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
 
@@ -34,7 +34,7 @@ def best_precision(device: torch.device) -> Precision:
     return REDUCED if has_bfloat16(device) else FULL
 
 
-class FloatMatrix(nn.Module):
+class FloatProduct(nn.Module):
     weight: Tensor
 
     def __init__(self, weight: Tensor) -> None:
@@ -45,39 +45,39 @@ class FloatMatrix(nn.Module):
         return functional.linear(values, self.weight)
 
 
-class ByteMatrix(nn.Module):
-    """Each row of either factor has its own scale, so no row affects another's result."""
+class Int8Product(nn.Module):
+    """Dynamic int8 quantisation, with a scale for each row, so no row affects another's result."""
 
     weight: Tensor
     scale: Tensor
 
-    def __init__(self, weight: Tensor, numbers: torch.dtype) -> None:
+    def __init__(self, weight: Tensor, dtype: torch.dtype) -> None:
         super().__init__()
-        rounded, scale = _in_bytes(weight.contiguous())
+        rounded, scale = _quantised(weight.contiguous())
         self.register_buffer("weight", rounded, persistent=False)
-        self.register_buffer("scale", scale.T.to(numbers), persistent=False)
+        self.register_buffer("scale", scale.T.to(dtype), persistent=False)
 
     def forward(self, values: Tensor) -> Tensor:
-        rounded, scale = _in_bytes(values)
+        rounded, scale = _quantised(values)
         product = torch._int_mm(rounded, self.weight.T).to(self.scale.dtype)
         return product.mul_(self.scale).mul_(scale)
 
 
-class WideLinear(nn.Linear):
-    """Sums in float64, so that not even the last bit of a row depends on the rows beside it.
+class Float64Linear(nn.Linear):
+    """Accumulates in float64, so that not even a row's last bit depends on the rest of the batch.
 
-    That bit would tip the roundings of a reduced precision, and show in the third digit.
+    Later rounding to a reduced precision would magnify that bit, up to the third digit.
     """
 
     def forward(self, values: Tensor) -> Tensor:
         return functional.linear(values.double(), self.weight.double(), self.bias.double()).float()
 
-    def back(self, gradient: Tensor) -> Tensor:
+    def backward(self, gradient: Tensor) -> Tensor:
         return (gradient.double() @ self.weight.double()).float()
 
 
-def _in_bytes(rows: Tensor) -> tuple[Tensor, Tensor]:
-    # The bits of positive floats are in the same order as integers, which are compared faster.
+def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
+    # Positive floats sort like their bit patterns, and the maximum of integers is faster to find.
     as_integers = rows.abs().view(_INTEGERS[rows.element_size()])
-    scale = as_integers.amax(-1, keepdim=True).view(rows.dtype).clamp_(min=1e-30) / _STEPS
+    scale = as_integers.amax(-1, keepdim=True).view(rows.dtype).clamp_(min=1e-30) / _INT8_MAX
     return (rows / scale).round_().to(torch.int8), scale

@@ -25,7 +25,7 @@ class Pretrained:
 
 
 def find_pretrained(name_or_folder: str) -> Pretrained:
-    """An encoder to train on."""
+    """The encoder for a new training run, from a folder or by its name on Hugging Face."""
     if Path(name_or_folder).is_dir():
         folder = Path(name_or_folder).resolve()
         return _read(folder, EncoderOrigin(name=folder.name, revision=None, sha256={}))
@@ -34,7 +34,7 @@ def find_pretrained(name_or_folder: str) -> Pretrained:
 
 
 def load_pretrained(origin: EncoderOrigin, folder: Path | None) -> Pretrained:
-    """The very encoder that was trained on: adapters fit no other."""
+    """The encoder that was trained on, verified by checksum: LoRA weights fit no other."""
     if not folder and not origin.revision:
         raise ModelFilesError(
             f"the classifier was trained on the encoder in a folder called {origin.name}. "
@@ -44,7 +44,7 @@ def load_pretrained(origin: EncoderOrigin, folder: Path | None) -> Pretrained:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    """Asks the hub nothing where the cache has this revision."""
+    """Makes no request if this revision is already in the cache."""
     try:
         paths = [hf_hub_download(name, file, revision=revision) for file in _FILES]
     except Exception as error:  # the hub's errors and its HTTP library's share no other base

@@ -1,8 +1,7 @@
-"""From words to what `accurate` reads: a bag of terms, and word pieces for its encoder.
+"""Turns words into the inputs of `accurate`: a bag of terms, and WordPiece tokens for BERT.
 
-The encoder reads each word of substance once, in order of first occurrence and marked with how
-often it occurs. Patents repeat themselves: this classifies better than the running text, at half
-the length.
+BERT reads each distinct word once, without stop words, in order of first occurrence and marked with
+its count. Patents are repetitive, so this is more accurate than running text, at half the length.
 """
 
 from collections.abc import Collection
@@ -12,7 +11,7 @@ from itertools import chain
 import numpy as np
 from tokenizers import Tokenizer
 
-from patentstream_models.classifier.network import Reader, Reading
+from patentstream_models.classifier.network import NetworkInput, Reader
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.lookup import Lookup
 from patentstream_models.columns.ragged import rows_of
@@ -32,7 +31,7 @@ class Pieces:
         )
 
     def __call__(self, words: Words) -> Sequences:
-        """`Sequences.word` is the place among the distinct words."""
+        """In the result, `word` is each token's index among `words.distinct`."""
         distinct = words.distinct
         kept = np.flatnonzero(self._ignored.places(distinct.key) < 0)
         first = distinct.first[kept]
@@ -50,7 +49,7 @@ class AccurateReader:
         self._terms = terms
         self._pieces = pieces
 
-    def __call__(self, words: Words) -> Reading:
+    def __call__(self, words: Words) -> NetworkInput:
         terms, pieces = self._terms(words), self._pieces(words)
 
         def relevance(outputs: Tensors) -> Floats:
@@ -62,4 +61,4 @@ class AccurateReader:
             "piece_weight": pieces.weight,
             "piece_sizes": pieces.sizes,
         }
-        return Reading(terms.tensors | tensors, relevance)
+        return NetworkInput(terms.tensors | tensors, relevance)

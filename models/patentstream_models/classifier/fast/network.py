@@ -1,4 +1,4 @@
-"""A linear text classifier of low rank: term embeddings, summed, then one dense layer."""
+"""The network of `fast`, a low-rank linear model: summed term embeddings, then a dense layer."""
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def _scaled_weight(parameters: Arrays, bags: Arrays) -> Array:
 
 
 def parameters_of(weights: Weights, for_torch: bool) -> Tensors:
-    """torch's `embedding_bag` has no int8."""
+    """For torch the int8 embedding becomes float32, since its `embedding_bag` takes no int8."""
     tensors = weights.tensors
     embedding = tensors["embedding"]
     return {
@@ -54,20 +54,15 @@ class FastNetwork:
             self._parameters = on_device(self._parameters, device)
 
     def logits(self, inputs: Tensors) -> FloatMatrix:
-        return self._run(inputs, None)["logits"]
+        return self.explained(inputs, None)["logits"]
 
-    def explained(self, inputs: Tensors, contrast: Contrast, by_gradient: bool = False) -> Tensors:
-        """In a linear model, relevance and gradient times input are one and the same."""
-        return self._run(inputs, contrast)
-
-    def _run(self, inputs: Tensors, contrast: Contrast | None) -> Tensors:
-        if self._device == CPU:
-            return dict(_forward(self._parameters, inputs, contrast))
-        return on_host(_forward(self._parameters, on_device(inputs, self._device), contrast))
-
-
-def _forward(parameters: Arrays, bags: Arrays, contrast: Contrast | None) -> Arrays:
-    logits = head(parameters, embed(parameters, bags))
-    if not contrast:
-        return {"logits": logits}
-    return {"logits": logits, "relevance": relevance(parameters, bags, contrast(logits))}
+    def explained(
+        self, inputs: Tensors, contrast: Contrast | None, by_gradient: bool = False
+    ) -> Tensors:
+        """`by_gradient` changes nothing: in a linear model, LRP equals gradient times input."""
+        parameters, on_cpu = self._parameters, self._device == CPU
+        bags = inputs if on_cpu else on_device(inputs, self._device)
+        outputs = {"logits": head(parameters, embed(parameters, bags))}
+        if contrast:
+            outputs["relevance"] = relevance(parameters, bags, contrast(outputs["logits"]))
+        return outputs if on_cpu else on_host(outputs)

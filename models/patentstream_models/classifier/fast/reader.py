@@ -1,30 +1,30 @@
-"""From words to the bags that `fast` reads."""
+"""Turns words into the inputs of `fast`: a TF-IDF bag of words and word pairs for each filing."""
 
 from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
 
-from patentstream_models.classifier.network import Reading
+from patentstream_models.classifier.network import NetworkInput
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.types import FloatMatrix, Floats, Ints
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Words
 
-# After so many times `start_words`, the bonus is below float32's precision.
+# The bonus decays as exp(-position / start_words). After so many times that, float32 loses it.
 _REACH = 25
 
 
 class Emphasis(BaseModel):
-    """What an occurrence counts for. A patent names its subject first, and then its details.
+    """A word's weight by its position, since a patent names its subject before its details.
 
-    Each list is for the title, the abstract, the first claim and the other claims.
+    Each list has an entry for the title, the abstract, the first claim and the other claims.
     """
 
-    anywhere: list[float] = [4.0, 0.25, 0.06, 0.025]
-    at_the_start: list[float] = [0.0, 0.8, 0.7, 0.03]
-    start_words: float = 12.0
+    anywhere: list[float]
+    at_the_start: list[float]
+    start_words: float
 
     def __call__(self, words: Words) -> Floats:
         return _look_up(self._by_part_and_place, words.parts, words.passage_sizes, words.place)
@@ -43,9 +43,9 @@ class BagReader:
         self._vocabulary = Vocabulary(config["words"], tensors["pairs"], tensors["idf"])
         self._emphasis = Emphasis(**config["emphasis"])
 
-    def __call__(self, words: Words) -> Reading:
+    def __call__(self, words: Words) -> NetworkInput:
         bags, origins = self._vocabulary.bag(words, self._emphasis(words))
-        return Reading(bags._asdict(), lambda outputs: origins.spread(outputs["relevance"]))
+        return NetworkInput(bags._asdict(), lambda outputs: origins.spread(outputs["relevance"]))
 
 
 @kernel

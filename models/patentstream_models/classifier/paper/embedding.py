@@ -1,4 +1,4 @@
-"""Word vectors as in fastText: a word's own vector plus the mean of its character n-grams'."""
+"""Subword embeddings as in fastText: a word's own vector plus the mean of its n-grams' vectors."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""Layers that can hand relevance down. Each takes a padded batch: documents, steps, features."""
+"""Layers with a rule for relevance propagation. Each takes documents by steps by features."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from patentstream_models.classifier.paper.epsilon import through_linear, through_sum
+from patentstream_models.classifier.paper.epsilon_rule import through_linear, through_sum
 
 
 class Steps(NamedTuple):
     values: Tensor
-    """Zero past a document's length."""
+    """Padded with zeros past each document's length."""
     lengths: Tensor
 
     @property
@@ -20,14 +20,14 @@ class Steps(NamedTuple):
         return (steps < self.lengths[:, None])[..., None].expand_as(self.values)
 
 
-class Layer(nn.Module):
+class LrpLayer(nn.Module):
     def relevance(self, inputs: Steps, of_outputs: Tensor) -> Tensor:
         """The relevance of the inputs, in their shape."""
         raise NotImplementedError
 
 
-class Convolution(Layer):
-    """Of width 1, it is a dense layer. A ReLU lets relevance pass as it is."""
+class Conv(LrpLayer):
+    """With a width of 1 it is a dense layer. Relevance passes through a ReLU unchanged."""
 
     def __init__(self, inputs: int, outputs: int, width: int = 1, relu: bool = True) -> None:
         super().__init__()
@@ -55,8 +55,8 @@ class Convolution(Layer):
         return torch.cat([padded[:, at : at + steps] for at in range(self._width)], -1)
 
 
-class Average(Layer):
-    """Over windows that do not overlap or, without a width, over the whole document."""
+class Average(LrpLayer):
+    """Average pooling over disjoint windows or, without a width, over the whole document."""
 
     def __init__(self, width: int | None = None) -> None:
         super().__init__()
@@ -80,10 +80,10 @@ class Average(Layer):
         return values / present.sum(2, keepdim=True).clamp(min=1), present
 
 
-class BiLstm(Layer):
-    """With `summarise`, it gives one step: the last state of each direction.
+class BiLstm(LrpLayer):
+    """A bidirectional LSTM. With `summarise`, it gives only the last state of each direction.
 
-    The directions are two LSTMs, since torch's own runs backwards through the padding.
+    It is made of two LSTMs, because torch's bidirectional one would start in the padding.
     """
 
     def __init__(self, inputs: int, units: int, summarise: bool = False) -> None:
@@ -115,16 +115,16 @@ class BiLstm(Layer):
 
 
 def _through_lstm(lstm: nn.LSTM, values: Tensor, of_states: Tensor) -> Tensor:
-    """Where a gate multiplies a signal, the signal takes all of the relevance."""
+    """LRP through an LSTM. Where a gate multiplies a signal, the signal takes all relevance."""
     documents, steps, features = values.shape
     input_weight, state_weight, input_bias, state_bias = lstm.all_weights[0]
     weight, bias = torch.cat([input_weight, state_weight], 1), input_bias + state_bias
     inputs = torch.cat([values, functional.pad(lstm(values)[0], (0, 0, 1, -1))], -1)
-    let_in, keep, signal, _ = (inputs @ weight.T + bias).chunk(4, -1)
+    input_gate, forget_gate, signal, _ = (inputs @ weight.T + bias).chunk(4, -1)
     signal_weight, signal_bias = weight.chunk(4)[2], bias.chunk(4)[2]
 
-    # A cell is the sum of two terms: what it keeps of the last cell, and what it lets in.
-    terms = torch.stack([keep.sigmoid(), let_in.sigmoid() * signal.tanh()], 2)
+    # A cell state is the sum of two terms: forget gate * last cell, and input gate * signal.
+    terms = torch.stack([forget_gate.sigmoid(), input_gate.sigmoid() * signal.tanh()], 2)
     cell = values.new_zeros(documents, lstm.hidden_size)
     for step in range(steps):
         terms[:, step, 0] *= cell

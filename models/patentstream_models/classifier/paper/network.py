@@ -1,4 +1,4 @@
-"""The Bi-LSTM, the CNN and the CNN-BiLSTM."""
+"""The paper's three networks: the Bi-LSTM, the CNN and the CNN-BiLSTM."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.classifier.paper.embedding import SubwordEmbedding
-from patentstream_models.classifier.paper.layers import Average, BiLstm, Convolution, Layer, Steps
+from patentstream_models.classifier.paper.layers import Average, BiLstm, Conv, LrpLayer, Steps
 from patentstream_models.classifier.sequences import by_length
 from patentstream_models.columns.ragged import entries_of
 from patentstream_models.columns.types import FloatMatrix, Ints
@@ -21,18 +21,18 @@ from patentstream_models.repository.store import Weights
 _DROPOUT = 0.15
 
 
-def layers_of(architecture: str, width: int, outputs: int) -> list[Layer]:
+def layers_of(architecture: str, width: int, outputs: int) -> list[LrpLayer]:
     """The paper gives the sizes of the recurrent part, but not the convolution's."""
 
-    def recurrent(inputs: int) -> list[Layer]:
+    def recurrent(inputs: int) -> list[LrpLayer]:
         lstms = [BiLstm(inputs, 64), BiLstm(128, 32, summarise=True)]
-        return [*lstms, Convolution(64, 64), Convolution(64, outputs, relu=False)]
+        return [*lstms, Conv(64, 64), Conv(64, outputs, relu=False)]
 
     if architecture == "cnn":
-        return [Convolution(width, 256, 3), Average(), Convolution(256, outputs, relu=False)]
+        return [Conv(width, 256, 3), Average(), Conv(256, outputs, relu=False)]
     if architecture == "cnn-bilstm":
         # The paper pools globally here, which would leave the LSTM no sequence to read.
-        return [Convolution(width, 128, 3), Average(4), *recurrent(128)]
+        return [Conv(width, 128, 3), Average(4), *recurrent(128)]
     return recurrent(width)
 
 
@@ -77,8 +77,8 @@ class PaperNetwork(nn.Module):
         return {"logits": logits, "relevance": relevance}
 
     def _batches(self, inputs: Tensors) -> Iterator[tuple[Ints, Ints, Tensors]]:
-        """Rows of about one length, the places of their words, and their inputs."""
-        # On a GPU an LSTM costs by the step, and hardly by the row.
+        """Batches of similar length: their rows, the indices of their words, and their inputs."""
+        # On a GPU, an LSTM's time depends on the number of steps, and hardly on that of rows.
         words_per_batch = 8_192 if self.device.type == CPU else 32_768
         sizes, ngram_sizes = inputs["sizes"], inputs["ngram_sizes"]
         for rows in by_length(sizes, words_per_batch):
@@ -105,7 +105,7 @@ class PaperNetwork(nn.Module):
     @torch.enable_grad()
     def _gradient_times_input(self, embedded: Steps, contrast: Contrast) -> tuple[Tensor, Tensor]:
         values = embedded.values.requires_grad_()
-        with torch.backends.cudnn.flags(enabled=False):  # its LSTM has no gradient in serving
+        with torch.backends.cudnn.flags(enabled=False):  # no LSTM backward pass in eval mode
             outputs = self(embedded)
         [gradient] = torch.autograd.grad(outputs, values, contrast(outputs.detach()))
         return outputs.detach(), gradient * values.detach()
@@ -116,6 +116,6 @@ class PaperNetwork(nn.Module):
         embedding = SubwordEmbedding(len(config["words"]), width)
         network = cls(config["architecture"], embedding, len(config["labels"]))
         network.load_state_dict(on_device(weights.tensors, CPU))
-        # The rule divides by sums near zero. In single precision a word's relevance would vary
-        # with the rest of the batch.
+        # The epsilon rule divides by sums near zero. In float32, a word's relevance would vary with
+        # the rest of the batch.
         return network.to(device, torch.float64).eval().requires_grad_(False)

@@ -1,4 +1,4 @@
-"""From words to what the paper's networks read: the first words in order, with their n-grams."""
+"""Turns words into the inputs of the paper's networks: the first words, and their n-grams."""
 
 import zlib
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from patentstream_models.classifier.network import Reading
+from patentstream_models.classifier.network import NetworkInput
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.lookup import Lookup
 from patentstream_models.columns.ragged import entries_of
@@ -27,7 +27,7 @@ class SubwordReader:
         self._known = Lookup(keys_of(known))
         self._ignored = Lookup(keys_of(ignored))
 
-    def __call__(self, words: Words) -> Reading:
+    def __call__(self, words: Words) -> NetworkInput:
         sequences = self.sequences(words)
 
         def relevance(outputs: Tensors) -> Floats:
@@ -35,7 +35,7 @@ class SubwordReader:
                 words.distinct.of_word[sequences.word], outputs["relevance"]
             )
 
-        return Reading(self.tensors(words, sequences), relevance)
+        return NetworkInput(self.tensors(words, sequences), relevance)
 
     def sequences(self, words: Words) -> Sequences:
         """A token is the word's own row of the embedding, or 0 if it has none."""

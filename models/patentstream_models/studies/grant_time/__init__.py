@@ -1,7 +1,7 @@
-"""The study that the grant-time model started from: a network of point estimates, its baselines,
-isolation-forest filtering, and views of the data.
+"""Repeats the study that the grant-time model started from. It needs the `train` extra.
 
-Unlike the paper it uses only what a pending application shows. It needs the `train` extra.
+It compares a point-estimate network with baselines, with and without isolation-forest filtering,
+and plots the data. Unlike the paper, it uses only what a pending application shows.
 """
 
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from patentstream_models.classifier.predict import Classifier
+from patentstream_models.columns.types import Doubles
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates, days_between
-from patentstream_models.grant_time.population import Floats
 from patentstream_models.grant_time.predict import GrantTimer
 from patentstream_models.studies.grant_time import plots
 from patentstream_models.studies.grant_time.baselines import BASELINES, tuned
@@ -39,7 +39,7 @@ def study(
     filtered = data.without_outliers()
     networks = {SHAPES[at]: fit_network(SHAPES[at], data) for at in track(range(len(SHAPES)))}
 
-    results: dict[tuple[str, str], Floats] = {
+    results: dict[tuple[str, str], Doubles] = {
         ("constant", "all"): np.full(len(data.test.days), np.median(data.training.days)),
         ("network", "all"): networks[PAPER_SHAPE].estimate,
         ("network", "filtered"): fit_network(PAPER_SHAPE, filtered).estimate,
@@ -67,15 +67,15 @@ def study(
         "learning-curves": partial(plots.learning_curves, networks[PAPER_SHAPE].history),
         "estimates": partial(plots.estimates, data.test.days, results),
         "lda": partial(plots.discriminants, data),
-        "t-sne": partial(plots.neighbourhoods, data.training),
+        "t-sne": partial(plots.t_sne, data.training),
     }
     return Report({}, tables, dict(drawn))
 
 
-def _served(timer: GrantTimer, data: Splits, classifier: Classifier) -> Floats:
+def _served(timer: GrantTimer, data: Splits, classifier: Classifier) -> Doubles:
     dates = Dates.of(Table(data.test_rows))
     median = estimates(timer, data.test_rows, classifier)[:, 1]
-    from_entry: Floats = (median - days_between(dates.filed, dates.entered))[~np.isnan(median)]
+    from_entry: Doubles = (median - days_between(dates.filed, dates.entered))[~np.isnan(median)]
     return from_entry
 
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from patentstream_models.grant_time.population import Floats
+from patentstream_models.columns.types import Doubles
 from patentstream_models.studies.grant_time.splits import Splits
 
 BASELINES: dict[str, tuple[Any, dict[str, list[float]]]] = {
@@ -27,11 +27,11 @@ BASELINES: dict[str, tuple[Any, dict[str, list[float]]]] = {
 }
 
 
-def tuned(name: str, data: Splits) -> Floats:
-    """Its estimates for the test rows."""
+def tuned(name: str, data: Splits) -> Doubles:
+    """Tunes the named baseline by grid search, and returns its estimates for the test rows."""
     model, grid = BASELINES[name]
     fitted = [clone(model).set_params(**each).fit(*data.training) for each in ParameterGrid(grid)]
     features, days = data.validation
     best = min(fitted, key=lambda each: np.mean((each.predict(features) - days) ** 2))
-    estimate: Floats = best.predict(data.test.features)
+    estimate: Doubles = best.predict(data.test.features)
     return estimate

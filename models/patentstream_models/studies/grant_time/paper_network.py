@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from patentstream_models.grant_time.population import Floats
+from patentstream_models.columns.types import Doubles
 from patentstream_models.studies.grant_time.splits import Splits
 from patentstream_models.training.grant_time.scores import errors
 
@@ -41,8 +41,8 @@ History = dict[str, list[dict[str, float]]]
 
 
 class Fitted(NamedTuple):
-    estimate: Floats
-    """For the test rows, from the epoch that did best on the validation rows."""
+    estimate: Doubles
+    """The days for the test rows, from the epoch with the lowest validation error."""
     history: History
 
 
@@ -54,10 +54,10 @@ def fit_network(shape: Shape, data: Splits) -> Fitted:
     inputs = torch.tensor(data.training.features).float()
     targets = torch.tensor((data.training.days - centre) / spread).float()
 
-    def estimate(features: Floats) -> Floats:
+    def estimate(features: Doubles) -> Doubles:
         with torch.no_grad():
             scaled = network(torch.tensor(features).float())[:, 0].double().numpy()
-        days: Floats = scaled * spread + centre
+        days: Doubles = scaled * spread + centre
         return days
 
     history: History = {"training": [], "validation": []}
@@ -67,12 +67,10 @@ def fit_network(shape: Shape, data: Splits) -> Fitted:
             optimiser.zero_grad()
             functional.mse_loss(network(inputs[rows])[:, 0], targets[rows]).backward()
             optimiser.step()
-        for name, part in (("training", data.training), ("validation", data.validation)):
-            history[name].append(errors(part.days, estimate(part.features)))
-        if (
-            history["validation"][epoch][_CRITERION]
-            <= history["validation"][best_epoch][_CRITERION]
-        ):
+        for name, split in (("training", data.training), ("validation", data.validation)):
+            history[name].append(errors(split.days, estimate(split.features)))
+        validation = history["validation"]
+        if validation[epoch][_CRITERION] <= validation[best_epoch][_CRITERION]:
             best_epoch, best = epoch, estimate(data.test.features)
         elif epoch - best_epoch >= _PATIENCE_EPOCHS:
             break

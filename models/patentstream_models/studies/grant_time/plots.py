@@ -1,4 +1,4 @@
-"""The study's figures."""
+"""The plots of the grant-time study."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.manifold import TSNE
 
-from patentstream_models.grant_time.population import YEAR_DAYS, Floats
+from patentstream_models.columns.types import Doubles
+from patentstream_models.grant_time.population import YEAR_DAYS
 from patentstream_models.studies.grant_time.paper_network import History
-from patentstream_models.studies.grant_time.splits import Part, Splits
+from patentstream_models.studies.grant_time.splits import Split, Splits
 
 _LAST_YEAR = 6
 _POINTS = 1_000
@@ -36,7 +37,7 @@ def learning_curves(history: History, figure: Figure) -> None:
     figure.suptitle("Two hidden layers of 128 sigmoid units")
 
 
-def estimates(days: Floats, results: dict[tuple[str, str], Floats], figure: Figure) -> None:
+def estimates(days: Doubles, results: dict[tuple[str, str], Doubles], figure: Figure) -> None:
     shown = {name: each for (name, rows), each in results.items() if rows != "filtered"}
     del shown["constant"]
     panels = figure.subplots(2, 3, sharex=True, sharey=True).flat
@@ -49,29 +50,29 @@ def estimates(days: Floats, results: dict[tuple[str, str], Floats], figure: Figu
 
 
 def discriminants(data: Splits, figure: Figure) -> None:
-    """The test rows too, since with many features the training rows separate in any case."""
+    """Shows the test rows too, since with many features LDA separates any training rows."""
     years = np.ceil(data.training.days / YEAR_DAYS).clip(max=_LAST_YEAR).astype(int)
     analysis = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.2)
-    in_company = np.bincount(years)[years] > 1  # one row has no covariance
-    analysis.fit(data.training.features[in_company], years[in_company])
-    parts = {"Training rows": data.training, "Test rows": data.test}
+    has_peers = np.bincount(years)[years] > 1  # one row has no covariance
+    analysis.fit(data.training.features[has_peers], years[has_peers])
+    splits = {"Training rows": data.training, "Test rows": data.test}
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
-    for axes, (title, part) in zip(panels, parts.items(), strict=True):
-        points = _scatter(axes, analysis.transform(part.features), part.days)
+    for axes, (title, split) in zip(panels, splits.items(), strict=True):
+        points = _scatter(axes, analysis.transform(split.features), split.days)
         axes.set_title(title, fontsize="medium")
     figure.colorbar(points, label="Years to grant")
     figure.suptitle("The first two linear discriminants of the year of grant")
 
 
-def neighbourhoods(part: Part, figure: Figure) -> None:
-    rows = np.random.default_rng(0).permutation(len(part.days))[:_POINTS]
+def t_sne(split: Split, figure: Figure) -> None:
+    rows = np.random.default_rng(0).permutation(len(split.days))[:_POINTS]
     embedding = TSNE(init="random", max_iter=500, random_state=0)
     axes = figure.subplots()
-    points = _scatter(axes, embedding.fit_transform(part.features[rows]), part.days[rows])
+    points = _scatter(axes, embedding.fit_transform(split.features[rows]), split.days[rows])
     figure.colorbar(points, label="Years to grant")
     axes.set(title="t-SNE of the features", xticks=[], yticks=[])
 
 
-def _scatter(axes: Axes, points: Floats, days: Floats) -> PathCollection:
+def _scatter(axes: Axes, points: Doubles, days: Doubles) -> PathCollection:
     across, up = np.pad(points, ((0, 0), (0, 2)))[:, :2].T  # there may be fewer than two
     return axes.scatter(across, up, c=days / YEAR_DAYS, s=8, vmin=1, vmax=_LAST_YEAR)

@@ -1,4 +1,4 @@
-"""The study's table of features, in a training, a validation and a test part."""
+"""The study's table of features, split into training, validation and test rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +10,13 @@ from sklearn.feature_extraction import DictVectorizer
 
 from patentstream_models.classifier.predict import Classifier
 from patentstream_models.columns.ragged import rows_of
+from patentstream_models.columns.types import Doubles
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.classes import Classes
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates
 from patentstream_models.grant_time.flags import FLAGS, UNKNOWN, Parents, digits_of, patterns_of
-from patentstream_models.grant_time.population import Floats
 from patentstream_models.training.common import is_held_out, require_rows, require_split
 from patentstream_models.training.grant_time.cases import GRANTED_ROWS
 from patentstream_models.training.grant_time.sample import days_to_grant
@@ -26,24 +26,24 @@ _OUTLIER_SHARE = 0.05
 _COUNTS = ("num_claims", "num_inventors")
 
 
-class Part(NamedTuple):
-    features: Floats
-    days: Floats
+class Split(NamedTuple):
+    features: Doubles
+    days: Doubles
 
 
 @dataclass(frozen=True)
 class Splits:
     names: list[str]
-    training: Part
-    validation: Part
-    test: Part
+    training: Split
+    validation: Split
+    test: Split
     test_rows: Sequence[TrainingRow]
 
     def without_outliers(self) -> "Splits":
-        """Only the training part is filtered: on fewer odd test rows any model looks better."""
+        """Filters only the training rows: without its outliers, a test set flatters any model."""
         forest = IsolationForest(contamination=_OUTLIER_SHARE, random_state=0)
         kept = forest.fit_predict(np.column_stack(self.training)) > 0
-        return replace(self, training=Part(self.training.features[kept], self.training.days[kept]))
+        return replace(self, training=Split(self.training.features[kept], self.training.days[kept]))
 
 
 def prepare(
@@ -57,8 +57,8 @@ def prepare(
     require_split(training, validation, GRANTED_ROWS)
     require_rows(test, GRANTED_ROWS)
 
-    parts = training, validation, test
-    named = [_named_features(rows, classifier) for rows in parts]
+    splits = training, validation, test
+    named = [_named_features(rows, classifier) for rows in splits]
     vectoriser = DictVectorizer(sparse=False).fit(named[0])
     tables = [vectoriser.transform(each) for each in named]
     known_cells = np.nan_to_num(tables[0])
@@ -67,14 +67,14 @@ def prepare(
         raise TrainingDataError("the rows differ in no feature that is known at filing")
     centre = np.nanmean(tables[0][:, kept], axis=0)
     first, second, third = (
-        Part(np.nan_to_num(table[:, kept] - centre), days_to_grant(rows))
-        for table, rows in zip(tables, parts, strict=True)
+        Split(np.nan_to_num(table[:, kept] - centre), days_to_grant(rows))
+        for table, rows in zip(tables, splits, strict=True)
     )
     return Splits(vectoriser.get_feature_names_out()[kept].tolist(), first, second, third, test)
 
 
 def _named_features(rows: Sequence[TrainingRow], classifier: Classifier) -> list[dict[str, float]]:
-    """No dates, which give the answer away, and no citations, which come later."""
+    """Leaves out dates, which leak the answer, and citations, which are not known at filing."""
     table = Table(rows)
     has_entry_date = ~np.isnat(Dates.of(table).national_stage)
     digits = digits_of(patterns_of(table, Parents(table), has_entry_date))

@@ -18,7 +18,7 @@ from patentstream_models.value.predict import Valuer
 def study(
     valuer: Valuer, examples: Sequence[Example], training: Sequence[Example], track: Track
 ) -> Report:
-    """The rival models learn from `training`, or without it from part of `examples`."""
+    """The baselines learn from `training`, or without it from part of `examples`."""
     samples = samples_of(valuer, examples)
     weights = hypotheses.weights_by_factor(valuer)
     compared = comparison.compare(valuer, examples, training, track)

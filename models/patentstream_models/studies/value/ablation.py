@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patentstream_models.columns.types import Doubles
 from patentstream_models.features.terms import Description
 from patentstream_models.studies.value.hypotheses import table_row, trend
 from patentstream_models.training.report import Row
-from patentstream_models.training.value.evaluate import Floats, misclassified
+from patentstream_models.training.value.evaluate import misclassified
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS
 from patentstream_models.value.features import Features
 from patentstream_models.value.predict import Valuer
@@ -16,22 +17,22 @@ from patentstream_models.value.samples import interval, uncertainties
 VALUES = np.arange(101.0)
 
 
-class Curve(NamedTuple):
-    u_1: Floats
-    epistemic: Floats
-    probability: Floats
-    interval: tuple[Floats, Floats]
+class AblationCurve(NamedTuple):
+    u_1: Doubles
+    epistemic: Doubles
+    probability: Doubles
+    interval: tuple[Doubles, Doubles]
 
 
-def curves(valuer: Valuer) -> dict[str, Curve]:
+def curves(valuer: Valuer) -> dict[str, AblationCurve]:
     return {factor: _curve(valuer, factor) for factor in COUNTS if factor in valuer.used}
 
 
-def _curve(valuer: Valuer, factor: str) -> Curve:
+def _curve(valuer: Valuer, factor: str) -> AblationCurve:
     dense = np.full((len(VALUES), len(DENSE_FACTORS)), np.nan, np.float32)
     dense[:, DENSE_FACTORS.index(factor)] = np.log1p(VALUES)
     samples = valuer.samples(Features(dense, Description(len(VALUES), None, {})))
-    return Curve(
+    return AblationCurve(
         u_1=misclassified(samples, high=True),
         epistemic=uncertainties(samples)[0],
         probability=samples.mean(1),
@@ -39,7 +40,7 @@ def _curve(valuer: Valuer, factor: str) -> Curve:
     )
 
 
-def trends(by_factor: dict[str, Curve]) -> list[Row]:
+def trends(by_factor: dict[str, AblationCurve]) -> list[Row]:
     """The rank tests are of u_1 against the count."""
     return [
         table_row(

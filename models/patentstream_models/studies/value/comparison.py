@@ -1,6 +1,6 @@
 """Hypothesis 3: the network beside logistic regression, a decision tree and nearest neighbours.
 
-Each network meets rivals that are given the same factors and tuned by cross-validation.
+Each network is compared with baselines on the same factors, tuned by cross-validation.
 """
 
 from collections.abc import Sequence
@@ -15,11 +15,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.types import Doubles, Flags
 from patentstream_models.studies.value.hypotheses import table_row
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.common import Track
 from patentstream_models.training.report import Row
-from patentstream_models.training.value.evaluate import Floats, Labels, auc, labels_of, samples_of
+from patentstream_models.training.value.evaluate import auc, labels_of, samples_of
 from patentstream_models.training.value.examples import Example
 from patentstream_models.training.value.layers import DENSE_PRIOR_SCALE
 from patentstream_models.training.value.train import fit, split
@@ -48,16 +49,16 @@ def compare(
             table_row({"factors": factors, "model": "Bayesian network"}, _scores(ours, high))
         )
         inputs, test_inputs = _matrix(network, training), _matrix(network, examples)
-        for name, search in _rivals(len(training)).items():
+        for name, search in _baselines(len(training)).items():
             theirs = search.fit(inputs, labels_of(training)).predict_proba(test_inputs)[:, 1]
-            # Paired, and one-sided: that the rival's squared error is the larger.
+            # Paired, and one-sided: that the baseline's squared error is the larger.
             test = stats.ttest_rel((theirs - high) ** 2, (ours - high) ** 2, alternative="greater")
             figures = _scores(theirs, high) | {"network_better_p": test.pvalue}
             rows.append(table_row({"factors": factors, "model": name}, figures))
     return rows
 
 
-def _rivals(rows: int) -> dict[str, Any]:
+def _baselines(rows: int) -> dict[str, Any]:
     grids = {
         "logistic regression": (LogisticRegression(solver="liblinear"), {"C": [0.1, 0.3, 1, 3]}),
         "decision tree": (
@@ -91,8 +92,8 @@ def _matrix(valuer: Valuer, examples: Sequence[Example]) -> Any:
     return sparse.hstack([sparse.csr_matrix(dense), by_term], format="csr")
 
 
-def _scores(probability: Floats, high: Labels) -> dict[str, float]:
-    """Precision, recall and F1 are means over both labels, so that "always high" cannot win."""
+def _scores(probability: Doubles, high: Flags) -> dict[str, float]:
+    """Precision, recall and F1 are macro averages, so that "always high" cannot win."""
     precision, recall, f1, _ = precision_recall_fscore_support(
         high, probability > 0.5, average="macro", zero_division=0
     )

@@ -1,4 +1,4 @@
-"""Hypotheses 1, 2 and 4, with the paper's tests."""
+"""The paper's statistical tests of its hypotheses 1, 2 and 4."""
 
 import math
 from collections import defaultdict
@@ -7,17 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
+from patentstream_models.columns.types import Doubles
 from patentstream_models.features.table import Table
 from patentstream_models.training.report import Row
-from patentstream_models.training.value.evaluate import Floats, labels_of, misclassified
+from patentstream_models.training.value.evaluate import labels_of, misclassified
 from patentstream_models.training.value.examples import Example
 from patentstream_models.value.factors import COUNTS
 from patentstream_models.value.features import counts_of
 from patentstream_models.value.network import weight_samples
 from patentstream_models.value.predict import Valuer
 
-ByYear = dict[str, dict[int, Floats]]
-"""For u_0 and u_1, and each year of filing, the value of each filing."""
+ByYear = dict[str, dict[int, Doubles]]
+"""For u_0 (low value) and u_1 (high value), by year: each filing's share of wrong samples."""
 
 _MIN_ROWS = 10
 # About as many as the paper tests. Among thousands, any small departure would be significant.
@@ -46,7 +47,7 @@ def factors_differ(examples: Sequence[Example]) -> list[Row]:
     return rows
 
 
-def weights_by_factor(valuer: Valuer) -> dict[str, Floats]:
+def weights_by_factor(valuer: Valuer) -> dict[str, Doubles]:
     """Samples of the first-layer weights that leave each count."""
     samples = weight_samples(valuer.weights.tensors, depth=0).astype(np.float64)
     return {
@@ -56,7 +57,7 @@ def weights_by_factor(valuer: Valuer) -> dict[str, Floats]:
     }
 
 
-def weights_are_normal(weights: dict[str, Floats]) -> list[Row]:
+def weights_are_normal(weights: dict[str, Doubles]) -> list[Row]:
     return [
         table_row(
             {"factor": factor},
@@ -72,7 +73,7 @@ def weights_are_normal(weights: dict[str, Floats]) -> list[Row]:
     ]
 
 
-def uncertainty_by_year(samples: Floats, examples: Sequence[Example]) -> ByYear:
+def uncertainty_by_year(samples: Doubles, examples: Sequence[Example]) -> ByYear:
     found: dict[str, dict[int, list[float]]] = {"u_0": defaultdict(list), "u_1": defaultdict(list)}
     for each, wrong in zip(examples, misclassified(samples, labels_of(examples)), strict=True):
         if each.row.filing_date:
@@ -93,8 +94,8 @@ def uncertainty_trends(by_year: ByYear) -> list[Row]:
     ]
 
 
-def trend(along: Floats, values: Floats) -> dict[str, float]:
-    """Empty where there is too little, or too little change, to rank."""
+def trend(along: Doubles, values: Doubles) -> dict[str, float]:
+    """Rank correlations. Empty if there are too few values, or if they are constant."""
     if len(values) < 3 or not np.ptp(values):
         return {}
     spearman, kendall = stats.spearmanr(along, values), stats.kendalltau(along, values)

@@ -1,24 +1,19 @@
-"""The study's figures."""
+"""The plots of the value study."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from patentstream_models.studies.value.ablation import VALUES, Curve
+from patentstream_models.columns.types import Doubles, Flags
+from patentstream_models.studies.value.ablation import VALUES, AblationCurve
 from patentstream_models.studies.value.hypotheses import ByYear
 from patentstream_models.training.report import Row
-from patentstream_models.training.value.evaluate import Floats, Labels
-
-T = TypeVar("T")
 
 
-def calibration(probability: Floats, high: Labels, figure: Figure) -> None:
+def calibration(probability: Doubles, high: Flags, figure: Figure) -> None:
     tenths = np.array_split(np.argsort(probability), 10)
     axes = figure.subplots()
     axes.axline((0.5, 0.5), slope=1, color="grey", linewidth=1)
@@ -32,7 +27,7 @@ def calibration(probability: Floats, high: Labels, figure: Figure) -> None:
     axes.set_title("Calibration, by tenths of the filings")
 
 
-def weights(by_factor: dict[str, Floats], figure: Figure) -> None:
+def weights(by_factor: dict[str, Doubles], figure: Figure) -> None:
     density, quantiles = figure.subplots(1, 2)
     for factor, drawn in by_factor.items():
         along = np.linspace(drawn.min() - drawn.std(), drawn.max() + drawn.std(), 200)
@@ -69,8 +64,10 @@ def uncertainty_by_year(by_year: ByYear, figure: Figure) -> None:
     axes.legend()
 
 
-def ablation(curves: dict[str, Curve], figure: Figure) -> None:
-    for at, (axes, curve) in enumerate(_panels(curves, figure)):
+def ablation(curves: dict[str, AblationCurve], figure: Figure) -> None:
+    for at, (factor, curve) in enumerate(curves.items()):
+        axes = figure.add_subplot(2, math.ceil(len(curves) / 2), at + 1)
+        axes.set_title(factor, fontsize="small")
         low, high = curve.interval
         axes.fill_between(VALUES, low, high, alpha=0.2, label=None if at else "90% interval")
         axes.plot(VALUES, curve.probability, label=None if at else "probability")
@@ -78,10 +75,3 @@ def ablation(curves: dict[str, Curve], figure: Figure) -> None:
         axes.set_ylim(0, 1)
     figure.legend(loc="outside lower center", ncols=3)
     figure.suptitle("One count from 0 to 100, all other factors unknown")
-
-
-def _panels(by_title: Mapping[str, T], figure: Figure) -> Iterator[tuple[Axes, T]]:
-    for place, (title, content) in enumerate(by_title.items(), start=1):
-        axes = figure.add_subplot(2, math.ceil(len(by_title) / 2), place)
-        axes.set_title(title, fontsize="small")
-        yield axes, content

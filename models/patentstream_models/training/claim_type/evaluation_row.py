@@ -19,7 +19,7 @@ class EvaluationRow(TrainingRow):
     @model_validator(mode="before")
     @classmethod
     def _labels_need_a_claim(cls, fields: Any) -> Any:
-        """On a filing, fields of these names are the sender's own."""
+        """On a filing, `types` and `label` are the sender's unrelated fields, and are dropped."""
         if isinstance(fields, dict) and "claim" not in fields:
             return {name: each for name, each in fields.items() if name not in ("types", "label")}
         return fields

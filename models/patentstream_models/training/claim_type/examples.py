@@ -1,4 +1,4 @@
-"""The claims that the rules label, for the model to learn from and be scored on."""
+"""Weak supervision: claims labelled by the rules, for the model to learn from and be scored on."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -19,12 +19,12 @@ from patentstream_models.patents.claims.live import read_claims
 from patentstream_models.patents.claims.tree import read_tree
 from patentstream_models.training.sampling import BoundedSample
 
-# Some 12,000 filings of the usual length. A row costs memory besides its text.
+# The sample's budget, about 12,000 usual filings. Each row also counts for a fixed overhead.
 MAX_CHARS, _CHARS_PER_ROW = 120_000_000, 3_000
 
 
 class Example(NamedTuple):
-    """A claim that a rule settles, made to look like one that none does."""
+    """A claim that a rule has labelled, with its type word hidden as if no rule applied."""
 
     target: str
     rest: str
@@ -38,7 +38,7 @@ class Example(NamedTuple):
 
 
 def sample_of(rows: Iterable[TrainingRow]) -> list[TrainingRow]:
-    """The rows with claims, each id once, or a random choice of very many."""
+    """The rows with claims, one for each id. Beyond the budget, a random sample of them."""
     sample = BoundedSample[TrainingRow](MAX_CHARS)
     for row in rows:
         if row.claims:
@@ -48,16 +48,16 @@ def sample_of(rows: Iterable[TrainingRow]) -> list[TrainingRow]:
 
 
 def rule_labelled(filings: Iterable[FilingText]) -> Iterator[Example]:
-    """Each claim with a type of its own that a rule settles, less the type word."""
+    """An example for each claim that inherits no type and that a rule labels."""
     for batch in in_batches(filings):
         claims = read_claims([filing.claims for filing in batch])
-        _, is_own, rulings = trace_types(claims.body, read_tree(claims))
-        ruled = (is_own & (rulings.type != NONE)).nonzero()[0]
+        _, is_own, by_rule = trace_types(claims.body, read_tree(claims))
+        ruled = (is_own & (by_rule.type != NONE)).nonzero()[0]
         targets, rests = read_openings(claims.body.rows(ruled))
         for row, target, rest in zip(ruled, targets.text.strings(), rests.strings(), strict=True):
-            filing, label = batch[claims.filing[row]], TYPES[rulings.type[row]]
+            filing, label = batch[claims.filing[row]], TYPES[by_rule.type[row]]
             shown, hidden = _without_type_word(target.split(), label)
-            confidence = CONFIDENCES[rulings.confidence[row]]
+            confidence = CONFIDENCES[by_rule.confidence[row]]
             yield Example(shown, rest, hidden, filing.title, filing.abstract, label, confidence)
 
 
@@ -68,7 +68,7 @@ def _without_type_word(target: list[str], label: ClaimType) -> tuple[str, str]:
 
 
 def as_served(examples: Iterable[Example]) -> list[Example]:
-    """The claims to things, known to be so. Nearly all that reach the model in service are such."""
+    """Only the product claims, limited to product types, like nearly all that the model serves."""
     return [example._replace(possible=THINGS) for example in examples if example.label in THINGS]
 
 

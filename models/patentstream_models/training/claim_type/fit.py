@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from patentstream_models.claim_type.estimate import Estimator
-from patentstream_models.claim_type.features import FIELD_WORDS, POSITIONS, UNKNOWN, WordNumbers
+from patentstream_models.claim_type.features import FIELD_WORDS, POSITIONS, UNKNOWN, WordIds
 from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode, head
 from patentstream_models.claim_type.types import TYPES
 from patentstream_models.claim_type.variants import Shares, Variant
@@ -32,7 +32,7 @@ SHORT_CLAIMS = 0.5
 
 
 class Parameters(nn.Module):
-    """Gives the tensors that `network.forward` reads their names and their first values."""
+    """Names and initialises the tensors that `network.forward` reads."""
 
     def __init__(self, words: int) -> None:
         super().__init__()
@@ -47,19 +47,19 @@ class Parameters(nn.Module):
 def fit(examples: Sequence[Example], variant: Variant, shares: Shares, track: Track) -> Weights:
     torch.manual_seed(0)
     questions = questions_of(examples)
-    numbers = WordNumbers.fit(questions, variant, MAX_WORDS)
+    numbers = WordIds.fit(questions, variant, MAX_WORDS)
     parameters = dict(Parameters(len(numbers)).named_parameters())
     rows, truth = torch.from_numpy(numbers.encode(questions)), _truth(examples)
 
-    # Balancing by drawing keeps every claim in play. Cutting each type down to the rarest, as the
-    # paper does, would leave a few hundred.
+    # Weighted sampling balances the types and keeps every claim. Undersampling to the rarest type,
+    # as the paper does, would leave a few hundred.
     chance = 1 / truth.bincount()[truth] if shares == "balanced" else torch.ones(len(truth))
     steps = max(MIN_STEPS, EPOCHS * len(examples) // BATCH_SIZE)
     batches = iter(chance.multinomial(steps * BATCH_SIZE, replacement=True).view(steps, -1))
 
     def next_loss() -> Tensor:
         chosen = next(batches)
-        encoded = functional.dropout(encode(parameters, _with_gaps(rows[chosen])), HEAD_DROPOUT)
+        encoded = functional.dropout(encode(parameters, _augmented(rows[chosen])), HEAD_DROPOUT)
         return functional.cross_entropy(head(parameters, encoded), truth[chosen])
 
     optimiser = torch.optim.AdamW(parameters.values(), LEARNING_RATE, weight_decay=0.1)
@@ -70,10 +70,10 @@ def fit(examples: Sequence[Example], variant: Variant, shares: Shares, track: Tr
 
 
 def calibrate(weights: Weights, held_out: Sequence[Example]) -> float:
-    """Gives the logits a temperature and each type a shift, and returns the log loss with them.
+    """Folds a temperature and a bias for each type into the head, and returns the log loss.
 
-    The shifts undo the shares of the training claims, in which "A system" is far commoner than
-    systems are among the claims that have no type word.
+    The biases correct for label shift: "A system" is far commoner in training than systems are
+    among the claims that have no type word.
     """
     logits = torch.from_numpy(Estimator(weights).logits(questions_of(held_out)))
     truth = _truth(held_out)
@@ -105,8 +105,8 @@ def _truth(examples: Sequence[Example]) -> Tensor:
     return torch.tensor([TYPES.index(example.label) for example in examples])
 
 
-def _with_gaps(rows: Tensor) -> Tensor:
-    """Forgets words, drops titles and abstracts, and cuts claims short, each at random."""
+def _augmented(rows: Tensor) -> Tensor:
+    """At random, masks words, drops the title and the abstract, and truncates the claim."""
     forgotten = (torch.rand(rows.shape) < WORD_DROPOUT) & (rows != PADDING)
     rows = rows.masked_fill(forgotten, UNKNOWN)
     rows[torch.rand(len(rows)) < CONTEXT_DROPOUT, FIELD_WORDS["claim"] :] = PADDING

@@ -1,4 +1,4 @@
-"""Scores the product, the rules alone and the model alone on claims that come with a label."""
+"""Scores rules and model, together and each alone, on claims that come with a label."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -26,15 +26,15 @@ from patentstream_models.training.report import Report, Row
 _WAYS = ("together", "rules_alone", "model_alone")
 
 
-class _Verdict(NamedTuple):
+class _Answer(NamedTuple):
     types: Types
     category: Category | None
 
 
-class _Case(NamedTuple):
+class _Scored(NamedTuple):
     row: EvaluationRow
     served: Claim
-    verdicts: dict[str, _Verdict]
+    answers: dict[str, _Answer]
 
 
 def score_labelled(typer: ClaimTyper, rows: Sequence[EvaluationRow], report: Report) -> None:
@@ -45,7 +45,7 @@ def score_labelled(typer: ClaimTyper, rows: Sequence[EvaluationRow], report: Rep
         _score_categories(categorised, report)
 
 
-def _cases(typer: ClaimTyper, rows: Sequence[EvaluationRow]) -> list[_Case]:
+def _cases(typer: ClaimTyper, rows: Sequence[EvaluationRow]) -> list[_Scored]:
     """A claim without a title or an abstract borrows those of the filing that has its `id`."""
     filings = {row.id: row for row in rows if row.title or row.abstract}
     labelled = [row for row in rows if row.types or row.label]
@@ -68,17 +68,17 @@ def _cases(typer: ClaimTyper, rows: Sequence[EvaluationRow]) -> list[_Case]:
     estimates = typer.estimator.estimate(questions).objects()
     cases = []
     for row, claim, types in zip(labelled, served, estimates, strict=True):
-        together = _Verdict(claim.types, claim.category)
-        rules_alone = together if claim.decided_by == "rule" else _Verdict((), None)
-        model_alone = _Verdict(types, "activity" if types[0].type in ACTIVITIES else "product")
-        verdicts = together, rules_alone, model_alone
-        cases.append(_Case(row, claim, dict(zip(_WAYS, verdicts, strict=True))))
+        together = _Answer(claim.types, claim.category)
+        rules_alone = together if claim.decided_by == "rule" else _Answer((), None)
+        model_alone = _Answer(types, "activity" if types[0].type in ACTIVITIES else "product")
+        answers = together, rules_alone, model_alone
+        cases.append(_Scored(row, claim, dict(zip(_WAYS, answers, strict=True))))
     return cases
 
 
-def _score_types(cases: list[_Case], report: Report) -> None:
+def _score_types(cases: list[_Scored], report: Report) -> None:
     accepted = [case.row.types or [] for case in cases]
-    scores = {way: accuracies([c.verdicts[way].types for c in cases], accepted) for way in _WAYS}
+    scores = {way: accuracies([c.answers[way].types for c in cases], accepted) for way in _WAYS}
     report.figures["type_labelled_claims"] = len(cases)
     report.figures["first_type_accepted"] = scores["together"]["strict"]
     report.tables["type_accuracy"] = [{"decided_by": way, **scores[way]} for way in _WAYS]
@@ -99,11 +99,10 @@ def _score_types(cases: list[_Case], report: Report) -> None:
     ]
 
 
-def _score_categories(cases: list[_Case], report: Report) -> None:
+def _score_categories(cases: list[_Scored], report: Report) -> None:
     def agreement(way: str) -> float:
         return fmean(
-            case.verdicts[way].category
-            == ("activity" if case.row.label == "process" else "product")
+            case.answers[way].category == ("activity" if case.row.label == "process" else "product")
             for case in cases
         )
 
@@ -113,5 +112,5 @@ def _score_categories(cases: list[_Case], report: Report) -> None:
     report.tables["category_accuracy"] = rows
 
 
-def _accepted(cases: list[_Case], way: str) -> float:
-    return fmean(strictly_right(case.verdicts[way].types, case.row.types or ()) for case in cases)
+def _accepted(cases: list[_Scored], way: str) -> float:
+    return fmean(strictly_right(case.answers[way].types, case.row.types or ()) for case in cases)

@@ -18,9 +18,9 @@ def strictly_right(found: Types, accepted: Collection[ClaimType]) -> bool:
 
 
 def right_as_revised(found: Types, accepted: Collection[ClaimType]) -> bool:
-    """A claim can have two types, and a use is a kind of method.
+    """The paper's revised score: either of two types may match, and a use counts as a method.
 
-    The third revision, that product-by-process is `process`, is part of the types themselves.
+    Its third revision, that product-by-process is `process`, is built into the types themselves.
     """
 
     def merged(claim_type: ClaimType) -> ClaimType:
@@ -40,14 +40,14 @@ def accuracies(
 
 
 def reliability(found: Sequence[Types], labels: Sequence[ClaimType]) -> list[Row]:
-    """For each tenth of probability, what was said of the first type and how often it was right."""
+    """The reliability diagram: the first type's mean probability and accuracy, in ten bins."""
     bins: dict[int, list[tuple[float, bool]]] = {}
     for (first, *_), label in zip(found, labels, strict=True):
         place = min(int(first.probability * _BINS), _BINS - 1)
         bins.setdefault(place, []).append((first.probability, first.type == label))
     return [
         {
-            "probability": fmean(said for said, _ in cases),
+            "probability": fmean(probability for probability, _ in cases),
             "right": fmean(right for _, right in cases),
             "claims": len(cases),
         }

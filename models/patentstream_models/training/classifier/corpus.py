@@ -1,7 +1,7 @@
-"""The training examples, from files that differ in text, selection and order of codes.
+"""Collects the training examples from files that differ in text, sampling and order of codes.
 
-The first file stands for the live stream: it lists the main code first, and it gives the class
-prior and the validation rows. In the others the codes are a set.
+The first file represents the live stream: it lists the main code first, and it gives the class
+prior and the validation rows. In the other files the order of the codes means nothing.
 """
 
 import re
@@ -23,23 +23,23 @@ from patentstream_models.training.common import Sources, is_held_out, require_sp
 from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
 from patentstream_models.training.sampling import BoundedSample
 
-Kind = Literal["stream", "text", "title", "scheme"]
-"""A row of the first file, another with an abstract or claims, a bare title, a group's title."""
+TextKind = Literal["stream", "text", "title", "scheme"]
+"""In order: a row of the first file, another row with text, a bare title, a CPC group's title."""
 
 _KIND_CODE = re.compile(r"(?<=\d)[A-Z]\d?$")
 _MAX_CODES = 6
-# Past these, a random sample is kept. A row costs memory besides its text.
+# Beyond these limits, a random sample is kept. Each row also counts for a fixed overhead.
 _MAX_CHARS, _CHARS_PER_ROW, _MAX_VALIDATION_ROWS = 120_000_000, 100, 5_000
 _STREAM_FAVOUR = 4
 # Offices add Y02 tags late. In a file with fewer than this, their absence means nothing.
 _MIN_TAGGED_SHARE = 0.01
-# Bare titles come from a few large firms. Those of a subclass with more are drawn less often.
+# Bare titles come from a few large firms, so a subclass with more than this is downsampled.
 _TITLES_ENOUGH = 1_000
 
 
-class _Example(NamedTuple):
+class _LabelledText(NamedTuple):
     source: int
-    kind: Kind
+    kind: TextKind
     document: list[str]
     target: dict[str, float]
     tagged: bool | None
@@ -50,17 +50,17 @@ class Corpus:
     words: Words
     labels: list[str]
     source: Ints
-    kind: list[Kind]
+    kind: list[TextKind]
     target_label: Tensor
     target_share: Tensor
-    """With `target_label`: for each example, how likely each of its codes is to be the main one."""
+    """Soft labels: for each example, the probability that each `target_label` is the main code."""
     tagged: Floats
     """1 with a Y02 tag, 0 without, NaN where that is unknown."""
     validation: list[TrainingRow]
     climate_validation: list[TrainingRow]
 
-    def draws(self, per_kind: Mapping[Kind, float]) -> Floats:
-        """How often to show each example."""
+    def draws(self, per_kind: Mapping[TextKind, float]) -> Floats:
+        """How many times training should sample each example, in expectation."""
         is_title = np.array([kind == "title" for kind in self.kind])
         label, share = self.target_label.numpy(), self.target_share.numpy()
         titles = np.bincount(label[is_title].ravel(), share[is_title].ravel(), len(self.labels))
@@ -78,24 +78,26 @@ def collect(
     climate_validation = held_out_of(climate_sample)
     numbers_seen = {_number(row) for row in climate_validation}
     held_out_titles = {title_key(row) for row in climate_validation}
-    training = BoundedSample[_Example](_MAX_CHARS)
+    training = BoundedSample[_LabelledText](_MAX_CHARS)
     held_out = BoundedSample[TrainingRow](_MAX_VALIDATION_ROWS)
     for source, rows in enumerate(sources):
         for row, document in _with_documents(rows):
             codes = [code for code in subclasses_of(row) if not scheme or code in scheme]
-            if _number(row) in numbers_seen or not (codes and _has_text(row)):
+            has_text = row.title or row.abstract or row.claims
+            if _number(row) in numbers_seen or not (codes and has_text):
                 continue
             numbers_seen.add(_number(row))
             if source == 0 and is_held_out(row):
                 held_out.add(row)
                 held_out_titles.add(title_key(row))
             elif title_key(row) not in held_out_titles:
-                example = _example(source, row, document, codes)
+                example = _labelled(source, row, document, codes)
                 chars = _CHARS_PER_ROW + sum(map(len, document))
                 training.add(example, chars, favour=_STREAM_FAVOUR if source == 0 else 1)
     examples, validation = training.items(), held_out.items()
     require_split(examples, validation, "rows with text and `cpc` or `ipc`")
-    examples.extend(_scheme_examples(len(sources), scheme or {}))
+    for code, titles in (scheme or {}).items():
+        examples += [_LabelledText(len(sources), "scheme", [t], {code: 1.0}, None) for t in titles]
 
     labels = sorted({label for example in examples for label in example.target})
     source_of = np.array([example.source for example in examples])
@@ -128,29 +130,21 @@ def _number(row: TrainingRow) -> str:
     return _KIND_CODE.sub("", row.id)
 
 
-def _has_text(row: TrainingRow) -> bool:
-    return bool(row.title or row.abstract or row.claims)
-
-
-def _example(source: int, row: TrainingRow, document: list[str], codes: list[str]) -> _Example:
+def _labelled(
+    source: int, row: TrainingRow, document: list[str], codes: list[str]
+) -> _LabelledText:
     # The subclass with the most codes is the main one nearly nine times in ten.
     votes = {code: count**2 for code, count in Counter(codes).most_common()}
-    kind: Kind = "text" if row.abstract or row.claims else "title"
+    kind: TextKind = "text" if row.abstract or row.claims else "title"
     if source == 0:
         kind, votes = "stream", {codes[0]: 0} | votes
         votes[codes[0]] += sum(votes.values())
     kept = dict(list(votes.items())[:_MAX_CODES])
     target = {code: vote / sum(kept.values()) for code, vote in kept.items()}
-    return _Example(source, kind, document, target, has_climate_tag(row))
+    return _LabelledText(source, kind, document, target, has_climate_tag(row))
 
 
-def _scheme_examples(source: int, scheme: Mapping[str, list[str]]) -> Iterator[_Example]:
-    for code, titles in scheme.items():
-        for title in titles:
-            yield _Example(source, "scheme", [title], {code: 1.0}, None)
-
-
-def _targets(examples: list[_Example], labels: list[str]) -> tuple[Tensor, Tensor]:
+def _targets(examples: list[_LabelledText], labels: list[str]) -> tuple[Tensor, Tensor]:
     column = {label: at for at, label in enumerate(labels)}
     label = np.zeros((len(examples), _MAX_CODES), np.int64)
     share = np.zeros((len(examples), _MAX_CODES), np.float32)
@@ -160,7 +154,7 @@ def _targets(examples: list[_Example], labels: list[str]) -> tuple[Tensor, Tenso
     return torch.from_numpy(label), torch.from_numpy(share)
 
 
-def _known_tags(examples: list[_Example], source: Ints) -> Floats:
+def _known_tags(examples: list[_LabelledText], source: Ints) -> Floats:
     tagged = np.array([example.tagged for example in examples], np.float32)
     share = np.bincount(source, tagged == 1) / np.bincount(source).clip(min=1)
     tagged[share[source] < _MIN_TAGGED_SHARE] = np.nan

@@ -1,7 +1,7 @@
-"""Whether the words that an explanation names are the ones that the model depends on.
+"""The deletion test: whether an explanation names the words that the model depends on.
 
-Words are deleted, every use of each, in the order that a method ranks them. The faster the best
-subclass's probability falls, the more faithful the ranking.
+All occurrences of each word are deleted, in the order in which a method ranks the words. The faster
+the best subclass's probability falls, the more faithful the ranking is.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ def deletion_curves(
     """For each method, the mean probability of the target after each count in DELETED."""
     model = classifier.uncalibrated
     target = _probabilities(classifier, words).argmax(1)
-    # Neither yardstick spends its picks on words such as "the", which no network reads.
+    # The occlusion and random baselines skip stop words, which no network reads.
     is_read = ~np.isin(words.distinct.key, keys_of(STOP_WORDS))
     scores = {
         RELEVANCE: model.relevance(words, classifier.contrast),
@@ -43,7 +43,7 @@ def deletion_curves(
 
 
 def _ranks(words: Words, scores: Floats) -> Ints:
-    """For each distinct word, how many of its document's score higher."""
+    """For each distinct word, how many words of its document have a higher score."""
     sizes, rank = words.distinct.sizes, np.empty(len(scores), np.int64)
     rank[np.lexsort((-scores, rows_of(sizes)))] = places_within(sizes)
     return rank
@@ -63,7 +63,7 @@ def _chance(classifier: LocalClassifier, words: Words, target: Ints) -> Floats:
 def _occlusion(
     classifier: LocalClassifier, words: Words, target: Ints, candidates: Ints, track: Track
 ) -> Floats:
-    """Deletes each candidate among the distinct words alone. The lower the chance, the higher."""
+    """Deletes each candidate word alone. The more the probability falls, the higher its score."""
     of_word, document_of = words.distinct.of_word, rows_of(words.distinct.sizes)
     scores = np.full(len(document_of), -np.inf, np.float32)
     for document in track(range(words.documents)):

@@ -10,7 +10,7 @@ from patentstream_models.extras import require_extra
 
 
 def read_vectors(path: Path, words: list[str]) -> Floats:
-    """From `.bin` or `.vec`, gzipped or not. Only `.bin` can spell out a word that it lacks."""
+    """Reads `.bin` or `.vec`, gzipped or not. Only `.bin` has subwords for unknown words."""
     require_extra("train", "--vectors")
     from gensim.models import KeyedVectors, fasttext
 

@@ -1,4 +1,4 @@
-"""Adapts the encoder: first a head on the frozen transformer, then head and adapters together."""
+"""Fine-tunes the encoder: first a linear probe on the frozen BERT, then head and LoRA together."""
 
 import numpy as np
 import torch
@@ -9,11 +9,11 @@ from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.precision import has_bfloat16
 from patentstream_models.classifier.sequences import Sequences, drawn_batches
 from patentstream_models.columns.types import Ints
-from patentstream_models.training.classifier.corpus import Corpus, Kind
+from patentstream_models.training.classifier.corpus import Corpus, TextKind
 from patentstream_models.training.classifier.objective import Objective
 from patentstream_models.training.common import Track, optimise
 
-_DRAWS: dict[Kind, float] = {"stream": 8.0, "text": 4.0, "title": 1.6, "scheme": 1.6}
+_DRAWS: dict[TextKind, float] = {"stream": 8.0, "text": 4.0, "title": 1.6, "scheme": 1.6}
 _PIECES_PER_BATCH = 2_048
 _WORD_DROPOUT = 0.15
 _PROBE_SHARE = 1 / 16
@@ -26,23 +26,23 @@ def tune(encoder: Encoder, pieces: Sequences, corpus: Corpus, track: Track) -> N
     draws = corpus.draws(_DRAWS)
     objective = Objective(corpus, draws)
     sample = drawn_batches(pieces.sizes, draws * _PROBE_SHARE, _PIECES_PER_BATCH, random)
-    _probe(
-        encoder, _embed_roughly(encoder, pieces, sample, track), np.concatenate(sample), objective
-    )
+    _probe(encoder, _pooled(encoder, pieces, sample, track), np.concatenate(sample), objective)
 
     batches = drawn_batches(pieces.sizes, draws, _PIECES_PER_BATCH, random)
     remaining = iter(batches)
 
     def next_loss() -> Tensor:
         rows = next(remaining)
-        with _half_precision(encoder):
-            pooled = encoder.pooled(encoder.embed(pieces.rows(rows).thinned(_WORD_DROPOUT, random)))
+        with _autocast(encoder):
+            pooled = encoder.pooled(
+                encoder.embed(pieces.rows(rows).word_dropout(_WORD_DROPOUT, random))
+            )
         return objective(encoder.head(functional.dropout(pooled.float(), 0.1)).cpu(), rows)
 
-    adapters = [each for each in encoder.transformer.parameters() if each.requires_grad]
+    lora = [each for each in encoder.transformer.parameters() if each.requires_grad]
     optimiser = torch.optim.AdamW(
         [
-            {"params": [*adapters, encoder.counts], "lr": 8e-4},
+            {"params": [*lora, encoder.counts], "lr": 8e-4},
             {"params": encoder.head.parameters(), "lr": 5e-4},
         ],
         weight_decay=0.05,
@@ -52,17 +52,15 @@ def tune(encoder: Encoder, pieces: Sequences, corpus: Corpus, track: Track) -> N
 
 
 @torch.no_grad()
-def _embed_roughly(
-    encoder: Encoder, pieces: Sequences, batches: list[Ints], track: Track
-) -> Tensor:
-    """A vector for each row of each batch in turn, in half precision where that is faster."""
-    with _half_precision(encoder):
+def _pooled(encoder: Encoder, pieces: Sequences, batches: list[Ints], track: Track) -> Tensor:
+    """The pooled vector of each row of the batches, in bfloat16 where that is faster."""
+    with _autocast(encoder):
         embedded = (encoder.embed(pieces.rows(batches[at])) for at in track(range(len(batches))))
         return torch.cat([encoder.pooled(each).float() for each in embedded])
 
 
 def _probe(encoder: Encoder, pooled: Tensor, rows: Ints, objective: Objective) -> None:
-    """A random head would send the adapters noise for their first thousand steps."""
+    """Trains the head alone. A random head would send LoRA noisy gradients for 1,000 steps."""
 
     def next_loss() -> Tensor:
         at = torch.randint(len(rows), (_PROBE_BATCH,))
@@ -72,5 +70,5 @@ def _probe(encoder: Encoder, pooled: Tensor, rows: Ints, objective: Objective) -
     optimise([optimiser], next_loss, 50 + _PROBE_EPOCHS * len(rows) // _PROBE_BATCH, iter)
 
 
-def _half_precision(encoder: Encoder) -> torch.autocast:
+def _autocast(encoder: Encoder) -> torch.autocast:
     return torch.autocast(encoder.device.type, torch.bfloat16, enabled=has_bfloat16(encoder.device))

@@ -1,4 +1,4 @@
-"""Trains `accurate`: the encoder and the model of terms apart, then the weight of each."""
+"""Trains `accurate`: the encoder and a copy of `fast` separately, then their ensemble weights."""
 
 import torch
 from torch import nn
@@ -14,17 +14,17 @@ from patentstream_models.training.classifier import fit_fast as fast
 from patentstream_models.training.classifier.corpus import Corpus
 from patentstream_models.training.classifier.fine_tuning import tune
 from patentstream_models.training.classifier.fit_calibration import (
-    likeliest,
     logits_of,
     main_columns,
+    minimise,
 )
 from patentstream_models.training.common import Track, arrays_of
 
-_ADAPTER_RANK = 32
+_LORA_RANK = 32
 
 
 def fit(corpus: Corpus, track: Track, pretrained: Pretrained, device: str) -> Weights:
-    encoder = Encoder(pretrained, len(corpus.labels) + 1, _ADAPTER_RANK)
+    encoder = Encoder(pretrained, len(corpus.labels) + 1, _LORA_RANK)
     pieces = Pieces(pretrained.tokenizer, STOP_WORDS)
     tune(encoder.to(device), pieces(corpus.words), corpus, track)
     terms = fast.fit(corpus, track)
@@ -33,11 +33,11 @@ def fit(corpus: Corpus, track: Track, pretrained: Pretrained, device: str) -> We
     both = encoder.logits(pieces(read(rows))), logits_of(uncalibrated("fast", terms), rows)
     logits = torch.stack(both, -1)[:, :-1]
     loss = nn.CrossEntropyLoss(ignore_index=-1, reduction="sum")
-    of_encoder, of_terms = likeliest(lambda shares: loss(logits @ shares, truth), [0.5, 0.5])
+    of_encoder, of_terms = minimise(lambda shares: loss(logits @ shares, truth), [0.5, 0.5])
     for name, parameter in encoder.head.named_parameters("head"):
         parameter.data *= of_encoder
         terms.tensors[name] *= of_terms
 
     trained = {ENCODER + name: each.half() for name, each in encoder.trained_tensors().items()}
-    config = terms.config | {"rank": _ADAPTER_RANK, "ignored": sorted(STOP_WORDS)}
+    config = terms.config | {"rank": _LORA_RANK, "ignored": sorted(STOP_WORDS)}
     return Weights(terms.tensors | arrays_of(trained), config, encoder=pretrained.origin)

@@ -1,4 +1,4 @@
-"""Fits the calibration, so that probabilities and sets hold on rows that a network never saw."""
+"""Fits temperature scaling, the conformal prediction set and the climate tag's Platt scaling."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from patentstream_models.classifier.calibration import Calibration, Confidence, Line
+from patentstream_models.classifier.calibration import Calibration, PlattScaling, TemperatureScaling
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.network import CLIMATE, Uncalibrated
 from patentstream_models.events.filing import FilingText, TrainingRow
@@ -23,12 +23,12 @@ def calibrate(
     climate_validation: Sequence[TrainingRow],
 ) -> Calibration:
     truth = main_columns(model.labels, validation)
-    usual = _confidence(logits_of(model, validation)[:, :-1], truth)
+    usual = _scaling(logits_of(model, validation)[:, :-1], truth)
     titled = [at for at, row in enumerate(validation) if row.title]
     short = usual
     if (truth[titled] >= 0).sum() >= MIN_VALIDATION_ROWS:
         titles = [FilingText(title=validation[at].title) for at in titled]
-        short = _confidence(logits_of(model, titles)[:, :-1], truth[titled])
+        short = _scaling(logits_of(model, titles)[:, :-1], truth[titled])
     return Calibration(usual=usual, short=short, climate=_climate(model, climate_validation))
 
 
@@ -42,8 +42,8 @@ def main_columns(labels: list[str], rows: Sequence[TrainingRow]) -> Tensor:
     return torch.tensor([column.get(subclasses_of(row)[0], -1) for row in rows])
 
 
-def likeliest(loss: Callable[[Tensor], Tensor], start: list[float]) -> list[float]:
-    """The few parameters that minimise a smooth loss. A slight pull keeps them finite."""
+def minimise(loss: Callable[[Tensor], Tensor], start: list[float]) -> list[float]:
+    """Minimises a smooth loss by L-BFGS. An L2 penalty towards `start` keeps the result finite."""
     first = torch.tensor(start)
     parameters = first.clone().requires_grad_()
     optimiser = torch.optim.LBFGS([parameters], max_iter=50, line_search_fn="strong_wolfe")
@@ -59,32 +59,33 @@ def likeliest(loss: Callable[[Tensor], Tensor], start: list[float]) -> list[floa
 
 
 def conformal_threshold(true_probability: Tensor) -> float:
-    """Split conformal prediction: a new row's true class reaches this nine times in ten."""
+    """Split conformal prediction: the probability that 90% of new rows' true classes reach."""
     misses_allowed = int((len(true_probability) + 1) * (1 - SET_COVERAGE) + 1e-9) - 1
     return float(true_probability.sort().values[max(0, misses_allowed)])
 
 
-def _confidence(logits: Tensor, truth: Tensor) -> Confidence:
+def _scaling(logits: Tensor, truth: Tensor) -> TemperatureScaling:
     require_rows(truth[truth >= 0], "held-out rows of a subclass that was trained")
     best = logits.argmax(1, keepdim=True)
     is_right = (best[:, 0] == truth).float()
 
-    # Fitted to all classes, the temperature serves the rare far miss and overstates the best.
+    # Calibrate the top label only. The usual loss over all classes is dominated by rare gross
+    # errors, and overstates the best class.
     def loss(log_scale: Tensor) -> Tensor:
         scaled = logits * log_scale.exp()
         log_odds = scaled.amax(1) - scaled.scatter(1, best, -1e4).logsumexp(1)
         return functional.binary_cross_entropy_with_logits(log_odds, is_right, reduction="sum")
 
-    [log_scale] = likeliest(loss, [0.0])
+    [log_scale] = minimise(loss, [0.0])
     scale = float(torch.tensor(log_scale).exp())
     true_probability = (logits * scale).softmax(1)[torch.arange(len(truth)), truth]
-    # A subclass never trained is a miss at any threshold. Too many, and no set could reach 90%.
+    # An untrained subclass is a miss at any threshold, so it must not drive the threshold to 0.
     reachable = true_probability[truth >= 0].min()
     threshold = conformal_threshold(true_probability.where(truth >= 0, reachable))
-    return Confidence(scale=scale, set_threshold=threshold)
+    return TemperatureScaling(scale=scale, set_threshold=threshold)
 
 
-def _climate(model: Uncalibrated, rows: Sequence[TrainingRow]) -> Line | None:
+def _climate(model: Uncalibrated, rows: Sequence[TrainingRow]) -> PlattScaling | None:
     if not rows:
         return None
     tagged = torch.tensor([bool(has_climate_tag(row)) for row in rows])
@@ -93,9 +94,9 @@ def _climate(model: Uncalibrated, rows: Sequence[TrainingRow]) -> Line | None:
         require_rows(found, what, _MIN_TAGGED_ROWS)
     score = logits_of(model, rows)[:, -1]
 
-    def loss(line: Tensor) -> Tensor:
-        logits = line[0] * score + line[1]
+    def loss(platt: Tensor) -> Tensor:
+        logits = platt[0] * score + platt[1]
         return functional.binary_cross_entropy_with_logits(logits, tagged.float(), reduction="sum")
 
-    slope, intercept = likeliest(loss, [1.0, float(tagged.float().mean().logit())])
-    return Line(slope=slope, intercept=intercept)
+    slope, intercept = minimise(loss, [1.0, float(tagged.float().mean().logit())])
+    return PlattScaling(slope=slope, intercept=intercept)

@@ -1,4 +1,4 @@
-"""Trains the model of words and pairs."""
+"""Trains `fast`, the linear model of words and word pairs."""
 
 import numpy as np
 import torch
@@ -14,22 +14,25 @@ from patentstream_models.networks import on_device
 from patentstream_models.networks.devices import CPU
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Bags, Vocabulary
-from patentstream_models.training.classifier.corpus import Corpus, Kind
+from patentstream_models.training.classifier.corpus import Corpus, TextKind
 from patentstream_models.training.classifier.objective import Objective
 from patentstream_models.training.common import Track, arrays_of, optimise
 
 _RANK = 144
 _MAX_WORDS, _MAX_PAIRS = 32_000, 30_000
-_DRAWS: dict[Kind, float] = {"stream": 18.0, "text": 8.0, "title": 6.0, "scheme": 8.0}
+_DRAWS: dict[TextKind, float] = {"stream": 18.0, "text": 8.0, "title": 6.0, "scheme": 8.0}
 _BATCH_SIZE = 256
 _MIN_STEPS = 200
 _TERM_DROPOUT = 0.25
 _HIDDEN_DROPOUT = 0.1
+_EMPHASIS = Emphasis(
+    anywhere=[4, 0.25, 0.06, 0.025], at_the_start=[0, 0.8, 0.7, 0.03], start_words=12
+)
 
 
 def fit(corpus: Corpus, track: Track) -> Weights:
     vocabulary = Vocabulary.fit(corpus.words, STOP_WORDS, _MAX_WORDS, _MAX_PAIRS)
-    bags, _ = vocabulary.bag(corpus.words, Emphasis()(corpus.words))
+    bags, _ = vocabulary.bag(corpus.words, _EMPHASIS(corpus.words))
     labels, terms = [*corpus.labels, CLIMATE], len(vocabulary.idf)
     linear = nn.Linear(_RANK, len(labels))
     embedding = nn.Parameter(torch.empty(terms, _RANK).normal_(std=0.05))
@@ -45,7 +48,7 @@ def fit(corpus: Corpus, track: Track) -> Weights:
 
     def next_loss() -> Tensor:
         rows = next(batches)
-        hidden = embed(parameters, on_device(_thinned(bags.rows(rows), random)._asdict(), CPU))
+        hidden = embed(parameters, on_device(_dropout(bags.rows(rows), random)._asdict(), CPU))
         return objective(head(parameters, functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
 
     optimisers = [
@@ -57,7 +60,7 @@ def fit(corpus: Corpus, track: Track) -> Weights:
     tensors = arrays_of(parameters | _as_int8(embedding.data))
     return Weights(
         tensors | {"pairs": vocabulary.pairs, "idf": vocabulary.idf},
-        {"words": vocabulary.words, "labels": labels, "emphasis": Emphasis().model_dump()},
+        {"words": vocabulary.words, "labels": labels, "emphasis": _EMPHASIS.model_dump()},
     )
 
 
@@ -66,8 +69,8 @@ def _as_int8(embedding: Tensor) -> dict[str, Tensor]:
     return {"embedding": (embedding / scale).round().to(torch.int8), "embedding_scale": scale}
 
 
-def _thinned(bags: Bags, random: np.random.Generator) -> Bags:
-    """Drops terms, and keeps each row at about unit length."""
+def _dropout(bags: Bags, random: np.random.Generator) -> Bags:
+    """Drops terms at random, and rescales so that each row keeps about unit L2 norm."""
     kept = random.random(len(bags.term)) > _TERM_DROPOUT
     sizes = np.bincount(rows_of(bags.sizes)[kept], minlength=len(bags.sizes))
     return Bags(bags.term[kept], bags.weight[kept] / (1 - _TERM_DROPOUT) ** 0.5, sizes)

@@ -15,15 +15,15 @@ from patentstream_models.classifier.sequences import drawn_batches
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Words
-from patentstream_models.training.classifier.corpus import Corpus, Kind
+from patentstream_models.training.classifier.corpus import Corpus, TextKind
 from patentstream_models.training.classifier.fasttext import read_vectors
 from patentstream_models.training.classifier.objective import Objective
 from patentstream_models.training.common import Track, arrays_of, optimise
 
-_DRAWS: dict[Kind, float] = {"stream": 12.0, "text": 6.0, "title": 2.5, "scheme": 5.0}
+_DRAWS: dict[TextKind, float] = {"stream": 12.0, "text": 6.0, "title": 2.5, "scheme": 5.0}
 _WIDTH = 100
 _MAX_VOCABULARY = 30_000
-# The start of a text says most, and short sequences give more steps in the same time.
+# The start of a text is the most informative, and short sequences allow more steps per minute.
 _TRAINING_WORDS = 48
 _WORDS_PER_BATCH = 2_048
 _WORD_DROPOUT = 0.2
@@ -44,7 +44,7 @@ def fit(corpus: Corpus, track: Track, architecture: str, vectors: Path | None = 
 
     def next_loss() -> Tensor:
         rows = next(remaining)
-        batch = sequences.rows(rows).thinned(_WORD_DROPOUT, random)
+        batch = sequences.rows(rows).word_dropout(_WORD_DROPOUT, random)
         return objective(network(network.embed(reader.tensors(corpus.words, batch))), rows)
 
     optimisers = [

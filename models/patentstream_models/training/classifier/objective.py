@@ -1,4 +1,4 @@
-"""What every network learns: the main subclass, and in its last output the Y02 tag."""
+"""The loss of every kind of classifier: the main subclass, and in the last output the Y02 tag."""
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ _CLIMATE_WEIGHT = 0.5
 
 
 class Objective:
-    """Each file's own mix of classes is given, so that words need not learn how it was selected."""
+    """Adds each file's class prior to the logits (logit adjustment), so words need not learn it."""
 
     def __init__(self, corpus: Corpus, draws: Floats) -> None:
         self._corpus = corpus
@@ -24,7 +24,7 @@ class Objective:
 
     @property
     def serving_bias(self) -> Tensor:
-        """To add to the trained outputs: the stream's mix of classes."""
+        """The stream's log class prior, which is added to the output bias after training."""
         return functional.pad(self._priors[0], (0, 1))
 
     def __call__(self, outputs: Tensor, rows: Ints) -> Tensor:
@@ -48,7 +48,7 @@ class Objective:
 
 
 def _tag_log_odds(corpus: Corpus) -> Floats:
-    """Apart for titles and texts, but not by file: one of tagged rows alone would teach nothing."""
+    """The tag's prior for titles and for texts. Not by file, as one may have only tagged rows."""
     is_title = np.array([kind == "title" for kind in corpus.kind], np.int64)
     tagged, untagged = (np.bincount(is_title, corpus.tagged == value) + 1 for value in (1, 0))
     return np.log(tagged / untagged).astype(np.float32)[is_title]

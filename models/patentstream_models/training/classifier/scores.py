@@ -70,7 +70,7 @@ def reliability(results: Sequence[Result]) -> list[Bin]:
 
 
 def confusion(results: Sequence[Result]) -> Ints:
-    """The office's section by ours."""
+    """The confusion matrix: a row for each of the office's sections, and a column for ours."""
     sections = list(SECTION_LABELS)
     counts = np.zeros((len(sections), len(sections)), np.int64)
     for main, found in results:

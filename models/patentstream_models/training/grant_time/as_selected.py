@@ -1,14 +1,14 @@
-"""Scores training cases, allowing for the dates by which their file was selected."""
+"""Scores training cases under their file's truncation: it holds only the grants of some dates."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from patentstream_models.columns.types import Doubles
 from patentstream_models.features.terms import Description, Entries, TermIndex
 from patentstream_models.grant_time.distribution import PERCENTILES
 from patentstream_models.grant_time.features import technology_of
 from patentstream_models.grant_time.network import parameters_of, pendency_of
-from patentstream_models.grant_time.population import Floats
 from patentstream_models.grant_time.technology import era_shares
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
@@ -17,8 +17,8 @@ from patentstream_models.training.grant_time.observations import Observations
 from patentstream_models.training.grant_time.scores import scores
 
 
-def percentiles_as_selected(weights: Weights, cases: Sequence[Case], seen: Observations) -> Floats:
-    """Given that each grant fell within its file's dates, as every row of such a file did."""
+def percentiles_as_selected(weights: Weights, cases: Sequence[Case], seen: Observations) -> Doubles:
+    """The percentiles, conditional on each grant falling within its file's range of dates."""
     index = TermIndex.from_config(weights.config["terms"])
     level = seen.log_level.numpy()
     inputs = {
@@ -28,7 +28,7 @@ def percentiles_as_selected(weights: Weights, cases: Sequence[Case], seen: Obser
         **_entries_of(cases, index)._asdict(),
     }
     pendency = pendency_of(parameters_of(weights), inputs).first_column()
-    percentiles: Floats = pendency.quantiles(np.array(PERCENTILES), seen.window.numpy())
+    percentiles: Doubles = pendency.quantiles(np.array(PERCENTILES), seen.window.numpy())
     return percentiles
 
 

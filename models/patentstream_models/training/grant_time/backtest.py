@@ -22,7 +22,7 @@ _MIN_ROWS = 100
 def backtest(
     cases: Sequence[Case], file_names: Sequence[str], levels: Levels, year: int, track: Track
 ) -> list[Row]:
-    """A row for each file and year of filing. The population table is cut off at that year too."""
+    """Scores each file and year of filing. The population table is cut off at `year` too."""
     past = as_known_on(date(year, 1, 1), cases)
     granted = [case for case in past if case.granted]
     require_rows(granted, f"{GRANTED_ROWS} before {year}", MIN_TRAINING_ROWS)
@@ -30,7 +30,7 @@ def backtest(
 
     seen = observe(cases, levels)
     entered = torch.tensor([case.entered.year for case in cases])
-    # Where the filing date gives the answer away, a later filing year is no test.
+    # Skip cross-sections, such as one week's grants, where the filing date gives the answer away.
     scored = seen.granted & ~seen.by_peers & (entered >= year) & (entered < year + _YEARS_SCORED)
     scored &= torch.tensor([case.is_whole for case in cases])
     groups = {
@@ -65,7 +65,7 @@ def backtest(
 
 
 def as_known_on(day: date, cases: Sequence[Case]) -> list[Case]:
-    """A file of grants had only the earlier ones. In any other, the rest were still pending."""
+    """A later grant becomes a pending case, or is dropped if its file holds only grants."""
     by_filing_date = {case.file for case in cases if case.status != "granted"}
     known = []
     for case in cases:

@@ -1,4 +1,4 @@
-"""Training rows, boiled down to what the grant-time model learns from."""
+"""Reduces each training row to a `Case`: what the grant-time model learns from."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -14,7 +14,12 @@ from patentstream_models.events.filing import TrainingRow, read_day, why_not_us_
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates
 from patentstream_models.grant_time.flags import Parents, patterns_of
-from patentstream_models.training.classified import Classified, bounded_sample, classify, tabulate
+from patentstream_models.training.classified import (
+    RowWithClasses,
+    bounded_sample,
+    classify,
+    tabulate,
+)
 from patentstream_models.training.common import is_held_out, title_key
 from patentstream_models.training.office_classes import own_symbols
 
@@ -27,7 +32,7 @@ _BATCH_ROWS = 512
 
 class Case(NamedTuple):
     pattern: int
-    """Its flags."""
+    """Its flags as one number: see `grant_time.flags`."""
     file: int
     entered: date
     status: Status
@@ -36,16 +41,16 @@ class Case(NamedTuple):
     held_out: bool
     is_whole: bool
     """False where its class and text were left out of the sample, so that it cannot be scored."""
-    classified: Classified | None = None
+    classified: RowWithClasses | None = None
     """None where it has neither a class nor a text, or they were left out."""
     family: str = ""
-    """Empty where there is no technology to learn. A family stays on one side of a split."""
+    """The key that keeps a patent family in one fold. Empty if there is no class or text."""
     is_detailed: bool = False
-    """Its technology is known from more than a title."""
+    """Whether it has an abstract or full CPC codes, and not just a title."""
 
 
 def read_cases(files: Iterable[Iterable[TrainingRow]], classifier: Classifier) -> list[Case]:
-    """Of rows with the same `id`, the first. Of very many, only a sample keep their technology."""
+    """Keeps the first row of each `id`. Of very many, only a sample keeps its class and text."""
     cases: dict[str, Case] = {}
 
     def with_technology() -> Iterator[TrainingRow]:
@@ -84,7 +89,7 @@ def _with_entry_and_pattern(
 
 
 def _as_entered(row: TrainingRow, entered: date | None) -> TrainingRow:
-    """An older case got Track One years after filing."""
+    """Clears Track One for a case older than the programme, which got it years after filing."""
     is_older = row.prioritized and entered and entered < _TRACK_ONE_BEGAN
     return row.model_copy(update={"prioritized": False}) if is_older else row
 
@@ -118,7 +123,7 @@ def _bare_case(row: TrainingRow, file: int, entered: date | None, pattern: int) 
     )
 
 
-def _with_technology(case: Case, classified: Classified, has_class: bool) -> Case:
+def _with_technology(case: Case, classified: RowWithClasses, has_class: bool) -> Case:
     row = classified.row
     return case._replace(
         classified=classified,

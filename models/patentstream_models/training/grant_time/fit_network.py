@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from patentstream_models.grant_time.distribution import BIN_CENTRES, BINS, Pendency, Ratios
-from patentstream_models.grant_time.flags import FLAG_GROUPS, FLAGS, NOTHING_KNOWN, showing
+from patentstream_models.grant_time.flags import FLAG_GROUPS, FLAGS, NOTHING_KNOWN, masked
 from patentstream_models.grant_time.network import LAYERS, accumulate, bin_logits, layer_inputs
 from patentstream_models.networks import Tensors
 from patentstream_models.training.common import Track, arrays_of, optimise
@@ -16,40 +16,38 @@ from patentstream_models.training.grant_time.observations import Observations
 
 BATCH_SIZE = 4_096
 _MIN_STEPS, _MAX_STEPS = 300, 2_500
-_HIDDEN_SHARE = 0.2
+_MASKED_SHARE = 0.2
 _WIDTHS = (2 * len(FLAGS), 128, 128, BINS)
 _CENTRES = torch.from_numpy(BIN_CENTRES)
-# The network learns a smooth departure from a log-normal. That steadies a small file, and keeps
-# the tails thin where no file's dates reach.
+# The network learns a smoothed residual to a log-normal. That regularises a small file, and keeps
+# the tails thin beyond the pendencies that any file can show.
 _LOG_NORMAL = -((_CENTRES / 0.55) ** 2) / 2
 _SMOOTHING = (-(((_CENTRES[:, None] - _CENTRES) / 0.2) ** 2) / 2).softmax(1)
 
 
 def fit_network(seen: Observations, track: Track) -> Tensors:
-    """The dense layers, as they are stored."""
-    # A file without these fields would teach the network what its own rows are like.
+    """Returns the dense layers as they are stored, with the smoothing folded in."""
+    # Skip rows without flags: the network would learn that "unknown" means their file's speed.
     states_any = seen.pattern != NOTHING_KNOWN
     seen = seen[states_any] if states_any.any() else seen
     layers = _initial_layers()
-    # Takes up how fast each file runs, which the network would pin on what the file lacks.
+    # A fixed effect absorbs each file's speed, which would otherwise be put down to its flags.
     share_of_rows = seen.file.bincount().double() / len(seen)
-    pace = nn.Parameter(torch.zeros_like(share_of_rows))
+    offset = nn.Parameter(torch.zeros_like(share_of_rows))
     size = min(BATCH_SIZE, len(seen))
 
     def loss() -> Tensor:
         batch = seen[torch.randint(len(seen), (size,))]
-        shown = torch.rand(size, len(FLAG_GROUPS)) > _HIDDEN_SHARE
-        patterns, row = np.unique(
-            showing(batch.pattern.numpy(), shown.numpy()), return_inverse=True
-        )
+        shown = torch.rand(size, len(FLAG_GROUPS)) > _MASKED_SHARE
+        patterns, row = np.unique(masked(batch.pattern.numpy(), shown.numpy()), return_inverse=True)
         logits = bin_logits(layers, torch.from_numpy(layer_inputs(patterns)))
         cumulative = accumulate((logits @ _SMOOTHING.T + _LOG_NORMAL).double())
         ratios = Ratios(cumulative, torch.from_numpy(row)[:, None])
-        location = batch.log_level + pace[batch.file] - pace @ share_of_rows
+        location = batch.log_level + offset[batch.file] - offset @ share_of_rows
         return -log_likelihood(Pendency.of(ratios, location[:, None]), batch).mean()
 
     steps = min(max(_MIN_STEPS, len(seen) // 100), _MAX_STEPS)
-    optimise([torch.optim.Adam([*layers.values(), pace], lr=0.01)], loss, steps, track)
+    optimise([torch.optim.Adam([*layers.values(), offset], lr=0.01)], loss, steps, track)
     weight, bias = f"{LAYERS[-1]}.weight", f"{LAYERS[-1]}.bias"
     smoothed = {weight: _SMOOTHING @ layers[weight], bias: _SMOOTHING @ layers[bias] + _LOG_NORMAL}
     return arrays_of(layers | smoothed)

@@ -8,7 +8,7 @@ from itertools import cycle
 import torch
 from torch import Tensor, nn
 
-from patentstream_models.features.terms import TEXT, Entries, TermIndex
+from patentstream_models.features.terms import TEXT, TermIndex
 from patentstream_models.grant_time.distribution import Pendency, Ratios
 from patentstream_models.grant_time.features import CLASS, technology_of
 from patentstream_models.grant_time.flags import NOTHING_KNOWN
@@ -28,7 +28,7 @@ _FOLDS = 5
 _ERA_YEARS = 8
 # Chosen by cross-validation.
 _PRIOR_SCALES = {TEXT: 0.2, CLASS: 0.3}
-_LASTING_SHARE = 0.4
+_SHARED_VARIANCE = 0.4
 _TITLE_ONLY_WEIGHT = 0.2
 _NARROWING_WHILE_FITTING = 0.85
 _NARROWING_PRIOR_SCALE = 0.3
@@ -48,20 +48,14 @@ def _stored(index: TermIndex, eras: Tensor, technology: Technology) -> Weights:
     return Weights(arrays_of({"eras": eras, **technology._asdict()}), {"terms": index.to_config()})
 
 
-def _encoded(cases: Sequence[Case]) -> tuple[TermIndex, Entries]:
-    description = technology_of(*tabulate([case.classified for case in cases if case.classified]))
-    index = TermIndex.fit(description, [CLASS])
-    return index, index.encode(description)
-
-
 class _Fitter:
     def __init__(self, cases: Sequence[Case], seen: Observations, layers: Tensors) -> None:
         described = [case for case in cases if case.family]
         self._seen = seen[torch.tensor([bool(case.family) for case in cases])]
         self._fold = torch.tensor([zlib.crc32(case.family.encode()) % _FOLDS for case in described])
         is_detailed = torch.tensor([case.is_detailed for case in described])
-        self._trust = torch.where(is_detailed, 1.0, _TITLE_ONLY_WEIGHT)
-        # Rows that say as much as a live filing does are the ones to centre and calibrate on.
+        self._weight = torch.where(is_detailed, 1.0, _TITLE_ONLY_WEIGHT)
+        # Centring and calibration use the rows that are as detailed as a live filing.
         self._like_stream = is_detailed & (self._seen.pattern != NOTHING_KNOWN)
         if self._like_stream.sum() < MIN_TRAINING_ROWS:
             self._like_stream = torch.ones_like(is_detailed)
@@ -69,8 +63,9 @@ class _Fitter:
         ratios = by_pattern(layers)
         self._cumulative = torch.from_numpy(ratios.cumulative)
         self._log_medians = torch.from_numpy(ratios.log_median())
-        self._index, entries = _encoded(described)
-        self._batches = in_random_batches(entries, BATCH_SIZE)
+        description = technology_of(*tabulate([c.classified for c in described if c.classified]))
+        self._index = TermIndex.fit(description, [CLASS])
+        self._batches = in_random_batches(self._index.encode(description), BATCH_SIZE)
         self._eras = _eras(self._seen.year)
         self._shares = torch.from_numpy(era_shares(self._eras.numpy(), self._seen.year.numpy()))
 
@@ -84,30 +79,29 @@ class _Fitter:
         return _stored(self._index, self._eras, technology)
 
     def _fit_effects(self, included: Tensor) -> Technology:
-        """The likeliest effects under a Gaussian prior, in which eras have a lasting part alike."""
+        """The MAP effects under a Gaussian prior. Each has a part that all eras share."""
         index, eras = self._index, self._eras
-        scale = torch.from_numpy(index.membership()) @ torch.tensor(
-            [[_PRIOR_SCALES[f]] for f in FACTORS]
-        )
-        lasting = nn.Parameter(torch.zeros(len(index), 1))
-        passing = nn.Parameter(torch.zeros(len(index), len(eras)))
-        pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
+        by_factor = torch.tensor([[_PRIOR_SCALES[factor]] for factor in FACTORS])
+        scale = torch.from_numpy(index.membership()) @ by_factor
+        shared = nn.Parameter(torch.zeros(len(index), 1))
+        by_era = nn.Parameter(torch.zeros(len(index), len(eras)))
+        offset = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
         nothing_usual, no_narrowing = torch.zeros(len(index.factors), 1), torch.zeros(len(eras), 2)
         next_batch = cycle(self._batches).__next__
 
         def current() -> Technology:
-            mixed = lasting * _LASTING_SHARE**0.5 + passing * (1 - _LASTING_SHARE) ** 0.5
+            mixed = shared * _SHARED_VARIANCE**0.5 + by_era * (1 - _SHARED_VARIANCE) ** 0.5
             return Technology(scale * mixed, nothing_usual, no_narrowing)
 
         def loss() -> Tensor:
             rows, entries = next_batch()
             shifts = current().shifts(entries, self._shares[rows]).sum(1)
             narrowing = shifts.new_full((len(rows), 2), _NARROWING_WHILE_FITTING)
-            fit = log_likelihood(*self._estimates(rows, shifts, pace, narrowing))
-            prior = (lasting.square().sum() + passing.square().sum()) / 2
-            return prior - (fit * self._trust[rows] * included[rows]).sum() * len(self._batches)
+            fit = log_likelihood(*self._estimates(rows, shifts, offset, narrowing))
+            prior = (shared.square().sum() + by_era.square().sum()) / 2
+            return prior - (fit * self._weight[rows] * included[rows]).sum() * len(self._batches)
 
-        groups = [{"params": [lasting, passing], "lr": 0.08}, {"params": [pace], "lr": 0.02}]
+        groups = [{"params": [shared, by_era], "lr": 0.08}, {"params": [offset], "lr": 0.02}]
         steps = max(80, 20 * len(self._batches))
         optimise([torch.optim.Adam(groups)], loss, steps, iter)
         with torch.no_grad():
@@ -128,33 +122,31 @@ class _Fitter:
         return shifts
 
     def _fit_narrowing(self, technology: Technology, shifts_out_of_fold: Tensor) -> Tensor:
-        """Aims at the percentiles: by likelihood, a few extreme cases would keep them too wide.
+        """Uses the quantile loss, since by likelihood a few outliers keep the interval too wide.
 
-        An era without rows like the stream's keeps the network's whole spread.
+        An era without rows as detailed as a live filing keeps the network's whole spread.
         """
         rows, shifts = self._like_stream.nonzero()[:, 0], shifts_out_of_fold[self._like_stream]
         log_narrowing = nn.Parameter(torch.zeros(len(self._eras), 2))
         fitted, has_class = technology._replace(log_narrowing=log_narrowing), torch.ones(len(rows))
-        pace = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
+        offset = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
 
         def loss() -> Tensor:
             narrowing = fitted.narrowing(has_class, self._shares[rows])
-            misfit = quantile_loss(*self._estimates(rows, shifts, pace, narrowing))
+            misfit = quantile_loss(*self._estimates(rows, shifts, offset, narrowing))
             return (log_narrowing / _NARROWING_PRIOR_SCALE).square().sum() / 2 + misfit.sum()
 
-        optimise([torch.optim.Adam([log_narrowing, pace], lr=0.05)], loss, 100, iter)
+        optimise([torch.optim.Adam([log_narrowing, offset], lr=0.05)], loss, 100, iter)
         return log_narrowing.detach()
 
     def _estimates(
-        self, rows: Tensor, shifts: Tensor, pace: Tensor, narrowing: Tensor
+        self, rows: Tensor, shifts: Tensor, offset: Tensor, narrowing: Tensor
     ) -> tuple[Pendency, Observations]:
-        """`pace` takes up how fast each file runs, which is not the effect of what it is about."""
+        """`offset` is a fixed effect for each file, so its speed is not put down to its subject."""
         seen = self._seen[rows]
-        location = seen.log_level + shifts + pace[seen.file]
-        ratios, median = (
-            Ratios(self._cumulative, seen.pattern[:, None]),
-            self._log_medians[seen.pattern],
-        )
+        location = seen.log_level + shifts + offset[seen.file]
+        ratios = Ratios(self._cumulative, seen.pattern[:, None])
+        median = self._log_medians[seen.pattern]
         return Pendency.around(ratios, median, location[:, None], narrowing), seen
 
 

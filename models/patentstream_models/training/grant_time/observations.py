@@ -1,10 +1,10 @@
-"""What each training case shows, given how its file was selected.
+"""Turns cases into survival data, according to how each file was sampled.
 
-- A file with pending or abandoned rows was selected by filing date. A pending row is censored.
-- A file of grants that runs on for years was selected by grant date. Each row is truncated: it is
+- A file with pending or abandoned rows was selected by filing date. Pending is right-censored.
+- A file of grants that spans years was selected by grant date. Each row is truncated: it is
   there only because its grant fell within the file's dates.
 - In any other file of grants, such as one week's, the filing date gives the answer away, and the
-  truncated likelihood is flat. Its rows are dated by their peers, the patents granted with them.
+  truncated likelihood is flat. Its rows get the median filing date of patents granted with them.
 """
 
 from collections import Counter, defaultdict
@@ -17,10 +17,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from patentstream_models.columns.types import Doubles
 from patentstream_models.grant_time.population import (
     SECTORS,
     YEAR_DAYS,
-    Floats,
     Levels,
     Population,
     filing_years_of_peers,
@@ -41,11 +41,11 @@ class Observations:
     """From entry to the grant, or to when the case was last seen pending."""
     granted: Tensor
     window: Tensor
-    """The fewest and the most days with which a grant would have been in its file."""
+    """The truncation bounds: the fewest and the most days with which it would be in its file."""
     weight: Tensor
     by_peers: Tensor
     year: Tensor
-    """The year of filing at which the model is asked."""
+    """The year of filing, or where `by_peers` is set that of the median patent granted with it."""
     log_level: Tensor
     pattern: Tensor
     file: Tensor
@@ -58,12 +58,12 @@ class Observations:
 
 
 def observe(cases: Sequence[Case], levels: Levels) -> Observations:
-    """A row for each case. The model is of cases that are granted, so others have no weight."""
+    """A row for each case. The model is conditional on a grant, so abandoned ones weigh nothing."""
     by_file: dict[int, list[Case]] = defaultdict(list)
     for case in cases:
         by_file[case.file].append(case)
-    selections = {file: _Selection(members) for file, members in by_file.items()}
-    table = np.array([selections[case.file].row(case) for case in cases], np.float64)
+    samplings = {file: _FileSampling(members) for file, members in by_file.items()}
+    table = np.array([samplings[case.file].row(case) for case in cases], np.float64)
     days, earliest, latest, weight, by_peers, dated = table.T
     year = years_of(dated.astype(np.int64).view("datetime64[D]"))
     year = np.where(by_peers, filing_years_of_peers(levels, year), year)
@@ -81,22 +81,24 @@ def observe(cases: Sequence[Case], levels: Levels) -> Observations:
     )
 
 
-def _sectors(cases: Sequence[Case]) -> Floats:
+def _sectors(cases: Sequence[Case]) -> Doubles:
     sectors = np.zeros((len(cases), len(SECTORS)))
     if described := [case.classified for case in cases if case.classified]:
         sectors[[bool(case.classified) for case in cases]] = sector_shares(tabulate(described)[1])
     return sectors
 
 
-class _Selection:
+class _FileSampling:
     def __init__(self, cases: Sequence[Case]) -> None:
         counts = Counter(case.status for case in cases)
-        # Some of the pending will be abandoned, and those that already are do not count.
+        # A pending case is weighted by the chance that it will be granted, and not abandoned.
         share_granted = (counts["granted"] + 1) / (counts["granted"] + counts["abandoned"] + 1)
         self._weights = {"granted": 1.0, "pending": share_granted, "abandoned": 0.0}
         self._only_grants = counts["granted"] == len(cases)
         grants = sorted({case.granted for case in cases if case.granted})
-        self._window = (grants[0], grants[-1]) if self._only_grants and _runs_on(grants) else None
+        self._window = (
+            (grants[0], grants[-1]) if self._only_grants and _spans_years(grants) else None
+        )
 
     def row(self, case: Case) -> tuple[float, ...]:
         ended = case.granted or case.observed_until or case.entered
@@ -111,6 +113,6 @@ class _Selection:
         return days, earliest, latest, self._weights[case.status], by_peers, dated
 
 
-def _runs_on(grants: list[date]) -> bool:
+def _spans_years(grants: list[date]) -> bool:
     gaps = [(later - earlier).days for earlier, later in pairwise(grants)]
     return sum(gaps) >= _MIN_WINDOW_DAYS and max(gaps) <= _MAX_GAP_DAYS

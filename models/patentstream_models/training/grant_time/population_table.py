@@ -1,4 +1,4 @@
-"""Reads the CSV tables of median pendency with which a user sets the model's level."""
+"""Reads a user's CSV tables of median pendency, which update the model's population levels."""
 
 import csv
 import logging
@@ -28,7 +28,7 @@ _SECTOR_NAMED = {sector.lower(): sector for sector in SECTORS}
 
 def updated_levels(levels: Levels, paths: Sequence[Path]) -> Levels:
     """A table by sector replaces the levels. A table by year then sets the years that it has."""
-    tables = sorted(map(_Table, paths), key=lambda table: table.columns == _BY_YEAR)
+    tables = sorted(map(_CsvTable, paths), key=lambda table: table.columns == _BY_YEAR)
     for table in tables:
         if table.columns == _BY_YEAR:
             levels = with_yearly_medians(levels, table.by_year())
@@ -37,7 +37,7 @@ def updated_levels(levels: Levels, paths: Sequence[Path]) -> Levels:
     return levels
 
 
-class _Table:
+class _CsvTable:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.columns, self._rows = self._below_header(self._lines())

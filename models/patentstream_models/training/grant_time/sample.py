@@ -1,12 +1,12 @@
-"""Keeps a random sample of the granted rows that pass by, however large their file."""
+"""Keeps a bounded random sample of the granted rows for the study, while a file is being read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from patentstream_models.columns.batching import in_batches
+from patentstream_models.columns.types import Doubles
 from patentstream_models.events.filing import TrainingRow, why_not_us_utility
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates, days_between
-from patentstream_models.grant_time.population import Floats
 from patentstream_models.training.grant_time.cases import grant_dates
 from patentstream_models.training.sampling import BoundedSample
 
@@ -33,6 +33,6 @@ class Sample:
             yield from batch
 
 
-def days_to_grant(rows: Sequence[TrainingRow]) -> Floats:
-    """From entry. NaN without both dates."""
+def days_to_grant(rows: Sequence[TrainingRow]) -> Doubles:
+    """The days from entry to grant, or NaN if either date is unknown."""
     return days_between(Dates.of(Table(rows)).entered, grant_dates(rows))

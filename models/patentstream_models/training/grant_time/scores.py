@@ -1,13 +1,13 @@
-"""How far estimates lie from the days that grants really took."""
+"""The errors of grant-time estimates, and the coverage of their intervals."""
 
 import numpy as np
 
-from patentstream_models.grant_time.population import Floats
+from patentstream_models.columns.types import Doubles
 
 _CLOSE_DAYS = 180
 
 
-def errors(days: Floats, estimate: Floats) -> dict[str, float]:
+def errors(days: Doubles, estimate: Doubles) -> dict[str, float]:
     """The paper's three criteria."""
     off = np.abs(days - estimate)
     return {
@@ -17,12 +17,12 @@ def errors(days: Floats, estimate: Floats) -> dict[str, float]:
     }
 
 
-def best_constant_error(days: Floats) -> float:
-    """In hindsight: the median of these very rows."""
+def best_constant_error(days: Doubles) -> float:
+    """The mean absolute error of the best constant in hindsight, the median of these rows."""
     return float(np.abs(days - np.median(days)).mean())
 
 
-def scores(days: Floats, percentiles: Floats) -> dict[str, float]:
+def scores(days: Doubles, percentiles: Doubles) -> dict[str, float]:
     p10, median, p90 = percentiles.T
     return {
         "rows": len(days),

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from patentstream_models.classifier.predict import Classifier
 from patentstream_models.events.filing import TrainingRow, why_not_us_utility
-from patentstream_models.training.classified import Classified, bounded_sample, classify
+from patentstream_models.training.classified import RowWithClasses, bounded_sample, classify
 from patentstream_models.training.common import require_rows
 from patentstream_models.value.label import Label
 
 
 class Example(NamedTuple):
-    classified: Classified
+    classified: RowWithClasses
     high: bool
     file: int
 
@@ -41,11 +41,11 @@ def require_both(examples: list[Example], label: Label, which: str = "") -> None
 def _labelled(
     files: Iterable[Iterable[TrainingRow]], label: Label
 ) -> Iterator[tuple[TrainingRow, bool, int]]:
-    """Of rows with the same `id`, the first."""
-    met: set[str] = set()
+    """Yields each labelled row with its label and file number, skipping repeats of an `id`."""
+    seen: set[str] = set()
     for file, rows in enumerate(files):
         for row in rows:
             high = label.is_high(row)
-            if high is not None and not why_not_us_utility(row) and row.id not in met:
-                met.add(row.id)
+            if high is not None and not why_not_us_utility(row) and row.id not in seen:
+                seen.add(row.id)
                 yield row, high, file

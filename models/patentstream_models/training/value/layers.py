@@ -1,4 +1,4 @@
-"""The value network's parameters as torch learns them. Each weight is a Gaussian distribution."""
+"""The value network's torch layers for variational inference. Each weight is a Gaussian."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -72,7 +72,7 @@ class TermLayer(nn.Module):
         self.register_buffer("unknown_variance", torch.zeros_like(scales))
 
     def update_unknown_variance(self, evidence: network.Evidence, present: Tensor) -> None:
-        """An unknown factor could add whatever it adds for any training row."""
+        """An unknown factor gets the variance of what it adds across the training rows."""
         squares = (evidence.mean.square() + evidence.variance).detach()
         spread = squares.where(present.T, torch.nan).nanmean(1)
         variance = self.get_buffer("unknown_variance")
@@ -106,14 +106,16 @@ class ValueLayers(nn.Module):
         self.factors = network.used_factors(self._stored)
 
     def forward(self, dense: Tensor, entries: Entries, allowed: Tensor) -> Tensor:
-        """A sample of each filing's logit, from the factors that it is `allowed` to show."""
+        """Samples each filing's logit, with the factors outside the mask `allowed` hidden."""
         tables = network.term_tables(self._stored, self.terms.membership)
         parameters = self._stored | tables | {"sections": self._sections}
         evidence = network.evidence_of(parameters, dense, entries)
         self.terms.update_unknown_variance(evidence, entries.present)
         shown = (network.known_factors(dense, entries) & allowed).T
-        logits = network.through(self._dense, network.dense_inputs(evidence, shown).T.contiguous())
-        mean, scale = network.additions(parameters, evidence, shown)
+        logits = network.apply_layers(
+            self._dense, network.dense_inputs(evidence, shown).T.contiguous()
+        )
+        mean, scale = network.logit_offset(parameters, evidence, shown)
         sampled: Tensor = logits[:, 0] + mean + scale * torch.randn_like(scale)
         return sampled
 
@@ -130,7 +132,7 @@ class ValueLayers(nn.Module):
 
 
 def _scaling(dense: Tensor) -> dict[str, Tensor]:
-    """A factor that the training rows lack, or hold constant, is unused from then on."""
+    """Standardisation and imputation tables. A factor that is absent or constant is unused."""
     centre = dense.nanmean(0)
     spread = (dense - centre).square().nanmean(0).sqrt()
     used = spread > 1e-4
@@ -138,7 +140,7 @@ def _scaling(dense: Tensor) -> dict[str, Tensor]:
     centre, spread = centre[: len(COUNTS)].nan_to_num(), spread.where(used, 1.0)[: len(COUNTS)]
     lowest, highest = ((logged - centre) / spread).nan_to_num().aminmax(dim=0)
 
-    # Evenly spaced quantiles in a random order: a few cover a distribution better than draws.
+    # Stratified sampling: shuffled, evenly spaced quantiles need fewer samples than draws.
     shares = (torch.arange(SAMPLES) + 0.5) / SAMPLES
     usual = [column.nanquantile(shares)[torch.randperm(SAMPLES)] for column in logged.T]
     return {

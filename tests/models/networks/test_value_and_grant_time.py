@@ -1,4 +1,4 @@
-"""The value and grant-time networks, wherever they run."""
+"""The value and grant-time networks, on numpy and on torch."""
 
 import subprocess
 import sys
@@ -19,7 +19,7 @@ from patentstream_models.grant_time.predict import GrantTimer
 from patentstream_models.networks import with_torch
 from patentstream_models.repository import store
 from patentstream_models.value import network as value
-from patentstream_models.value.distinct import once_for_each
+from patentstream_models.value.deduplication import once_for_each
 from patentstream_models.value.predict import Valuer
 from tests.models.outcomes import tabulated
 from tests.support import examples

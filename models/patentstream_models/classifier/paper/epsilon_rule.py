@@ -1,8 +1,8 @@
-"""The paper's equation 2, for all neurons of all documents at once.
+"""The epsilon rule of layer-wise relevance propagation (LRP): the paper's equation 2, batched.
 
     R(i<-j) = (z_i w_ij + (eps sign(z_j) + delta b_j) / N) / (z_j + eps sign(z_j)) R_j
 
-With delta = 1, as in the paper, a neuron hands down all of its relevance. N counts only the inputs
+With delta = 1, as in the paper, a neuron passes on all of its relevance. N counts only the inputs
 that exist, so none is lost to padding or to an LSTM's empty first state.
 """
 
@@ -15,14 +15,14 @@ EPSILON = 0.001
 def through_linear(
     inputs: Tensor, present: Tensor, weight: Tensor, bias: Tensor, relevance: Tensor
 ) -> Tensor:
-    """Down a layer `inputs @ weight.T + bias`. `present` has the shape of `inputs`."""
+    """Propagates through `inputs @ weight.T + bias`. `present` masks the inputs that exist."""
     per_unit, stabiliser = _per_unit(inputs @ weight.T + bias, relevance)
     shared = ((stabiliser + bias) * per_unit).sum(-1, keepdim=True)
     return inputs * (per_unit @ weight) + shared * _even_shares(present, -1)
 
 
 def through_sum(terms: Tensor, present: Tensor, dim: int, relevance: Tensor) -> Tensor:
-    """Down `terms.sum(dim)`, a layer with weights of 1 and no bias."""
+    """Propagates through `terms.sum(dim)`, a layer with weights of 1 and no bias."""
     per_unit, stabiliser = _per_unit(terms.sum(dim, keepdim=True), relevance.unsqueeze(dim))
     return (terms + stabiliser * _even_shares(present, dim)) * per_unit
 

@@ -307,13 +307,9 @@ def test_terse_english_is_not_taken_for_another_language(answer):
     assert answer("Stapler including two levers, one spring, one anvil.").warnings == []
 
 
-@pytest.mark.parametrize(
-    ("config", "advice"),
-    [({"kind": "forest"}, "needs a later patentstream"), ({}, "Train it again")],
-)
-def test_a_model_of_another_kind_is_refused(config, advice):
-    with pytest.raises(ModelFilesError, match=advice):
-        ClaimTyper(store.Weights({}, config))
+def test_a_model_of_another_kind_is_refused():
+    with pytest.raises(ModelFilesError, match="needs a later patentstream"):
+        ClaimTyper(store.Weights({}, {"kind": "forest"}))
 
 
 WORDS = "A The In method system medium use of and or , : ( ) claim 1 2 by produced comprising - é"

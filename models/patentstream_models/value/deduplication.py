@@ -1,4 +1,4 @@
-"""Saves a CPU from computing the same case twice. Counts are small numbers, so many are alike."""
+"""Computes duplicate inputs only once on a CPU. Counts are small integers, so many repeat."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -16,7 +16,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def once_for_each(function: Callable[[Array], Array], columns: Array) -> Array:
-    """`function(columns)`, for a function that makes a row from each column of a float32 matrix."""
+    """`function(columns)`, where `function` maps each column of a float32 matrix to a row."""
     if not isinstance(columns, np.ndarray):
         return function(columns)
     keys = _keys_of_columns(np.ascontiguousarray(columns).view(np.uint32))
