@@ -35,7 +35,7 @@ def main() -> None:
     print(SETTINGS)
     for name, field in Settings.model_fields.items():
         default = "" if field.default is None else f"`{json.dumps(field.default)}`"
-        print(f"| `{name}` | {default} | {field.description} |")
+        print(f"| `{name}` | {default} | {' '.join(str(field.description).split())} |")
     print(METRICS)
     for metric in [*vars(metrics).values(), *vars(alerts_metrics).values()]:
         if isinstance(metric, MetricWrapperBase):

@@ -1,7 +1,7 @@
-"""The Python API: no servers, the models in this process."""
+"""The Python API: reads and enriches filings with the models in this process, and no servers."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,11 +12,11 @@ from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Event, Rejection
 from patentstream_models.names import ClassifierName
-from patentstream_models.process_tuning import collection_paused
+from patentstream_models.process_tuning import collection_paused, settle_for_serving
 from patentstream_models.repository.selection import Selection
 
 if TYPE_CHECKING:
-    from patentstream.files.readers.items import DateOrder
+    from patentstream.files.readers.records import DateOrder, Found
     from patentstream.inference.in_process import InProcessModels
 
 
@@ -28,7 +28,7 @@ def enrich(
     encoder_dir: str | Path | None = None,
     device: str | None = None,
 ) -> list[EnrichedFiling | Rejection]:
-    """One result per filing, in order. A bad filing gives a Rejection and costs no other.
+    """One result per filing, in order. A bad filing gives a Rejection and affects no other.
 
     Models are loaded on the first call and kept. The options are the settings of the same names.
     """
@@ -52,8 +52,24 @@ def enrich(
     return results
 
 
+def enrich_lazily(
+    filings: Iterable["Found[Filing]"], selection: Selection, on_failure: Callable[[str, str], None]
+) -> Iterator[Event]:
+    """Yields events batch by batch. It tunes the whole process, so it is for commands only."""
+    with collection_paused():
+        models = _load_models(selection)
+        settle_for_serving()
+    for batch in in_batches(filings, models.batch_size):
+        enriched = models.enrich_filings([found.filing for found in batch])
+        for found, event in zip(batch, enriched, strict=True):
+            if isinstance(event, Rejection):
+                on_failure(found.place, event.reason)
+            else:
+                yield event
+
+
 def _as_filing(given: Filing | Mapping[str, Any]) -> Filing | Rejection:
-    """A Filing's metadata may hold any Python value, so it is read as a mapping's would be."""
+    """A Filing's metadata may hold any Python value, so it is validated again as a mapping."""
     if isinstance(given, Filing):
         return parse_filing(dict(given)) if given.metadata else given
     return parse_filing(given)
@@ -64,7 +80,7 @@ def read(
 ) -> Iterator[Filing]:
     """The filings in files or folders. A record that cannot be read is skipped with a warning.
 
-    `date_order` and `encoding` are for tables that do not show theirs.
+    `date_order` and `encoding` are for tables in which they cannot be detected.
     """
     from patentstream.files.readers import Hints, Note, read_filings
 

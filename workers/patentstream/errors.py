@@ -16,4 +16,4 @@ class SetupError(PatentstreamError):
 
 
 class TooLargeError(PatentstreamError):
-    """The broker does not take a message of this size."""
+    """The message is over the broker's size limit."""

@@ -5,12 +5,11 @@ import logging
 import re
 import sys
 from datetime import UTC, datetime
-from typing import Any
 
 from patentstream_models.errors import without_message
 
 _REPEAT_SECONDS = 10
-_STANDARD = {*vars(logging.makeLogRecord({})), "message"}
+_STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message"}
 # The Kafka clients quote the bytes that they cannot decode, which can be a filing.
 _QUOTED_BYTES = re.compile(r"\bb['\"].*", re.DOTALL)
 
@@ -21,7 +20,7 @@ class _Formatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        fields: dict[str, Any] = {k: v for k, v in vars(record).items() if k not in _STANDARD}
+        fields = {k: v for k, v in vars(record).items() if k not in _STANDARD_FIELDS}
         if record.exc_info and record.exc_info[1]:
             fields["exception"] = without_message(record.exc_info[1])
             if isinstance(record.args, tuple):  # Faust also puts the exception into its message
@@ -49,7 +48,7 @@ class _Throttle(logging.Filter):
             return True
         place: tuple[object, ...] = record.pathname, record.lineno
         if record.name == "librdkafka" and isinstance(record.args, tuple):
-            place = record.args[:1]  # its facility, since all its lines come from our poll
+            place = record.args[:1]  # its facility name, as all its logs share one source line
         if record.created - self._last_logged.get(place, 0) < _REPEAT_SECONDS:
             return False
         self._last_logged[place] = record.created

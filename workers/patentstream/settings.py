@@ -38,6 +38,7 @@ from patentstream_models.serving.configuration import (
 ENV_PREFIX = "PATENTSTREAM_"
 LOOPBACK = "127.0.0.1"
 DEFAULT_PARTITIONS = 6
+TOPIC_SETTINGS = ("input_topic", "enriched_topic", "dead_letter_topic", "alerts_topic")
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})")
 
 
@@ -59,12 +60,12 @@ def _token(secret: SecretStr) -> SecretStr:
     return SecretStr(token)
 
 
-def _line(value: object) -> object:
+def _without_line_end(value: object) -> object:
     """A Kubernetes Secret that is made from a file keeps the file's line end."""
     return value.rstrip("\r\n") if isinstance(value, str) else value
 
 
-Password = Annotated[SecretStr, BeforeValidator(_line)]
+Password = Annotated[SecretStr, BeforeValidator(_without_line_end)]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
@@ -79,23 +80,23 @@ class Settings(BaseSettings):
     kafka_bootstrap_servers: Annotated[str, AfterValidator(_addresses)] = f"{LOOPBACK}:9092"
     """Brokers as host:port, separated by commas."""
     kafka_api_version: str | None = Field(None, pattern=r"^\d+\.\d+$")
-    """For a broker that cannot report its own, such as librdkafka's built-in cluster: 2.3."""
+    """Only for a broker that cannot report its version. For librdkafka's built-in cluster: 2.3."""
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
     """PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL. If unset, credentials or TLS files mean TLS."""
     kafka_tls_ca_file: FilePath | None = None
-    """The authority that signed the brokers' certificates (PEM). If unset, the system's."""
+    """The CA that signed the brokers' certificates (PEM). If unset, the system's CAs."""
     kafka_tls_cert_file: FilePath | None = None
     """The client's certificate, for mutual TLS (PEM)."""
     kafka_tls_key_file: FilePath | None = None
-    """That certificate's key (PEM)."""
+    """The private key of kafka_tls_cert_file (PEM)."""
     kafka_tls_key_password: Password | None = None
-    """That key's password."""
+    """The password of kafka_tls_key_file."""
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
-    kafka_sasl_username: Annotated[str, BeforeValidator(_line)] | None = None
+    kafka_sasl_username: Annotated[str, BeforeValidator(_without_line_end)] | None = None
     """The SASL user."""
     kafka_sasl_password: Password | None = None
-    """That user's password."""
+    """The SASL password."""
 
     input_topic: Topic = "patents.filed"
     """Where filings arrive."""
@@ -104,9 +105,9 @@ class Settings(BaseSettings):
     dead_letter_topic: Topic = "patents.dead-letter"
     """Where rejected events go."""
     alerts_topic: Annotated[Topic, Field(max_length=243)] = "patents.alerts"
-    """Where `alerts` writes matches. It keeps its state in this name plus `.state`."""
+    """Where `alerts` writes matches. Its state is in a topic of this name plus `.state`."""
     consumer_group: Topic = "patentstream"
-    """Workers in one group share the partitions."""
+    """The workers' Kafka consumer group. Workers in one group share the partitions."""
 
     inference: Literal["triton", "in-process"] = "triton"
     """Where the worker's models run: triton or in-process."""
@@ -115,21 +116,24 @@ class Settings(BaseSettings):
     triton_tls: bool = False
     """Use TLS to Triton. Naming any of its TLS files turns it on too."""
     triton_tls_ca_file: FilePath | None = None
-    """The authority that signed Triton's certificate (PEM)."""
+    """The CA that signed Triton's certificate (PEM)."""
     triton_tls_cert_file: FilePath | None = None
     """The worker's certificate, for mutual TLS (PEM)."""
     triton_tls_key_file: FilePath | None = None
-    """That certificate's key (PEM)."""
+    """The private key of triton_tls_cert_file (PEM)."""
     models_dir: DirectoryPath | None = None
     """A folder written by `train`. Its models replace the shipped ones."""
     classifier: ClassifierName | None = None
-    """fast, accurate, bi-lstm, cnn or cnn-bilstm. If unset: yours, accurate on a GPU, or fast."""
+    """fast, accurate, bi-lstm, cnn or cnn-bilstm. If unset, the one that you trained, or else
+    accurate on a GPU and fast on a CPU."""
     encoder_dir: DirectoryPath | None = None
     """A folder with the pretrained encoder of `accurate`. If unset, it comes from Hugging Face."""
     device: DeviceName | None = None
-    """Where the models run: cpu, cuda or cuda:N. If unset: as Triton says, or a GPU if any."""
+    """Where the models run: cpu, cuda or cuda:N. If unset, the device that Triton assigns, or
+    without Triton a GPU if there is one."""
     triton_networks: NetworkNames | None = None
-    """Networks that are Triton models of their own: names, all or none. If unset: all on a GPU."""
+    """Which networks Triton serves as separate models: their names, all or none. If unset, all on
+    a GPU and none on a CPU."""
     enrich_instances: int = Field(1, ge=1, le=256)
     """How many batches a Triton enriches at once. Each instance takes a core."""
     candidate: str | None = None
@@ -139,30 +143,32 @@ class Settings(BaseSettings):
     shadow_share: float = Field(0.1, gt=0, le=1)
     """The share of the filings that also go to shadow_url."""
     model_timeout_seconds: PositiveFloat = DEFAULT_TIMEOUT_SECONDS
-    """How long the models may take for a batch. Give Triton and workers the same."""
+    """How long the models may take for a batch. Give Triton and the workers the same value."""
 
     batch_size: int = Field(384, ge=1, le=4_096)
     """The most events in a batch. A batch never waits to fill."""
     startup_timeout_seconds: PositiveFloat = 30.0
     """How long to wait for Kafka, the topics and Triton before giving up."""
     drain_seconds: PositiveFloat = 10.0
-    """How long unfinished batches get on SIGTERM or a rebalance. The worker is gone 5 s later."""
+    """How long batches in flight may take to finish on SIGTERM or a rebalance. On SIGTERM, the
+    worker exits at most 5 s after that."""
     stall_seconds: PositiveFloat = 300.0
-    """/healthz fails after this long without progress or a retry. At least two Triton deadlines."""
+    """/healthz fails after this long without progress or a retry, but never before twice the
+    deadline of a call to Triton."""
     metrics_host: str = LOOPBACK
     """The address that /metrics, /healthz and /readyz listen on."""
     metrics_port: int = Field(9108, ge=1, le=65_535)
-    """Their port."""
+    """A worker's port for /metrics, /healthz and /readyz."""
     alerts_metrics_port: int = Field(9109, ge=1, le=65_535)
-    """Their port for `alerts`."""
+    """The port of `alerts` for /metrics, /healthz and /readyz."""
     dashboard_host: str = LOOPBACK
     """The address that the dashboard listens on. Any but loopback needs dashboard_token."""
     dashboard_port: int = Field(8050, ge=1, le=65_535)
-    """Its port."""
+    """The port that the dashboard listens on."""
     dashboard_token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     """What visitors sign in with: 16 characters or more, such as from `openssl rand -hex 16`."""
     dashboard_data_dir: Path | None = None
-    """The folder of the dashboard's history. If unset, a private one among the user's data."""
+    """The folder of the dashboard's history. If unset, a private one in the user's data folder."""
     dashboard_history_filings: int = Field(100_000, ge=1)
     """How many of the latest filings the dashboard keeps."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -189,7 +195,7 @@ class Settings(BaseSettings):
 
     @property
     def topics(self) -> tuple[str, str, str]:
-        """Those that a worker needs."""
+        """The topics that a worker needs."""
         return self.input_topic, self.enriched_topic, self.dead_letter_topic
 
     @property

@@ -7,17 +7,24 @@ from click.testing import CliRunner
 
 import patentstream
 from patentstream.cli import main
+from tests.support import run
 
 
-def test_the_commands_are_listed_as_they_would_be_once_imported():
-    context = click.Context(main)
-    imported = [main.get_command(context, name) for name in main.list_commands(context)]
+@pytest.mark.parametrize("name", main.list_commands(click.Context(main)))
+def test_a_commands_own_help_states_its_listed_summary_once(name):
+    command = main.get_command(click.Context(main), name)
+    summary = command.help.partition("\n")[0]
 
-    def listed(group):
-        return CliRunner().invoke(group, "--help").output.partition("Commands:")[2]
+    listed = " ".join(CliRunner().invoke(main, "--help").output.split())
+    own = " ".join(CliRunner().invoke(command, "--help").output.split())
 
-    assert listed(main) == listed(click.Group(commands=imported))
-    assert "enrich" in listed(main)
+    assert command.name == name
+    assert f" {name} {summary}" in listed
+    assert own.count(summary) == 1
+
+
+def test_an_unknown_command_is_a_usage_error():
+    assert "No such command 'enrichh'" in run("enrichh", status=2).stderr
 
 
 def test_help_imports_no_command():
@@ -27,6 +34,8 @@ def test_help_imports_no_command():
 
     assert "click" in imports
     assert "pydantic" not in imports
+    assert "numpy" not in imports
+    assert "patentstream.cli.options" not in imports
 
 
 @pytest.mark.parametrize("name", patentstream.__all__)

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import patentstream
-from patentstream.files.readers import ahead, files, read_filings, unpacking, xml_documents
-from patentstream.files.readers.xml_documents import split_documents
+from patentstream.files.readers import read_filings
+from patentstream.files.readers.opening import archive_limits, read_ahead
+from patentstream.files.readers.xml import documents as xml_documents
+from patentstream.files.readers.xml.documents import split_documents
 from patentstream_models.events.filing import Filing, TrainingRow
 from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.support import WEEKLY_EXCERPT, encoded, real_rows, shared
@@ -84,8 +86,8 @@ def test_only_a_training_row_has_the_references_that_the_office_marked(tmp_path)
 @pytest.fixture
 def long_week(tmp_path, monkeypatch):
     """More than fits the pipe of the process that reads it ahead."""
-    monkeypatch.setattr(ahead, "MIN_BYTES", 1)
-    monkeypatch.setattr(ahead.os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(read_ahead, "MIN_BYTES", 1)
+    monkeypatch.setattr(read_ahead.os, "cpu_count", lambda: 2)
     documents = [application(1, "<b>"), *[application(2, "Kettle " * 500)] * 1_000]
     (file := tmp_path / "week.xml").write_bytes(b"".join(documents))
     return file
@@ -114,7 +116,7 @@ def test_a_reader_that_is_killed_fails_its_file(long_week):
     reader.kill()
 
     *_, note = items
-    assert (note.kind, note.place, note.may_pass) == ("failed", str(long_week), True)
+    assert (note.kind, note.place, note.retryable) == ("failed", str(long_week), True)
 
 
 def test_a_reader_ends_when_no_more_is_wanted(long_week):
@@ -231,7 +233,7 @@ def test_a_file_without_filings_fails_with_the_cause(read, content, reason):
     ],
 )
 def test_an_archive_that_unpacks_too_far_is_refused_once(read, monkeypatch, pack):
-    monkeypatch.setattr(unpacking, "FREE_BYTES", 2**16)
+    monkeypatch.setattr(archive_limits, "FREE_BYTES", 2**16)
 
     rows, [note] = read(pack(application() + b" " * 2**23 + application(2)))
 
@@ -240,7 +242,7 @@ def test_an_archive_that_unpacks_too_far_is_refused_once(read, monkeypatch, pack
 
 
 def test_an_archive_of_too_many_files_is_refused(read, monkeypatch):
-    monkeypatch.setattr(files, "MAX_ARCHIVE_MEMBERS", 2)
+    monkeypatch.setattr("patentstream.files.readers.opening.paths.MAX_ARCHIVE_MEMBERS", 2)
 
     assert "over 2 files" in read(zipped(dict.fromkeys("abc", application())))[1][0].reason
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from patentstream.cli import files, reading
 from patentstream.cli.reading import Tally
-from patentstream.files.writers import workbook
+from patentstream.files.writers import xlsx
 from tests.support import encoded, examples, filing, json_lines
 from tests.workers.files.samples import application, read_path
 
@@ -21,8 +21,8 @@ def invoke(command, *arguments, rows=(), status=0):
 
 @pytest.fixture
 def enrich(monkeypatch, models):
-    monkeypatch.setattr("patentstream.inference.in_process.InProcessModels", lambda _: models)
-    monkeypatch.setattr(files, "settle_for_serving", lambda: None)
+    monkeypatch.setattr("patentstream.api._load_models", lambda _: models)
+    monkeypatch.setattr("patentstream.api.settle_for_serving", lambda: None)
     return files.enrich
 
 
@@ -68,7 +68,7 @@ def test_a_converted_table_reads_back_as_the_same_filings(tmp_path, ending):
 
 
 def test_what_outgrows_a_sheet_goes_on_the_next_and_a_cut_cell_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_ROWS", 2)
+    monkeypatch.setattr(xlsx, "MAX_ROWS", 2)
     rows = [{"id": "a"}, {"id": "b"}, {"id": "c", "abstract": "x" * 40_000}]
 
     result = invoke(files.convert, "-", "-o", tmp_path / "a.xlsx", rows=rows)

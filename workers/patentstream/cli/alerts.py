@@ -9,7 +9,7 @@ import click
 
 from patentstream.cli.options import MODELS, json_option, optional_files_argument, with_settings
 from patentstream.cli.reading import Tally
-from patentstream.cli.terminal import printable, write_line
+from patentstream.cli.terminal import printable, say, write_line
 from patentstream.logs import configure_logging
 from patentstream.settings import Settings
 
@@ -49,7 +49,6 @@ def alerts(
     resend_refused: bool,
     as_json: bool,
 ) -> None:
-    """Watch enriched filings by rules, and send alerts, until SIGTERM."""
     from patentstream.alerts.rules import load_rules
 
     if files and not dry_run:
@@ -85,9 +84,9 @@ def _try_on_files(
     for rule in rules.rules:
         how = " in a digest" if rule.digest else ""
         where = f" to {', '.join(rule.webhook)}" if rule.webhook else ""
-        click.echo(printable(f"{rule.name}: {fired[rule.name]:,} would fire{how}{where}"), err=True)
+        say(f"{rule.name}: {fired[rule.name]:,} would fire{how}{where}")
         if names := near_names.left_out_by(rule):
-            click.echo(printable(f"  `company` leaves out: {names}"), err=True)
+            say(f"  `company` leaves out: {names}")
     tally.finish("checked")
 
 

@@ -8,14 +8,13 @@ from typing import Any, get_args
 
 import click
 
-from patentstream.files.readers.items import DateOrder, Hints
+from patentstream.files.readers.records import DateOrder, Hints
 from patentstream.settings import ENV_PREFIX, Settings, load_settings
 
 Command = Callable[..., None]
 
 KAFKA = ("kafka_", "input_topic", "enriched_topic", "dead_letter_topic", "startup_", "secrets_")
 MODELS = ("models_dir", "classifier", "encoder_dir", "device")
-EVERYTHING = ("",)
 
 _HINTS = "patentstream.hints"
 _PATH = click.Path(exists=True, allow_dash=True)
@@ -55,7 +54,7 @@ def _hint_options(command: Command) -> Command:
         type=_text_encoding,
         expose_value=False,
         callback=keep,
-        help="Of CSV and text files that are not in UTF-8 or UTF-16, such as windows-1252.",
+        help="The encoding of CSV and text that is not UTF-8 or UTF-16, such as windows-1252.",
     )(command)
     return click.option(
         "--date-order",
@@ -74,14 +73,14 @@ def _text_encoding(name: str) -> str:
     return name
 
 
-def is_secret(setting: str) -> bool:
+def _is_secret(setting: str) -> bool:
     """A secret has no flag: a command line is visible to every user of the machine."""
     return setting.endswith(("password", "token"))
 
 
 def with_settings(*prefixes: str) -> Callable[[Command], Command]:
     """Adds a flag for each setting that starts with a prefix, and passes `settings` instead."""
-    names = [n for n in Settings.model_fields if n.startswith(prefixes) and not is_secret(n)]
+    names = [n for n in Settings.model_fields if n.startswith(prefixes) and not _is_secret(n)]
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -11,14 +11,11 @@ from patentstream_models.errors import ModelFailureError
 
 @click.command()
 @click.option(
-    "--alive", is_flag=True, help="Pass even if a model fails, which no restart would mend."
+    "--alive", is_flag=True, help="Pass even if a model fails, since a restart would not help."
 )
 @with_settings("triton_url", "triton_tls", "model_timeout")
 def probe(settings: Settings, alive: bool) -> None:
-    """Check that Triton's models answer a known-good filing.
-
-    Triton's own health checks pass even while a backend hangs.
-    """
+    """Triton's own health checks pass even while a backend hangs."""
     from patentstream.inference.triton import TritonModels
 
     with closing(TritonModels(settings)) as models:

@@ -12,7 +12,7 @@ import click
 from patentstream.cli.options import reading_hints
 from patentstream.cli.terminal import printable
 from patentstream.files.readers import Found, Note, read_filings
-from patentstream.files.readers.files import STANDARD_INPUT, files_in
+from patentstream.files.readers.opening.paths import STANDARD_INPUT, files_in
 from patentstream_models.enrich.parsing import F
 from patentstream_models.events.filing import TrainingRow
 
@@ -21,12 +21,14 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Tally:
-    """Pass `prints_results` if they go to standard output, where a bar would run through them."""
+    """Counts the filings that a command has read, passed over and failed, and shows its progress.
+
+    Pass `prints_results` if results go to standard output, where a progress bar would garble them.
+    """
 
     def __init__(self, prints_results: bool = False) -> None:
         self.read = 0
-        self.worth_retrying = 0
-        """How many failures were the system's and not a file's."""
+        self.retryable_failures = 0
         self._notes: Counter[str] = Counter()
         self._shows_bar = sys.stderr.isatty() and not (prints_results and sys.stdout.isatty())
 
@@ -44,7 +46,7 @@ class Tally:
         return (found.filing for found in self.filings(paths, TrainingRow))
 
     def fail(self, place: str, reason: str) -> None:
-        """For a filing that was read, and failed later."""
+        """Counts a filing as failed that was already counted as read."""
         self.read -= 1
         self.unreadable(place, reason)
 
@@ -69,14 +71,14 @@ class Tally:
 
     def _note(self, note: Note) -> None:
         self._notes[note.kind] += 1
-        self.worth_retrying += note.may_pass
+        self.retryable_failures += note.retryable
         if note.kind != "passed over":
             start = _CLEAR_LINE if self._shows_bar else ""
             click.echo(start + printable(f"{note.kind}: {note}"), err=True)
 
     @contextmanager
     def _progress(self, paths: list[str]) -> Iterator[Callable[[int], None]]:
-        """By the bytes as they lie on disk: no file says how many filings it holds."""
+        """Measures progress in bytes on disk, since no file says how many filings it holds."""
         size = _total_bytes(paths) if self._shows_bar else 0
         with click.progressbar(
             count(),

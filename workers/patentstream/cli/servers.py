@@ -1,18 +1,16 @@
 """The commands that start servers."""
 
-import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from patentstream.cli.options import EVERYTHING, MODELS, optional_files_argument, with_settings
+from patentstream.cli.options import KAFKA, MODELS, optional_files_argument, with_settings
 from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event
 from patentstream.logs import configure_logging
-from patentstream.settings import LOOPBACK, Settings
+from patentstream.settings import LOOPBACK, TOPIC_SETTINGS, Settings
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing
 
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
     from patentstream.local.stack import Broker, Inference, Stack
 
 _PORT = click.IntRange(1, 65_535)
-_TOPICS = ("input_topic", "enriched_topic", "dead_letter_topic", "alerts_topic")
 
 
 def _say(text: str) -> None:
@@ -28,14 +25,29 @@ def _say(text: str) -> None:
 
 
 @click.command()
-@with_settings(*EVERYTHING)
+@with_settings(*Settings.model_fields)
 def worker(settings: Settings) -> None:
-    """Run the stream worker until SIGTERM."""
     with suppress(KeyboardInterrupt):
         from patentstream.worker.app import run_worker
 
         configure_logging(settings.log_level)
         run_worker(settings)
+
+
+@click.command()
+@with_settings(
+    *("dashboard_", *KAFKA, "consumer_group"),
+    *("inference", "triton_url", "triton_tls", *MODELS, "log_level"),
+)
+def dashboard(settings: Settings) -> None:
+    """Only its form for drafts needs the models."""
+    with suppress(KeyboardInterrupt):
+        import asyncio
+
+        from patentstream.dashboard.server import run_dashboard
+
+        configure_logging(settings.log_level)
+        asyncio.run(run_dashboard(settings))
 
 
 @click.command()
@@ -45,27 +57,13 @@ def worker(settings: Settings) -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Keep the topics here between runs. If unset, they are gone when the broker stops.",
 )
-@with_settings(*_TOPICS)
+@with_settings(*TOPIC_SETTINGS)
 def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
-    """Run a local Apache Kafka, with the topics made, until SIGTERM.
+    """Needs Java 17 or newer, and Maven the first time."""
+    from patentstream.local.foreground import run_broker
 
-    Needs Java 17 or newer, and Maven the first time.
-    """
-    from patentstream.kafka.topics import create_topics
-    from patentstream.local.apache_kafka import apache_kafka
-
-    address = f"{LOOPBACK}:{port}"
-    topics = settings.model_dump(include=set(_TOPICS))
-    with (
-        suppress(KeyboardInterrupt),
-        tempfile.TemporaryDirectory(prefix="patentstream-") as scratch,
-        apache_kafka(port, data_dir or Path(scratch)) as kafka,
-    ):
-        create_topics(Settings.model_construct(kafka_bootstrap_servers=address, **topics))
-        names = ", ".join(settings.topics + settings.alert_topics)
-        _say(f"Kafka is ready at {address} with {names}. Log: {kafka.log}")
-        kafka.process.wait()
-        kafka.require_running()
+    with suppress(KeyboardInterrupt):
+        run_broker(settings, port, data_dir, _say)
 
 
 @click.command()
@@ -76,21 +74,10 @@ def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
 def triton(
     settings: Settings, port: int, metrics_port: int | None, arguments: tuple[str, ...]
 ) -> None:
-    """Run a local Triton with the four models until SIGTERM."""
-    from patentstream.local.triton_server import triton_server
-    from patentstream.local.triton_watch import wait_until_stuck
+    from patentstream.local.foreground import run_triton
 
-    settings.triton_url = f"{LOOPBACK}:{port}"
-    with (
-        suppress(KeyboardInterrupt),
-        tempfile.TemporaryDirectory(prefix="patentstream-") as scratch,
-    ):
-        while True:
-            starting = triton_server(port, Path(scratch), settings, arguments, metrics_port, _say)
-            with starting as server:
-                _say(f"Triton is ready at {LOOPBACK}:{port}. Log: {server.log}")
-                _say(f"{wait_until_stuck(server, settings, _say)}. Starting it again.")
-                server.process.kill()
+    with suppress(KeyboardInterrupt):
+        run_triton(settings, port, metrics_port, arguments, _say)
 
 
 @click.command()
@@ -103,7 +90,7 @@ def triton(
     type=click.Choice(["auto", "triton", "in-process"]),
     default="auto",
     show_default=True,
-    help="auto takes Triton where it can run.",
+    help="auto uses Triton where it can run.",
 )
 @click.option("--serve", is_flag=True, help="Keep everything up for the dashboard, until Ctrl-C.")
 @with_settings(*MODELS, "dashboard_port")
@@ -114,10 +101,7 @@ def demo(
     inference: "Inference",
     serve: bool,
 ) -> None:
-    """Stream filings through a local broker, worker, Triton and dashboard.
-
-    Without files, it takes the fictional examples.
-    """
+    """Without files, it uses the fictional examples."""
     from patentstream.local.bundled import EXAMPLE_FILINGS
     from patentstream.local.processes import require_free
     from patentstream.local.round_trip import RoundTrip
@@ -148,6 +132,8 @@ def demo(
 
 
 def _serve_until_interrupted(stack: "Stack") -> None:
+    from patentstream.local.foreground import keep_running
+
     settings = stack.settings
     kafka = f"--kafka-bootstrap-servers {settings.kafka_bootstrap_servers}"
     if settings.kafka_api_version:
@@ -157,6 +143,4 @@ def _serve_until_interrupted(stack: "Stack") -> None:
         if settings.kafka_api_version:
             _say("The built-in cluster holds a few MB. For more, start with --broker kafka.")
         _say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
-        while True:
-            stack.require_running()
-            time.sleep(0.5)
+        keep_running(stack)

@@ -1,21 +1,18 @@
 """`submit`: files to the input topic, once or as they arrive in a folder."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 
 from patentstream.cli.options import KAFKA, optional_files_argument, with_settings
 from patentstream.cli.reading import Tally
-from patentstream.cli.terminal import printable
+from patentstream.cli.terminal import say
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.settings import Settings
 from patentstream_models.events.filing import Filing
 
 _JOURNAL_NAME = ".patentstream-sent"
-_POLL_SECONDS = 1.0
 
 
 @click.command()
@@ -46,8 +43,6 @@ def submit(
     settle_seconds: float,
     journal: Path | None,
 ) -> None:
-    """Send filings to the input topic."""
-    from patentstream.kafka import connection
     from patentstream.kafka.topics import require_topics
 
     if bool(files) == bool(watch):
@@ -58,22 +53,17 @@ def submit(
         with suppress(KeyboardInterrupt):
             _watch(settings, watch, journal or watch / _JOURNAL_NAME, settle_seconds, tally)
     else:
-        with connection.producer(settings) as producer:
-            _send(producer, settings.input_topic, files, tally)
+        _send(settings, files, tally)
     tally.finish("submitted")
 
 
-def _send(producer: Any, topic: str, files: tuple[str, ...], tally: Tally) -> None:
-    """Returns once the broker has confirmed every filing."""
-    from patentstream.kafka.sending import Sender, filing_message
+def _send(settings: Settings, files: tuple[str, ...], tally: Tally) -> None:
+    from patentstream.submitting import submit_filings
 
-    sender = Sender(producer, tally.fail)
     try:
-        for found in tally.filings(files, Filing):
-            sender.send(found.place, filing_message(topic, found.filing))
-        sender.flush()
+        submit_filings(settings, tally.filings(files, Filing), tally.fail)
     except KeyboardInterrupt:
-        _say(f"Interrupted with up to {tally.read:,} sent. Sending again is safe.")
+        say(f"Interrupted with up to {tally.read:,} sent. Sending again is safe.")
         raise
 
 
@@ -81,7 +71,6 @@ def _watch(
     settings: Settings, folder: Path, journal: Path, settle_seconds: float, total: Tally
 ) -> None:
     from patentstream.files.watching import Journal, WatchedFolder
-    from patentstream.kafka import connection
 
     try:
         watched = WatchedFolder(folder, Journal(journal, settings.input_topic), settle_seconds)
@@ -91,24 +80,16 @@ def _watch(
     def send_file(file: Path) -> Tally | None:
         tally = Tally()
         try:
-            # A producer for each file, so that nothing of a failed attempt stays queued.
-            with connection.producer(settings) as producer:
-                _send(producer, settings.input_topic, (str(file),), tally)
+            _send(settings, (str(file),), tally)
         except (SetupError, UnavailableError) as error:
-            _say(f"{file} will be tried again. {error}")
+            say(f"{file} will be tried again. {error}")
             return None
-        if tally.worth_retrying:
-            _say(f"{file} will be tried again.")
+        if tally.retryable_failures:
+            say(f"{file} will be tried again.")
             return None
         return tally
 
-    _say(f"Watching {folder}")
-    while True:
-        for file, tally in watched.send_new_files(send_file):
-            total.add(tally)
-            _say(f"{file}: {tally.summary('submitted')}")
-        time.sleep(_POLL_SECONDS)
-
-
-def _say(text: str) -> None:
-    click.echo(printable(text), err=True)
+    say(f"Watching {folder}")
+    for file, tally in watched.watch(send_file):
+        total.add(tally)
+        say(f"{file}: {tally.summary('submitted')}")

@@ -1,4 +1,4 @@
-"""Enriched events as a person reads them."""
+"""Prints enriched events and messages for a person to read."""
 
 import re
 import sys
@@ -16,12 +16,16 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """A filing's text must not steer the terminal."""
+    """Blanks control characters, so that a filing's text cannot inject escape sequences."""
     return _CONTROL.sub(" ", text)
 
 
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
 def write_line(line: bytes) -> None:
-    """As bytes, so that the output is UTF-8 whatever the locale."""
+    """Writes bytes, so that the output is UTF-8 whatever the locale."""
     sys.stdout.buffer.write(line + b"\n")
 
 

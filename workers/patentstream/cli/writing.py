@@ -1,4 +1,4 @@
-"""Where a command's results go, and in which format."""
+"""The options -o and --format: where a command's results go, and in which format."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +12,12 @@ import click
 from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
 from patentstream.files.writers import FORMATS, Format, format_of, writing
-from patentstream.files.writers.sheets import RESULT_SHEETS, Record, Sheet
+from patentstream.files.writers.sheets import RESULT_SHEETS, Exported, Sheet
 from patentstream_models.events.results import Event
 from patentstream_models.repository.atomic_write import replacing
+
+_ENDINGS = ", ".join(f".{name}" for name in FORMATS[:-1]) + f" or .{FORMATS[-1]}"
+_FIT_FOR_A_TERMINAL = ("jsonl", "csv")
 
 
 def output_options(command: Command) -> Command:
@@ -29,18 +32,18 @@ def output_options(command: Command) -> Command:
         "--output",
         type=click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path),
         callback=lambda _context, _option, path: None if str(path) == "-" else path,
-        help="Write to this .jsonl, .csv or .xlsx file, and not to standard output.",
+        help=f"Write to this {_ENDINGS} file, and not to standard output.",
     )(command)
 
 
 @contextmanager
-def results(
+def record_writer(
     output: Path | None,
     as_format: Format | None,
-    sheets: list[Sheet[Record]],
+    sheets: list[Sheet[Exported]],
     inputs: Sequence[str],
     tally: Tally,
-) -> Iterator[Callable[[Record], object]]:
+) -> Iterator[Callable[[Exported], object]]:
     chosen = _chosen_format(output, as_format)
     with (
         _destination(output, chosen, inputs, tally) as file,
@@ -50,20 +53,20 @@ def results(
 
 
 @contextmanager
-def events(
+def event_writer(
     output: Path | None, as_format: Format | None, inputs: Sequence[str], tally: Tally
 ) -> Iterator[Callable[[Event], object]]:
-    """An event is JSON already, and is read only for a table."""
+    """An event is already JSON, so it is parsed only for the other formats."""
     if _chosen_format(output, as_format) == "jsonl":
         with _destination(output, "jsonl", inputs, tally) as file:
             yield lambda event: file.write(event.json + b"\n")
     else:
-        with results(output, as_format, RESULT_SHEETS, inputs, tally) as write:
+        with record_writer(output, as_format, RESULT_SHEETS, inputs, tally) as write:
             yield lambda event: write(event.read())
 
 
 @contextmanager
-def report(
+def html_writer(
     output: Path | None, inputs: Sequence[str], tally: Tally
 ) -> Iterator[Callable[[Event], object]]:
     from patentstream.dashboard.view.report import writing_report
@@ -74,7 +77,7 @@ def report(
 
 def _chosen_format(output: Path | None, as_format: Format | None) -> Format:
     if not (chosen := as_format or (format_of(output) if output else "jsonl")):
-        raise click.UsageError(f"Let {output} end in .jsonl, .csv or .xlsx, or give --format.")
+        raise click.UsageError(f"{output} should end in {_ENDINGS}. Otherwise give --format.")
     return chosen
 
 
@@ -82,8 +85,8 @@ def is_html(name: str | Path | None) -> bool:
     return str(name).lower().endswith((".html", ".htm"))
 
 
-class WithReport(click.Command):
-    """`--html` is a flag, but `--html report.html` is what people type."""
+class HtmlPathCommand(click.Command):
+    """Takes `--html report.html`, which is what people type, for `--html -o report.html`."""
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
         for at, pair in enumerate(pairwise(arguments), 1):
@@ -99,7 +102,7 @@ def _destination(
     """An earlier file of that name stays as it is until the new one is complete."""
     if output:
         _require_usable(output, inputs)
-    elif kind in ("xlsx", "html") and sys.stdout.isatty():
+    elif kind not in _FIT_FOR_A_TERMINAL and sys.stdout.isatty():
         raise click.UsageError(f"{kind} cannot be shown on a terminal. Give -o FILE.{kind}.")
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         yield file
@@ -114,6 +117,6 @@ def _require_usable(output: Path, inputs: Sequence[str]) -> None:
     if not output.exists():
         return
     if not output.is_file():
-        raise click.UsageError(f"{output} is no regular file. Use --format and standard output.")
+        raise click.UsageError(f"{output} is not a regular file. Use --format and a pipe.")
     if any(output.resolve().is_relative_to(Path(each).resolve()) for each in inputs):
         raise click.UsageError(f"{output} is among the files to read. Write somewhere else.")

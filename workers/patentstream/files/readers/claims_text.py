@@ -1,11 +1,11 @@
-"""One claim set as plain text."""
+"""Recognises and reads a plain text file that holds the claims of one filing."""
 
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.items import RawRecord, Records
+from patentstream.files.readers.records import RawRecord, Records
 from patentstream.files.readers.text import NOT_UTF_8, has_undecoded_bytes, id_from_content
 from patentstream_models.limits import MAX_EVENT_BYTES
 from patentstream_models.patents.claims.numbering import CANCELLED, HEADING, LABEL, STATUS

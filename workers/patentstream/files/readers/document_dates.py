@@ -1,13 +1,13 @@
-"""The dates of one document in an office's format."""
+"""Reads the dates of one document from a patent office, and warns of those that are invalid."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
 
-from patentstream.files.readers.items import Note
+from patentstream.files.readers.records import Note
 from patentstream_models.events.filing import read_day
 
 
-class Dates:
+class DocumentDates:
     """A bad date is noted and left out, since the rest of the document is still of use."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Tells a file's format from how it opens, and hands it to that format's reader.
+"""Detects a file's format from its first bytes, and calls that format's reader.
 
 The readers of XML and of tables are imported when needed, so that JSON does not wait for them.
 """
@@ -10,14 +10,14 @@ from itertools import chain, islice
 
 from patentstream.errors import InvalidInputError
 from patentstream.files.readers.claims_text import is_claim_set, read_claims
-from patentstream.files.readers.filing_json import read_json
-from patentstream.files.readers.items import Hints, Records, UnrecognisedError
-from patentstream.files.readers.open_data_portal import read_portal, records_path
+from patentstream.files.readers.json.filings import read_json
+from patentstream.files.readers.json.open_data_portal import read_portal, records_path
+from patentstream.files.readers.records import Hints, Records, UnrecognisedError
 from patentstream.files.readers.text import bounded_lines
 
-_LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # text, whose first line is bad
+_LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # JSON Lines with a bad first line
 _BRACKETED_CLAIM = re.compile(r"\[\s*(?:claims?\b|c?\d+\]\.?[ \t]*[a-z(])", re.IGNORECASE)
-_STRAY_NULS = 10  # with more, it is a drawing or the like
+_MAX_NULS_IN_TEXT = 10  # a file with more is binary, such as a drawing
 _OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _DOCUMENTS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document"}
 _GREEN_BOOK = re.compile(r"PATN\s*\n|HHHHHT")
@@ -40,17 +40,17 @@ def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
             "is in USPTO's Green Book text format (before 2002), which is not read"
         )
     if opening.startswith("<"):
-        from patentstream.files.readers.xml_documents import read_xml
+        from patentstream.files.readers.xml.documents import read_xml
 
         yield from read_xml(stream, name)
     elif _is_json(opening):
         text = io.TextIOWrapper(stream, encoding, "surrogateescape")
         path = records_path(opening)
         yield from read_json(text, name) if path is None else read_portal(text, name, path)
-    elif opening.count("\0") > _STRAY_NULS:
+    elif opening.count("\0") > _MAX_NULS_IN_TEXT:
         raise UnrecognisedError(f"is not {_FORMATS}")
     elif head:
-        # A byte-order mark says more than a hint, which may be meant for another file.
+        # A byte-order mark overrides --encoding, which may be meant for another file.
         encoding = hints.encoding if hints.encoding and encoding == "utf-8" else encoding
         yield from _read_text(io.TextIOWrapper(stream, encoding, "surrogateescape"), name, hints)
 
@@ -71,7 +71,7 @@ def _read_text(text: io.TextIOWrapper, name: str, hints: Hints) -> Records:
     lead = list(islice(rest, HEADER_WITHIN_ROWS))
     lines = chain(lead, rest)
     delimiter, known_columns = find_delimiter(lead)
-    # One name, such as "Title" on a line of its own, can as well head a claim set.
+    # One known column does not make a table: a claim set can start with the line "Title".
     if known_columns < 2 and is_claim_set(lead):
         yield from read_claims(lines, name)
     elif known_columns:

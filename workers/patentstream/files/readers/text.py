@@ -13,7 +13,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def bounded_lines(text: TextIO) -> Iterator[str]:
-    """Of a line past the limit, only enough is kept for it to be refused."""
+    """Cuts an overlong line just past the size limit, so that it is refused and not held whole."""
     while line := text.readline(MAX_EVENT_BYTES + 1):
         yield line
         while line and not line.endswith("\n"):
@@ -25,6 +25,6 @@ def has_undecoded_bytes(text: str) -> bool:
 
 
 def id_from_content(prefix: str, content: str) -> str:
-    """For a record without a number. A later event supersedes one of its id, so no two share it."""
+    """An id for a record without a number. It is a hash, since events of one id are superseded."""
     words = " ".join(unicodedata.normalize("NFC", content).split()).encode(errors="replace")
     return f"{prefix}-{hashlib.sha256(words).hexdigest()[:12]}"

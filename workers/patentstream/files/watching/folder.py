@@ -1,4 +1,4 @@
-"""Polls, since network shares and container mounts deliver no notifications."""
+"""Watches a folder by polling, since network shares and container mounts send no notifications."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,12 +8,13 @@ from typing import TypeVar
 
 import psutil
 
-from patentstream.files.readers.files import files_in, is_hidden
+from patentstream.files.readers.opening.paths import files_in, is_hidden
 from patentstream.files.watching.journal import FileState, Journal
 
 T = TypeVar("T")
 
-RETRY_SECONDS = 30.0
+_POLL_SECONDS = 1.0
+_RETRY_SECONDS = 30.0
 # What browsers, FTP clients and editors call a file until they have finished it.
 _UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp", "~")
 
@@ -32,18 +33,23 @@ class WatchedFolder:
         self._clock = clock
         self._due: dict[FileState, float] = {}
 
+    def watch(self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
+        while True:
+            yield from self.send_new_files(send)
+            time.sleep(_POLL_SECONDS)
+
     def send_new_files(self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
         """`send` returns its result once the broker has confirmed a file, or None for a retry.
 
-        Only then is the file written down, and as it was before it was read. A crash, or a file
-        that grows meanwhile, thus causes duplicates and never a loss.
+        Only then does the journal record the file, with its size and times from before it was read.
+        A crash, or a file that grows meanwhile, thus causes duplicates and never a loss.
         """
         for state in self._complete():
             if result := send(self._folder / state.name):
                 self._journal.add(state)
                 yield self._folder / state.name, result
             else:
-                self._due[state] = self._clock() + RETRY_SECONDS
+                self._due[state] = self._clock() + _RETRY_SECONDS
 
     def _complete(self) -> list[FileState]:
         now = self._clock()

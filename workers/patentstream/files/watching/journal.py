@@ -1,4 +1,4 @@
-"""Which files have been sent. It survives a crash at any moment."""
+"""Records which files have been sent, in a way that survives a crash at any moment."""
 
 import json
 import os
@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 class FileState(NamedTuple):
     name: str
-    """Within the folder, which can thus be mounted elsewhere."""
+    """Relative to the watched folder, so that the folder can be mounted elsewhere."""
     size: int
     modified_ns: int
     changed_ns: int
-    """A copy can keep its original's time of modification, but not this one."""
+    """The ctime. A copy can keep its original's modification time, but not this."""
 
 
 class Journal:
-    """Lines of JSON, only ever appended to. A file is sent to each topic once."""
+    """An append-only file of JSON Lines. A file is sent to each topic once."""
 
     def __init__(self, path: Path, topic: str) -> None:
         self.path = path

@@ -6,21 +6,23 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Generic, TypeVar
 
-from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing, TrainingRow
+from patentstream_models.events.structs import AnyEvent
 
 Cell = str | float | date | None
-Record = TypeVar("Record", EnrichedFiling, TrainingRow)
+Exported = TypeVar("Exported", AnyEvent, TrainingRow)
+Warn = Callable[[str, str], None]
+"""Takes a filing's id and the warning about it."""
 
 
 @dataclass(frozen=True)
-class Sheet(Generic[Record]):
+class Sheet(Generic[Exported]):
     name: str
     columns: list[str]
-    values: Callable[[Record], Iterable[dict[str, Any]]]
-    """A record's rows, by column name. What a row leaves out stays empty."""
+    values: Callable[[Exported], Iterable[dict[str, Any]]]
+    """Gives a record's rows, as values by column name. A column without a value stays empty."""
 
-    def rows(self, record: Record) -> Iterator[list[Cell]]:
+    def rows(self, record: Exported) -> Iterator[list[Cell]]:
         for values in self.values(record):
             yield [_cell(values.get(column)) for column in self.columns]
 
@@ -35,12 +37,12 @@ def _cell(value: Any) -> Cell:
 
 
 def _fields(part: Any, prefix: str = "") -> dict[str, Any]:
-    """Of a part of an event, in its light form or as a model."""
+    """The fields of a part of an event, which is a msgspec struct or a pydantic model."""
     names = getattr(part, "__struct_fields__", None) or vars(part)
     return {prefix + name: getattr(part, name) for name in names}
 
 
-def _result(event: EnrichedFiling) -> Iterator[dict[str, Any]]:
+def _result(event: AnyEvent) -> Iterator[dict[str, Any]]:
     row = _fields(event)
     if found := event.classification:
         best = found.subclasses[0]
@@ -67,13 +69,13 @@ def _result(event: EnrichedFiling) -> Iterator[dict[str, Any]]:
     yield row
 
 
-def _claims(event: EnrichedFiling) -> Iterator[dict[str, Any]]:
+def _claims(event: AnyEvent) -> Iterator[dict[str, Any]]:
     for claim in event.claims:
         yield {"id": event.id, **_fields(claim), **_fields(claim.types[0])}
 
 
 def _filing(filing: TrainingRow) -> Iterator[dict[str, Any]]:
-    """In the spellings that the table reader takes, so that the table can be read back."""
+    """Spells values as the table reader expects them, so that the table can be read back."""
     row = dict(filing) | {f"outcome.{name}": each for name, each in filing.outcome or ()}
     row["claims"] = "\n".join(filing.claims or ()) or None
     if filing.parent_types == []:
@@ -81,7 +83,7 @@ def _filing(filing: TrainingRow) -> Iterator[dict[str, Any]]:
     yield row
 
 
-RESULT_SHEETS: list[Sheet[EnrichedFiling]] = [
+RESULT_SHEETS: list[Sheet[AnyEvent]] = [
     Sheet(
         "Filings",
         [

@@ -53,7 +53,7 @@ def first_line(cell: str) -> str:
 
 
 def claims(cell: str) -> int | str:
-    """Their number or their text. A column of this name can also hold "1-20" or "yes"."""
+    """The number of claims or their text. Refuses a cell such as "1-20" or "yes"."""
     if number := _CLAIM_COUNT.fullmatch(cell):
         return count(number[1])
     if _is_one_word(cell):
@@ -62,7 +62,7 @@ def claims(cell: str) -> int | str:
 
 
 def claim(number: int, cell: str) -> str:
-    """Of a column such as "Claim 3". Other claims refer to it by that number."""
+    """A cell of a column such as "Claim 3". It gets that number, by which others refer to it."""
     if _is_one_word(cell) and not CANCELLED.search(cell):
         raise ValueError("the text of a claim")
     return cell if LABEL.match(cell) else f"{number}. {cell}"
@@ -87,17 +87,17 @@ def flag(cell: str) -> bool:
 
 
 def names(cell: str) -> list[str]:
-    """Not parted at commas, which names have too."""
+    """Does not split at commas, since a name can contain one."""
     return [name for part in _BETWEEN_NAMES.split(cell) if (name := line(part))]
 
 
 def owner(cell: str) -> str:
-    """Lens lists every owner, each with the day of its record."""
+    """The first owner. Lens lists them all, each followed by the date of its record."""
     return _RECORDED_ON.sub("", line(cell.partition(";;")[0]))
 
 
 def people(cell: str) -> int | None:
-    """How many are named. "Smith, Ann" is one, and "Ann Smith, Bo Li" is two."""
+    """Counts the names. "Smith, Ann" is one, and "Ann Smith, Bo Li" is two."""
     if cell[0].isdigit() and not any(map(str.isalpha, cell)):
         return count(cell)
     if _AND_OTHERS.search(cell):

@@ -8,14 +8,15 @@ from typing import NamedTuple
 from patentstream.files.readers.spreadsheets import cells
 
 Read = Callable[[str], object] | None
-"""None for a date, which cannot be read from its cell alone."""
+"""Reads a column's cells. It is None for dates, whose meaning depends on the rest of the table."""
 
 HEADER_WITHIN_ROWS = 50
 NO_HEADER = (
     "A table needs a header row with names such as id, title, abstract, claims or filing date"
 )
 
-# A field's own name is recognised too. Where two columns fill one field, the earlier name wins.
+# Each entry is a field, its cell reader, and its other headings. Where two columns fill one field,
+# the heading that is listed first wins.
 _FIELDS: list[tuple[str, Read, str]] = [
     ("id", cells.line, ""),
     (
@@ -97,7 +98,7 @@ class Column(NamedTuple):
     field: str
     read: Read
     one_of_many: bool = False
-    """It holds one claim, and its neighbours the others."""
+    """The column holds a single claim, as in "Claim 1", "Claim 2"."""
 
 
 def _key(heading: str) -> str:
@@ -119,7 +120,7 @@ _KNOWN = _known_names()
 
 
 def columns_of(row: Sequence[str]) -> list[Column]:
-    """Those that are recognised, the preferred ones first."""
+    """The recognised columns of a header row, the preferred ones first."""
     ranked = []
     for position, heading in enumerate(row):
         if len(heading) > 100:

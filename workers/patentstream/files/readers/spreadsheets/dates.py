@@ -1,4 +1,4 @@
-"""Dates as spreadsheets spell them. Whether 01/02/2024 is in January is a matter of the table."""
+"""Reads dates as spreadsheets spell them. A table's other dates decide what 01/02/2024 means."""
 
 import re
 from contextlib import suppress
@@ -9,7 +9,7 @@ from typing import get_args
 from dateutil import parser
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.items import DateOrder
+from patentstream.files.readers.records import DateOrder
 from patentstream_models.events.filing import read_day
 
 _TIME = re.compile(r"[T, ]+\d{1,2}:\d\d.*$")
@@ -21,7 +21,7 @@ _YEAR_FIRST = re.compile(r"(\d\d)(?=[-/. ]+(?:\d\d?|[A-Za-z]+)[-/. ]+\d\d?\.?$)"
 
 
 class TableDates:
-    """Show it all of a table's dates with `learn` before any is read that `depends_on_order`."""
+    """Before reading a date that `depends_on_order`, pass all of the table's dates to `learn`."""
 
     def __init__(self, stated: DateOrder | None) -> None:
         self._stated = stated
@@ -35,9 +35,9 @@ class TableDates:
         return not self._stated and len(set(_by_order(cell).values())) > 1
 
     def read(self, cell: str) -> date:
-        """Raises ValueError for what is no date, and InvalidInputError for what is two."""
+        """Raises ValueError if the cell is not a date, and InvalidInputError if it is ambiguous."""
         day = self._read(cell)
-        # How a spreadsheet shows a formula that points at an empty cell.
+        # A spreadsheet shows day zero for a formula that points at an empty cell.
         if 0 <= (day - _SERIAL_ZERO).days <= 1:
             raise ValueError
         return day
@@ -46,7 +46,7 @@ class TableDates:
         if self._stated == "ymd" and (year := _YEAR_FIRST.match(_TIME.sub("", cell[:_MAX_CHARS]))):
             cell = f"{_full_year(year[1])}{cell[2:]}"
         if not (readings := _by_order(cell)):
-            return read_day(_in_any_order(cell))
+            return read_day(_unambiguous_date(cell))
         orders = {self._stated} if self._stated else self._possible
         # Nobody puts the month first between dots, unless this table shows otherwise.
         if "dmy" in orders and "." in cell[:3]:
@@ -63,7 +63,7 @@ class TableDates:
 
 @lru_cache(maxsize=2**14)
 def _by_order(cell: str) -> dict[DateOrder, date]:
-    """What a date of three numbers can mean. Empty for a date with its full year in front."""
+    """What a date of three numbers means in each order. Empty if it starts with a full year."""
     match = _NUMERIC.fullmatch(_TIME.sub("", cell[:_MAX_CHARS]))
     if not match or len(match[1]) > 2:
         return {}
@@ -88,7 +88,7 @@ def _full_year(digits: str) -> int:
     return int(digits) + (2000 if 2000 + int(digits) <= date.today().year + 2 else 1900)
 
 
-def _in_any_order(cell: str) -> date:
+def _unambiguous_date(cell: str) -> date:
     with suppress(ValueError):
         return date.fromisoformat(cell)
     if serial := _SERIAL.fullmatch(cell):  # a date in a cell that lost its format

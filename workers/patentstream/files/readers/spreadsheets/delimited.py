@@ -1,13 +1,13 @@
-"""CSV, with commas, semicolons, tabs or bars between its cells."""
+"""Reads CSV, with commas, semicolons, tabs or bars between its cells."""
 
 import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from patentstream.files.readers.items import Hints, Records
+from patentstream.files.readers.records import Hints, Records
 from patentstream.files.readers.spreadsheets.columns import find_header
-from patentstream.files.readers.spreadsheets.rows import Row, read_table
+from patentstream.files.readers.spreadsheets.rows import TableRow, read_table
 from patentstream_models.limits import MAX_EVENT_BYTES
 from patentstream_models.text.invisible import BYTE_ORDER_MARK
 
@@ -17,7 +17,7 @@ _NOT_TEXT = re.compile(rf"'\s*[-=+@]|{BYTE_ORDER_MARK}")
 
 
 def find_delimiter(lead: Sequence[str]) -> tuple[str, int]:
-    """The one with which a header has the most recognised columns, and how many those are."""
+    """The delimiter that gives a header the most recognised columns, and their number."""
     known = {
         each: len(find_header(row.cells for row in _rows(lead, each, ""))[1])
         for each in _DELIMITERS
@@ -30,7 +30,7 @@ def read_delimited(lines: Iterable[str], delimiter: str, name: str, hints: Hints
 
 
 class _Lines:
-    """Can go back, since a stray quotation mark makes the parser swallow the rows after it."""
+    """Lines that can be put back, since a stray quotation mark swallows the rows after it."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         self._source = iter(lines)
@@ -53,7 +53,7 @@ def _text(cell: str) -> str:
     return (cell[1:] if _NOT_TEXT.match(cell) else cell).strip()
 
 
-def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[TableRow]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))  # claims outgrow the default
     source, number = _Lines(lines), 1
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -61,12 +61,12 @@ def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
         place = f"{name}, line {number}"
         try:
             cells = [_text(cell) for cell in next(reader)]
-            yield Row(place, cells, unended=not source.taken[-1].endswith("\n"))
+            yield TableRow(place, cells, unended=not source.taken[-1].endswith("\n"))
         except StopIteration:
             return
         except csv.Error as error:
             source.put_back_all_but_the_first()
             cause = "a cell past the limit" if "limit" in str(error) else "a stray quotation mark"
-            yield Row(place, [], f"has {cause}")
+            yield TableRow(place, [], f"has {cause}")
         number += len(source.taken)
         source.taken.clear()

@@ -1,4 +1,4 @@
-"""From a table's rows, whether of CSV or of a workbook, to filings."""
+"""Turns the rows of a CSV file or of a worksheet into the fields of filings."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.items import Hints, Note, RawRecord, Records, UnrecognisedError
+from patentstream.files.readers.records import Hints, Note, RawRecord, Records, UnrecognisedError
 from patentstream.files.readers.spreadsheets import cells
 from patentstream.files.readers.spreadsheets.columns import (
     HEADER_WITHIN_ROWS,
@@ -29,16 +29,16 @@ _WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
 _LISTS = (cells.people, cells.names, cells.symbols)
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     place: str
     cells: list[str]
-    """Without spaces around them."""
+    """Each is stripped of the spaces around it."""
     fault: str = ""
     unended: bool = False
     """The file ends without a line break after it."""
 
 
-def read_table(rows: Iterator[Row], hints: Hints, delimited: bool = False) -> Records:
+def read_table(rows: Iterator[TableRow], hints: Hints, delimited: bool = False) -> Records:
     """In a `delimited` table, a cell beyond the header shows that the row's cells have shifted."""
     lead = list(islice(rows, HEADER_WITHIN_ROWS))
     index, columns = find_header(row.cells for row in lead)
@@ -51,7 +51,7 @@ def read_table(rows: Iterator[Row], hints: Hints, delimited: bool = False) -> Re
             break
     header, dates = lead[index].cells, TableDates(hints.date_order)
 
-    def header_of(row: Row) -> list[str]:
+    def header_of(row: TableRow) -> list[str]:
         nonlocal header
         if columns_if_header(row.cells):
             header = row.cells
@@ -62,9 +62,9 @@ def read_table(rows: Iterator[Row], hints: Hints, delimited: bool = False) -> Re
 
 
 def _read_body(
-    rows: Iterator[Row], header: list[str], dates: TableDates, delimited: bool
+    rows: Iterator[TableRow], header: list[str], dates: TableDates, delimited: bool
 ) -> Records:
-    table = _Table(header, columns_of(header), dates)
+    table = _RowReader(header, columns_of(header), dates)
     for row in _once_dates_are_settled(rows, table):
         if row.fault:
             yield Note("failed", row.place, row.fault)
@@ -74,8 +74,8 @@ def _read_body(
             yield from table.read(row)
 
 
-def _once_dates_are_settled(rows: Iterator[Row], table: "_Table") -> Iterator[Row]:
-    """From the first date that can be read in two ways, rows wait on disk for the table's end."""
+def _once_dates_are_settled(rows: Iterator[TableRow], table: "_RowReader") -> Iterator[TableRow]:
+    """From the first ambiguous date on, rows wait on disk until all the table's dates are seen."""
     for row in rows:
         if table.learn_dates(row):
             yield from _held_back(chain([row], rows), table)
@@ -83,7 +83,7 @@ def _once_dates_are_settled(rows: Iterator[Row], table: "_Table") -> Iterator[Ro
         yield row
 
 
-def _held_back(rows: Iterable[Row], table: "_Table") -> Iterator[Row]:
+def _held_back(rows: Iterable[TableRow], table: "_RowReader") -> Iterator[TableRow]:
     damage = None
     with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
         try:
@@ -93,12 +93,12 @@ def _held_back(rows: Iterable[Row], table: "_Table") -> Iterator[Row]:
         except Exception as error:  # the rows before it are still of use
             damage = error
         waiting.seek(0)
-        yield from (Row(*json.loads(line)) for line in waiting)
+        yield from (TableRow(*json.loads(line)) for line in waiting)
     if damage:
         raise damage
 
 
-class _Table:
+class _RowReader:
     def __init__(self, header: list[str], columns: list[Column], dates: TableDates) -> None:
         self._header = header
         self._columns = columns
@@ -107,14 +107,14 @@ class _Table:
         self._dates = dates
         self._last_id = ""
 
-    def learn_dates(self, row: Row) -> bool:
+    def learn_dates(self, row: TableRow) -> bool:
         """Whether the row has a date that depends on the order of day and month."""
         days = [cell for _, cell in _filled(row, self._date_columns)]
         for cell in days:
             self._dates.learn(cell)
         return any(map(self._dates.depends_on_order, days))
 
-    def read(self, row: Row) -> Records:
+    def read(self, row: TableRow) -> Records:
         if self._is_remark(row):
             yield Note("passed over", row.place, "a heading or a remark")
             return
@@ -136,7 +136,7 @@ class _Table:
         self._last_id = filing["id"]
         yield RawRecord(row.place, filing)
 
-    def _joined(self, row: Row) -> Iterator[tuple[Column, str]]:
+    def _joined(self, row: TableRow) -> Iterator[tuple[Column, str]]:
         """A list can be spread over columns of one name: Inventor, Inventor."""
         for _, group in groupby(_filled(row, self._columns), lambda each: each[0].heading):
             alike = list(group)
@@ -145,7 +145,7 @@ class _Table:
             else:
                 yield from alike
 
-    def _is_remark(self, row: Row) -> bool:
+    def _is_remark(self, row: TableRow) -> bool:
         """The header once more, a row of totals, or a lone note under the table."""
         if row.cells == self._header:
             return True
@@ -218,7 +218,7 @@ class _Table:
         return publication_id(stated)
 
 
-def _filled(row: Row, columns: list[Column]) -> Iterator[tuple[Column, str]]:
+def _filled(row: TableRow, columns: list[Column]) -> Iterator[tuple[Column, str]]:
     for column in columns:
         if column.position < len(row.cells) and not cells.is_blank(row.cells[column.position]):
             yield column, row.cells[column.position]

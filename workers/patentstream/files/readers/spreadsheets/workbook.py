@@ -1,4 +1,4 @@
-"""An Excel workbook. Every sheet that has a header is read."""
+"""Reads an Excel workbook: every visible sheet that has a header."""
 
 import re
 import warnings
@@ -11,9 +11,10 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.items import Hints, Note, Records, UnrecognisedError
+from patentstream.files.readers.records import Hints, Note, Records, UnrecognisedError
 from patentstream.files.readers.spreadsheets.columns import NO_HEADER
-from patentstream.files.readers.spreadsheets.rows import Row, read_table
+from patentstream.files.readers.spreadsheets.rows import TableRow, read_table
+from patentstream.overrides.openpyxl_sheets import open_xml
 
 _MAX_COLUMNS = 500
 _MAX_ROWS = 2**20  # Excel's own limit
@@ -51,7 +52,7 @@ def read_workbook(stream: IO[bytes], name: str, hints: Hints) -> Records:
         raise UnrecognisedError(f"has no sheet of filings. {NO_HEADER}")
 
 
-def _rows(sheet: Any, place: str) -> Iterator[Row]:
+def _rows(sheet: Any, place: str) -> Iterator[TableRow]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
     rows = sheet.iter_rows(values_only=True)
     for number in range(1, _MAX_ROWS + 1):
@@ -59,12 +60,12 @@ def _rows(sheet: Any, place: str) -> Iterator[Row]:
             values = next(rows, None)
         if values is None:
             return
-        yield Row(f"{place}, row {number}", [_as_text(value) for value in values[:_MAX_COLUMNS]])
+        yield TableRow(f"{place}, row {number}", list(map(_as_text, values[:_MAX_COLUMNS])))
 
 
 def _first_uncalculated(sheet: Any) -> str | None:
-    """Scripts write such formulas. openpyxl cannot tell them from empty cells in one pass."""
-    with _reporting_damage(), sheet._get_source() as source:
+    """Scripts write formulas without results, which openpyxl reports as empty cells."""
+    with _reporting_damage(), open_xml(sheet) as source:
         window = b""
         while chunk := source.read(_CHUNK_BYTES):
             window = window[-_LONGEST_CELL_BYTES:] + chunk

@@ -1,4 +1,4 @@
-"""Searches bytes with vector instructions, ten times faster than their own methods do.
+"""Searches bytes with SIMD instructions, ten times faster than the methods of `bytes` do.
 
 A weekly file has most of a gigabyte, which is searched several times before any of it is parsed.
 The arguments and results are those of the methods of the same names.

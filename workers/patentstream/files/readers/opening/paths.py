@@ -5,35 +5,37 @@ import io
 import shutil
 import sys
 import tempfile
-import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
+from zipfile import BadZipFile, ZipFile
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.ahead import is_worth_reading_ahead, read_ahead
-from patentstream.files.readers.items import Found, Hints, Note, Records, UnrecognisedError
-from patentstream.files.readers.unpacking import (
+from patentstream.files.readers.opening.archive_limits import (
     MAX_ARCHIVE_DEPTH,
     MAX_ARCHIVE_MEMBERS,
     ArchiveLimitError,
-    Budget,
     CountedFile,
+    UnpackingBudget,
     buffered,
 )
+from patentstream.files.readers.opening.read_ahead import is_worth_reading_ahead, read_ahead
+from patentstream.files.readers.records import Found, Hints, Note, Records, UnrecognisedError
 from patentstream_models.enrich.parsing import F, parse_as
 from patentstream_models.events.results import Rejection
 
 STANDARD_INPUT = "-"
-# Inside an archive or folder, anything else that is not recognised is a drawing or the like.
+# In a folder or an archive, an unrecognised file fails only if its name has one of these endings.
+# Any other is taken for a drawing or a note, and is passed over.
 _FILING_SUFFIXES = (
     *(".xml", ".sgm", ".json", ".jsonl", ".ndjson", ".gz", ".zip"),
     *(".csv", ".tsv", ".xlsx", ".xls", ".ods"),
 )
-_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError)
+_ENCRYPTED_FLAG = 1
+_READ_ERRORS = (OSError, EOFError, zlib.error, BadZipFile, NotImplementedError, UnicodeError)
 
 
 def read_filings(
@@ -43,7 +45,7 @@ def read_filings(
     on_read: Callable[[int], None] = lambda _: None,
     may_read_ahead: bool = False,
 ) -> Iterator[Found[F] | Note]:
-    """Reads files, folders and "-" as a stream. `on_read` is told of the bytes taken from them.
+    """Reads files, folders and "-" as a stream. `on_read` gets byte counts, to show progress.
 
     With `may_read_ahead`, a large file is read by a second process.
     """
@@ -80,19 +82,20 @@ def _completed_records(
 
 def _read_path(path: str, hints: Hints, on_read: Callable[[int], None]) -> Records:
     if path == STANDARD_INPUT:
-        yield from _Input(hints, on_read).read(lambda: sys.stdin.buffer, "standard input", True)
+        reader = _FileReader(hints, on_read)
+        yield from reader.read(lambda: sys.stdin.buffer, "standard input", named=True)
         return
     for file in files_in(Path(path)):
         named = file == Path(path)
-        yield from _Input(hints, on_read).read(partial(file.open, "rb"), str(file), named)
+        yield from _FileReader(hints, on_read).read(partial(file.open, "rb"), str(file), named)
 
 
-class _Input:
-    """One file, with all that is packed inside it."""
+class _FileReader:
+    """Reads one file, and recursively any files that are packed inside it."""
 
     def __init__(self, hints: Hints, on_read: Callable[[int], None]) -> None:
         self._hints = hints
-        self._budget = Budget(on_read)
+        self._budget = UnpackingBudget(on_read)
 
     def read(self, open_file: Callable[[], IO[Any]], name: str, named: bool) -> Records:
         """`named` is whether the user named this very file, and so expects filings in it."""
@@ -114,11 +117,11 @@ class _Input:
             yield Note("failed" if expected else "passed over", name, str(error))
         except InvalidInputError as error:
             if depth and isinstance(error, ArchiveLimitError):
-                raise  # once, for the whole archive
+                raise  # so that it is reported once, for the outermost archive
             yield Note("failed", name, str(error))
-        except _DAMAGE as error:
+        except _READ_ERRORS as error:
             cause = getattr(error, "strerror", None)
-            yield Note("failed", name, f"cannot be read: {cause or error}", may_pass=bool(cause))
+            yield Note("failed", name, f"cannot be read: {cause or error}", retryable=bool(cause))
 
     def _stream(self, raw: IO[bytes], name: str, depth: int) -> Records:
         if depth > MAX_ARCHIVE_DEPTH:
@@ -128,10 +131,10 @@ class _Input:
         if head.startswith(b"\x1f\x8b"):
             yield from self._stream(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), name, depth + 1)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            # A zip's index is at its end, and only a file on disk can be sought cheaply.
+            # A zip's index is at its end, and seeking is cheap only in a file on disk.
             yield from self._zip(raw if not depth and raw.seekable() else stream, name, depth)
         else:
-            from patentstream.files.readers.formats import read_content  # `--help` needs no parser
+            from patentstream.files.readers.formats import read_content  # slow to import
 
             yield from read_content(stream, name, self._hints)
 
@@ -142,8 +145,8 @@ class _Input:
                 shutil.copyfileobj(stream, copy)
                 stream = copy
             try:
-                archive = stack.enter_context(zipfile.ZipFile(stream))
-            except zipfile.BadZipFile:
+                archive = stack.enter_context(ZipFile(stream))
+            except BadZipFile:
                 raise InvalidInputError(
                     "is a zip or xlsx file that is cut off or damaged: get it again"
                 ) from None
@@ -162,7 +165,7 @@ class _Input:
                 raise UnrecognisedError("is an office document: save it as xlsx, CSV or plain text")
             for member in members:
                 place = f"{name}/{member.filename}"
-                if member.flag_bits & 1:
+                if member.flag_bits & _ENCRYPTED_FLAG:
                     yield Note("failed", place, "is protected by a password")
                 else:
                     yield from self._entry(partial(archive.open, member), place, depth + 1)

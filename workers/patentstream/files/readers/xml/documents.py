@@ -1,4 +1,4 @@
-"""Cuts a weekly file, which is many XML documents end to end, and parses each on its own."""
+"""Splits a weekly file, which is many XML documents end to end, and calls each one's reader."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,15 @@ from io import BufferedIOBase
 
 from lxml import etree
 
-from patentstream.files.readers.european import read_european
-from patentstream.files.readers.items import Note, Records
-from patentstream.files.readers.searching import find_all
-from patentstream.files.readers.uspto import read_uspto
-from patentstream.files.readers.xml_damage import has_gap
-from patentstream.files.readers.xml_text import DocumentParser
+from patentstream.files.readers.records import Note, Records
+from patentstream.files.readers.xml.byte_search import find_all
+from patentstream.files.readers.xml.european import read_european
+from patentstream.files.readers.xml.gaps import has_gap
+from patentstream.files.readers.xml.parsing import DocumentParser
+from patentstream.files.readers.xml.uspto import read_uspto
 
 MAX_DOCUMENT_BYTES = 32 * 2**20
-"""Without its description, which may have any size."""
+"""This does not count the description, which may have any size."""
 
 _READERS = {
     "us-patent-application": read_uspto,
@@ -41,7 +41,7 @@ _OPEN, _CLOSE = b"<description ", b"</description>"
 
 
 class _HeadOnly(bytes):
-    """The start of a document that is past the limit."""
+    """Only the start of a document, because the whole is over MAX_DOCUMENT_BYTES."""
 
 
 def read_xml(stream: BufferedIOBase, name: str) -> Records:
@@ -105,7 +105,7 @@ def _boundaries(text: bytearray, start: int) -> list[int]:
 
 
 def _empty_description(unfinished: bytearray) -> None:
-    """Its tags stay, and so does the end of what has been read, which may be half a tag."""
+    """Keeps the description's tags, and the last bytes read, which may be half of its end tag."""
     if (start := unfinished.find(_OPEN)) >= 0:
         end = unfinished.find(_CLOSE, start)
         del unfinished[start + len(_OPEN) : end if end >= 0 else -_LONGEST_TAG]

@@ -1,4 +1,4 @@
-"""The limits on archives, and the streams that count bytes against them."""
+"""The limits that stop a zip bomb, and the streams that count bytes against them."""
 
 import io
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from patentstream.errors import InvalidInputError
 
 MAX_ARCHIVE_DEPTH = 4
 MAX_ARCHIVE_MEMBERS = 200_000
-# Patent XML packs about 10 to 1, and a run of one byte 1,000 to 1.
+# Patent XML compresses about 10 to 1, and a run of one byte 1,000 to 1.
 MAX_EXPANSION = 500
 FREE_BYTES = 128 * 2**20
 _BUFFER_BYTES = 2**16
@@ -18,8 +18,8 @@ class ArchiveLimitError(InvalidInputError):
     """Ends the reading of the outermost archive."""
 
 
-class Budget:
-    """What a file may unpack to. All its levels share it, so that nesting multiplies nothing."""
+class UnpackingBudget:
+    """How many bytes a file may unpack to. Nested archives share it, so they cannot multiply it."""
 
     def __init__(self, on_read: Callable[[int], None]) -> None:
         self._on_read = on_read
@@ -37,8 +37,8 @@ class Budget:
             )
 
 
-class _AsItComes(io.RawIOBase):
-    """Never waits to fill a buffer, so that all before the damage in an archive is delivered."""
+class _EagerStream(io.RawIOBase):
+    """Never waits to fill a buffer, so a damaged archive is delivered right up to the damage."""
 
     def __init__(self, source: IO[bytes], on_read: Callable[[int], None] | None) -> None:
         self._source = cast(io.BufferedIOBase, source)
@@ -54,7 +54,7 @@ class _AsItComes(io.RawIOBase):
         return count
 
 
-class CountedFile(_AsItComes):
+class CountedFile(_EagerStream):
     """Unlike a stream inside an archive, it can seek, and it closes its source."""
 
     def seekable(self) -> bool:
@@ -69,4 +69,4 @@ class CountedFile(_AsItComes):
 
 
 def buffered(source: IO[bytes], on_read: Callable[[int], None] | None) -> io.BufferedReader:
-    return io.BufferedReader(_AsItComes(source, on_read), _BUFFER_BYTES)
+    return io.BufferedReader(_EagerStream(source, on_read), _BUFFER_BYTES)

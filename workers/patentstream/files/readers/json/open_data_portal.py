@@ -1,4 +1,4 @@
-"""JSON from USPTO's Open Data Portal: an application's bibliographic data, and no text."""
+"""Reads JSON from USPTO's Open Data Portal, which has bibliographic data and no full text."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from typing import Any, TextIO
 import ijson
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.document_dates import Dates
-from patentstream.files.readers.items import Note, RawRecord, Records
+from patentstream.files.readers.document_dates import DocumentDates
+from patentstream.files.readers.records import Note, RawRecord, Records
 from patentstream.files.readers.text import id_from_content
 from patentstream_models.patents.document_number import without_padding
 
@@ -26,10 +26,10 @@ _NO_TEXT = (
 
 
 def records_path(opening: str) -> str | None:
-    """Where ijson finds the records, if the JSON that opens so is the portal's."""
+    """The ijson prefix of the records, or None if `opening` does not start the portal's JSON."""
     top = "item" if opening.startswith("[") else ""
     keys = set()
-    with suppress(ijson.JSONError, UnicodeError):  # the opening is cut off anywhere
+    with suppress(ijson.JSONError, UnicodeError):  # the opening can end in mid-token
         for path, event, value in ijson.parse(opening.encode(), buf_size=256):
             if path == top and event == "map_key":
                 keys.add(value)
@@ -51,7 +51,7 @@ class _AsUtf8:
 
 
 def read_portal(text: TextIO, name: str, path: str) -> Records:
-    """As a stream: the portal's bulk files are single JSON texts of gigabytes."""
+    """Parses incrementally, since each of the portal's bulk files is one JSON text of gigabytes."""
     count = 0
     try:
         for record in ijson.items(_AsUtf8(text), path, multiple_values=True, use_float=True):
@@ -64,7 +64,7 @@ def read_portal(text: TextIO, name: str, path: str) -> Records:
 
 
 def _read_record(record: Any, place: str) -> Records:
-    dates = Dates()
+    dates = DocumentDates()
     try:
         fields = _fields(record, dates)
     except (AttributeError, KeyError, TypeError):
@@ -77,7 +77,7 @@ def _read_record(record: Any, place: str) -> Records:
     yield RawRecord(place, fields)
 
 
-def _fields(record: Json, dates: Dates) -> Json:
+def _fields(record: Json, dates: DocumentDates) -> Json:
     front = record["applicationMetaData"]
 
     def day(key: str) -> date | None:
@@ -110,7 +110,7 @@ def _fields(record: Json, dates: Dates) -> Json:
 
 
 def _publication_number(front: Json) -> str:
-    """The latest, as in the office's XML. The portal leaves out a patent's kind code."""
+    """The latest number, spelled as in the XML. The portal omits a patent's kind code."""
     published = re.sub(r"\W", "", front.get("earliestPublicationNumber") or "")
     if not (patent := str(front.get("patentNumber") or "")):
         return published
@@ -118,7 +118,7 @@ def _publication_number(front: Json) -> str:
     return f"US{without_padding(patent)}{kinds.get(patent[0], 'B2' if published else 'B1')}"
 
 
-def _continuity(record: Json, dates: Dates) -> Json:
+def _continuity(record: Json, dates: DocumentDates) -> Json:
     parents = record.get("parentContinuityBag") or []
     foreign = record.get("foreignPriorityBag") or []
     types = set(_values(parents, "claimParentageTypeCode"))
@@ -136,7 +136,7 @@ def _continuity(record: Json, dates: Dates) -> Json:
     }
 
 
-def _outcome(record: Json, granted: date | None, dates: Dates) -> Json | None:
+def _outcome(record: Json, granted: date | None, dates: DocumentDates) -> Json | None:
     if granted:
         return {"status": "granted", "grant_date": granted}
     status = str(record["applicationMetaData"].get("applicationStatusDescriptionText", "")).lower()
@@ -153,7 +153,7 @@ def _country(inventor: Json) -> str | None:
 
 
 def _assignee(assignments: list[Json]) -> str | None:
-    """Of the first transfer. Security interests and licences are recorded here too."""
+    """The assignee of the first transfer. The list also has security interests and licences."""
     transfers = [
         each for each in assignments if str(each.get("conveyanceText")).startswith("ASSIGNMENT")
     ]

@@ -1,4 +1,4 @@
-"""The fields of one USPTO application or grant, in XML v4.0 to v4.7."""
+"""Reads the fields of one USPTO application or grant, in XML v4.0 to v4.7."""
 
 import re
 from datetime import date
@@ -8,9 +8,9 @@ from typing import Any
 from lxml.etree import XPath
 from lxml.etree import _Element as Element
 
-from patentstream.files.readers.document_dates import Dates
-from patentstream.files.readers.items import Note, RawRecord, Records
-from patentstream.files.readers.xml_text import text_of, texts_at
+from patentstream.files.readers.document_dates import DocumentDates
+from patentstream.files.readers.records import Note, RawRecord, Records
+from patentstream.files.readers.xml.parsing import text_of, texts_at
 from patentstream_models.patents.cpc import SUBCLASS, symbols_in
 from patentstream_models.patents.document_number import without_padding
 
@@ -35,7 +35,7 @@ def read_uspto(document: Element, place: str) -> Records:
     if front is None or published is None or not text_of(published.find("doc-number")):
         yield Note("failed", place, "has no publication number")
         return
-    dates = Dates()
+    dates = DocumentDates()
     country, number, kind = (text_of(published.find(t)) for t in ("country", "doc-number", "kind"))
     published_on = dates.earliest("the publication date", texts_at(published, "date"))
     claims = document.findall("claims/claim")
@@ -64,11 +64,11 @@ def _outcome(
 ) -> dict[str, Any] | None:
     outcome: dict[str, Any] = {"status": "granted", "grant_date": published} if is_grant else {}
     if claims:
-        outcome["claim_refs"] = [_marked_references(claim) for claim in claims]
+        outcome["claim_refs"] = [_parent_claims(claim) for claim in claims]
     return outcome or None
 
 
-def _continuity(front: Element, dates: Dates) -> dict[str, Any]:
+def _continuity(front: Element, dates: DocumentDates) -> dict[str, Any]:
     related = {element.tag for element in front.iterfind("us-related-documents/*")}
     parents = {code for tag, code in _PARENT_TYPES.items() if tag in related}
     if front.find("pct-or-regional-filing-data") is not None:
@@ -136,6 +136,6 @@ def _old_ipc(front: Element) -> list[str] | None:
     return symbols_in(_IPC_IN_COLUMNS.sub(r"\1/\2", (code.text or "").strip()) for code in codes)
 
 
-def _marked_references(claim: Element) -> list[int]:
+def _parent_claims(claim: Element) -> list[int]:
     links = " ".join([link.get("idref", "") for link in claim.iter("claim-ref")])
     return sorted(set(map(int, _CLAIM_ID.findall(links))))

@@ -12,11 +12,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, cast
 
-from patentstream.files.readers.items import Note, RawRecord, Records
+from patentstream.files.readers.records import Note, RawRecord, Records
 
 OnRead = Callable[[int], None]
 
-# For less, the second process would take longer to start than it saves.
+# For a smaller file, the second process takes longer to start than it saves.
 MIN_BYTES = 64 * 2**20
 # The reader waits when the pipe is full. This is the most that Linux allows by default.
 _PIPE_BYTES = 2**20
@@ -33,7 +33,7 @@ def is_worth_reading_ahead(path: str) -> bool:
 
 
 def read_ahead(read: Callable[[OnRead], Records], name: str, on_read: OnRead) -> Records:
-    """Yields what `read(on_read)` would. `read` and its records must be fit to be pickled."""
+    """Yields what `read(on_read)` would. `read` and its records must be picklable."""
     with subprocess.Popen(
         _COMMAND,
         stdin=subprocess.PIPE,
@@ -51,13 +51,13 @@ def read_ahead(read: Callable[[OnRead], Records], name: str, on_read: OnRead) ->
                 else:
                     yield message
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            yield Note("failed", name, "cannot be read: its reader ended early", may_pass=True)
+            yield Note("failed", name, "cannot be read: its reader ended early", retryable=True)
         finally:
             reader.kill()
 
 
 def serve() -> None:
-    """Sends each record, each count of bytes that were read, and None at the end."""
+    """The second process: sends each record, each count of bytes read, and None at the end."""
 
     def send(message: RawRecord | Note | int | None) -> None:
         pickle.dump(message, sys.stdout.buffer)

@@ -1,4 +1,4 @@
-"""What reading a file takes and yields."""
+"""The types that all readers share: the hints that they take, and the records that they yield."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 @dataclass(frozen=True)
 class Hints:
-    """What a table or a plain text does not always say about itself."""
+    """The user's answers to what cannot always be detected in a table or a plain text."""
 
     date_order: DateOrder | None = None
     encoding: str | None = None
@@ -22,9 +22,10 @@ class RawRecord(NamedTuple):
     """Filing JSON or its fields, not yet validated."""
 
     place: str
+    """Where the record is, for messages: "a.csv, line 7"."""
     content: bytes | Mapping[str, Any]
     outcome: Callable[[], Mapping[str, Any] | None] | None = None
-    """Reads the field `outcome`, where that takes time. Only a training row has the field."""
+    """Reads the field `outcome` on demand, since that is slow and only training needs it."""
 
     def completed_for(self, kind: type[F]) -> "RawRecord":
         if self.outcome and "outcome" in kind.model_fields and not isinstance(self.content, bytes):
@@ -43,8 +44,8 @@ class Note:
     kind: Literal["failed", "passed over", "warning"]
     place: str
     reason: str
-    may_pass: bool = False
-    """The system failed to deliver the file, so reading it again can help."""
+    retryable: bool = False
+    """The operating system failed to deliver the file, so reading it again can help."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}"
@@ -54,4 +55,4 @@ Records = Iterator[RawRecord | Note]
 
 
 class UnrecognisedError(InvalidInputError):
-    """The file is in none of the formats. In a folder or an archive that is no fault."""
+    """The file is in none of the formats. In a folder or an archive, it may be passed over."""

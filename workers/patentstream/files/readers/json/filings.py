@@ -1,4 +1,4 @@
-"""Filing JSON: JSON Lines, an array, or indented objects one after another."""
+"""Reads Filing JSON: JSON Lines, an array, or indented objects one after another."""
 
 import io
 import json
@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, TextIO
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.items import RawRecord, Records
+from patentstream.files.readers.records import RawRecord, Records
 from patentstream.files.readers.text import bounded_lines
 from patentstream_models.limits import MAX_EVENT_BYTES
 
@@ -32,7 +32,7 @@ def read_json(text: TextIO, name: str) -> Records:
     except (ValueError, RecursionError) as error:
         if whole.lstrip().startswith("[\n") or not _OBJECT_LINE.search(whole):
             raise InvalidInputError(_why_not_json(error, len(whole))) from None
-        # JSON Lines after all, whose first line is bad.
+        # It is JSON Lines after all, with a bad first line.
         lines = io.StringIO(whole + text.readline(MAX_EVENT_BYTES))
         yield from _read_lines(chain(lines, bounded_lines(text)), name)
     else:

@@ -1,4 +1,4 @@
-"""The English parts of one European publication, in the EPO's full-text XML v1.0 to v1.5.1."""
+"""Reads the English parts of one publication in the EPO's full-text XML, v1.0 to v1.5.1."""
 
 import re
 from datetime import date
@@ -6,9 +6,9 @@ from typing import Any
 
 from lxml.etree import _Element as Element
 
-from patentstream.files.readers.document_dates import Dates
-from patentstream.files.readers.items import Note, RawRecord, Records
-from patentstream.files.readers.xml_text import text_of, texts_at
+from patentstream.files.readers.document_dates import DocumentDates
+from patentstream.files.readers.records import Note, RawRecord, Records
+from patentstream.files.readers.xml.parsing import text_of, texts_at
 from patentstream_models.patents.cpc import symbols_in
 
 # WIPO ST.8: the F after the version's date marks the first, or main, symbol.
@@ -20,7 +20,7 @@ def read_european(document: Element, place: str) -> Records:
     if front is None or not document.get("doc-number"):
         yield Note("failed", place, "has no publication number")
         return
-    dates = Dates()
+    dates = DocumentDates()
 
     def day(field: str, path: str) -> date | None:
         return dates.earliest(field, texts_at(front, path))
@@ -66,7 +66,7 @@ def _english_title(front: Element) -> str:
 
 
 def _english_claims(document: Element) -> list[str] | None:
-    """The first set: any later one is for particular states. The number is not in the text."""
+    """Takes the first set, as later ones are for particular states, and numbers each claim."""
     claims = document.find("claims[@lang='en']")
     if claims is None:
         return None

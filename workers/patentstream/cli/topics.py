@@ -1,4 +1,4 @@
-"""The commands that talk to Kafka."""
+"""The commands that inspect the Kafka topics, and have their events processed again."""
 
 import sys
 from contextlib import suppress
@@ -23,7 +23,6 @@ from patentstream_models.events.enriched import EnrichedFiling
 @json_option
 @with_settings(*KAFKA)
 def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool) -> None:
-    """Follow the enriched topic."""
     from patentstream.kafka import connection
     from patentstream.kafka.reading import follow, partitions_of
     from patentstream.kafka.topics import require_topics
@@ -45,12 +44,11 @@ def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool)
 
 
 @click.command()
-@click.option("--create", is_flag=True, help="Make those that are missing.")
+@click.option("--create", is_flag=True, help="Create the topics that are missing.")
 @click.option("--partitions", type=click.IntRange(1), default=DEFAULT_PARTITIONS, show_default=True)
 @click.option("--replicas", type=click.IntRange(1), help="[default: 3, or every broker if fewer]")
 @with_settings(*KAFKA, "alerts_topic", "consumer_group")
 def topics(settings: Settings, create: bool, partitions: int, replicas: int | None) -> None:
-    """Show the topics and the workers' lag."""
     from patentstream.kafka.offsets import committed_lag, topic_sizes
     from patentstream.kafka.topics import create_topics, existing_topics, require_topics
 
@@ -77,16 +75,13 @@ def _utc_time(
 @click.option("--to-time", callback=_utc_time, help="ISO 8601, in UTC unless it names a zone.")
 @click.option("--to-offset", type=click.IntRange(0), help="0 is the start.")
 @click.option(
-    "--partition", type=click.IntRange(0), multiple=True, help="Only this one. Repeatable."
+    "--partition", type=click.IntRange(0), multiple=True, help="Only this partition. Repeatable."
 )
 @with_settings(*KAFKA, "consumer_group")
 def rewind(
     settings: Settings, to_time: datetime | None, to_offset: int | None, partition: tuple[int, ...]
 ) -> None:
-    """Have the workers enrich filings again, as after a model update.
-
-    Stop the workers first, and start them afterwards.
-    """
+    """Stop the workers first, and start them afterwards."""
     from patentstream.kafka import offsets
     from patentstream.kafka.topics import require_topics
 
@@ -99,9 +94,7 @@ def rewind(
         click.echo(f"Partition {number}: from offset {old:,} back to {new:,}")
 
 
-@click.group("dead-letters")
-def dead_letters() -> None:
-    """List rejected events, or send them again."""
+dead_letters = click.Group("dead-letters")
 
 
 @dead_letters.command("list")

@@ -6,9 +6,9 @@ import re
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from patentstream.files.readers.searching import count, find, rfind
+from patentstream.files.readers.xml.byte_search import count, find, rfind
 
-# No model reads these, and they are most of a document. Of citations, only the number counts.
+# No model reads these, and they are most of a document. Citations are only counted.
 _UNREAD = [
     (b"<description ", b"</description>"),
     (b"<drawings ", b"</drawings>"),
@@ -38,7 +38,7 @@ class DocumentParser:
         )
 
     def parse(self, document: bytes) -> Element:
-        read = _with_blocks_apart(_what_is_read(document))
+        read = _with_blocks_apart(_without_unread_parts(document))
         try:
             tree = etree.fromstring(read, self._parser)
         except etree.XMLSyntaxError:
@@ -67,12 +67,12 @@ def texts_at(parent: Element, *paths: str) -> list[str]:
 
 
 def _with_blocks_apart(document: bytes) -> bytes:
-    """Before a US title there are only numbers, dates and codes, in half of all the tags."""
+    """Puts a space before each block tag, from the title on: all before it is numbers and codes."""
     start = max(0, find(document, b"<invention-title"))
     return document[:start] + _BLOCK_TAG.sub(b" <", document[start:])
 
 
-def _what_is_read(document: bytes) -> bytes:
+def _without_unread_parts(document: bytes) -> bytes:
     """Cutting bytes is several times faster than parsing them."""
     for opening, closing in _UNREAD:
         if (start := find(document, opening)) >= 0 and (end := rfind(document, closing)) > start:

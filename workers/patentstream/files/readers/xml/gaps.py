@@ -1,13 +1,13 @@
-"""Notices a gap that runs from one document of a weekly file into a later one.
+"""Detects that bytes are missing from a weekly file, from inside one document into a later one.
 
-What is left is often well-formed, with the first's number and title and the other's claims.
+What is left is often well-formed XML, with one document's number and title and another's claims.
 """
 
 import re
 
-from patentstream.files.readers.searching import count, find, rfind
+from patentstream.files.readers.xml.byte_search import count, find, rfind
 
-# Not the "P-00012" of early 2005, when whole documents skipped and repeated numbers.
+# This leaves out the "P-00012" of early 2005, when intact documents skipped and repeated numbers.
 _PARAGRAPH = re.compile(rb'(<p id="p-?)(\d{1,9})"')
 _DRAWING_OF = re.compile(rb' file="US\w+-')
 _DESCRIPTION = b"<description "
@@ -19,7 +19,7 @@ def has_gap(document: bytes) -> bool:
 
 
 def _mixes_drawings(document: bytes, end: int) -> bool:
-    """They come before the description, and each is named after its document."""
+    """Drawings come before the description, and each is named after its document."""
     start = rfind(document, b"<drawings ", 0, end)
     first = _DRAWING_OF.search(document, start, end) if start >= 0 else None
     if not first:
@@ -28,7 +28,7 @@ def _mixes_drawings(document: bytes, end: int) -> bool:
 
 
 def _skips_paragraphs(document: bytes, start: int) -> bool:
-    """The offices count them without a break."""
+    """The offices number paragraphs consecutively."""
     end = rfind(document, b"</description>")
     first = _PARAGRAPH.match(document, document.find(b'<p id="', start, end))
     if document.find(_DESCRIPTION, start + 1, first.start() if first else end) >= 0:
