@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 from patentstream.alerts.conditions import conditions_of
-from patentstream.alerts.facts import Facts
+from patentstream.alerts.event_facts import EventFacts
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rule
 from patentstream_models.events.enriched import EnrichedFiling
@@ -28,7 +28,7 @@ def draw_rules(events: list[EnrichedFiling], count: int) -> list[Rule]:
     draw = random.Random(0)
     names = sorted({name for event in events for name in event.applicants or ()})
     groups = sorted({code.partition("/")[0] for event in events for code in event.cpc or ()})
-    claims = (Facts(event, TODAY).claim_words for event in events)
+    claims = (EventFacts(event, TODAY).claim_words for event in events)
     uses = Counter(word for each in claims for word in {w for _, text in each for w in text})
     words = sorted(w for w, n in uses.items() if w.isalpha() and len(w) > 4 and 2 < n < 100)
     kinds = [
@@ -69,7 +69,7 @@ def main() -> None:
     checks = [(rule.name, conditions_of(rule).values()) for rule in rules]
 
     def try_each(event: EnrichedFiling) -> list[str]:
-        facts = Facts(event, TODAY)
+        facts = EventFacts(event, TODAY)
         return [name for name, conditions in checks if all(met(facts) for met in conditions)]
 
     unindexed = measure("1,000 rules, each tried in turn", try_each, events[::5])

@@ -1,4 +1,4 @@
-"""The dashboard with a full window: ingest, page times and memory while the feed runs flat out."""
+"""The dashboard with a full window: ingest, page times and memory while events arrive flat out."""
 
 import tempfile
 import time

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 import standardwebhooks
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from patentstream.errors import SetupError
 from patentstream.kafka.topics import create_topics, require_compaction
@@ -149,6 +150,24 @@ def test_a_second_instance_takes_over_and_from_now_holds_only_once(settings, ser
 
     [record] = consume(settings, settings.alerts_topic, 1)
     assert json.loads(record.value())["application_number"] == "17000002"
+
+
+def test_it_follows_a_topic_that_is_recreated_or_gains_partitions_while_it_runs(settings, start):
+    admin = AdminClient({"bootstrap.servers": settings.kafka_bootstrap_servers})
+    topic = settings.enriched_topic
+    enrich(settings, "Bolt", range(4))
+    child = start()
+    consume(settings, settings.alerts_topic, 4)
+
+    admin.delete_topics([topic])[topic].result(60)
+    eventually(lambda: "trying again" in child.log.read_text())
+    eventually(lambda: create_topics(settings, partitions=1))
+    enrich(settings, "Bolt", range(10, 20))
+    consume(settings, settings.alerts_topic, 14)
+
+    admin.create_partitions([NewPartitions(topic, 3)])[topic].result(60)
+    enrich(settings, "Bolt", range(20, 30))
+    consume(settings, settings.alerts_topic, 24)
 
 
 def test_a_state_topic_that_would_forget_is_refused(settings):

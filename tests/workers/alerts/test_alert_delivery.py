@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from patentstream.alerts import outbox, state
 from patentstream.alerts.firing import Firing
-from patentstream.alerts.identity import key_of
+from patentstream.alerts.idempotency import key_of
 from patentstream.alerts.outbox import Outbox, Progress, refill
-from patentstream.alerts.state import State
-from patentstream.alerts.webhook import Answer
+from patentstream.alerts.state import AlertState
+from patentstream.alerts.webhook import PostResult
 from tests.alerts_tools import event, rule
 
 RULES = [
@@ -25,7 +25,7 @@ RULES = [
     rule(name="gathered", company="Acme", webhook="two", digest="1h"),
     rule(name="other", company="Bolt", webhook="one"),
 ]
-DELIVERED, FAILED, REFUSED = Answer("delivered"), Answer("failed"), Answer("refused")
+DELIVERED, FAILED, REFUSED = PostResult("delivered"), PostResult("failed"), PostResult("refused")
 
 
 class KilledError(Exception):
@@ -44,7 +44,7 @@ class World:
 
     def start(self, rules=RULES, resend=False, from_start=False):
         self.kill = None
-        self.state = State("state", self.topics["state"], self.write)
+        self.state = AlertState("state", self.topics["state"], self.write)
         if from_start:
             self.state.positions.values.clear()
         self.firing = Firing(rules, self.state, "alerts", self.write)
@@ -85,7 +85,7 @@ class World:
             self.firing.handle(self.topics["enriched"][position : position + 3], self.now)
             refill(self.outboxes, self.read, len(self.topics["alerts"]))
             for each in self.outboxes:
-                each.send_next(patience_seconds=0)
+                each.send_next(timeout_seconds=0)
                 self.state.webhooks.put(each.name, each.progress.model_dump_json().encode())
             self.state.webhooks.save()
 
@@ -174,7 +174,7 @@ def test_a_failing_webhook_is_tried_ever_less_often_and_no_sooner_than_it_asks()
     world.enrich(1)
     world.run()
     waits = [world.outboxes[0].send_next(0) for _ in range(10)]
-    world.answers["one"] = Answer("failed", wait_seconds=600)
+    world.answers["one"] = PostResult("failed", wait_seconds=600)
 
     assert waits[0] <= 2 < 30 <= waits[-1] <= 60
     assert world.outboxes[0].send_next(0) == 600
@@ -258,7 +258,7 @@ def test_a_new_rule_sees_old_events_only_when_they_are_read_again():
 
 @patch.object(state, "_BUCKETS", 4)
 def test_memory_is_bounded_and_forgets_the_oldest_first():
-    memory = State("state", [], lambda _: None)
+    memory = AlertState("state", [], lambda _: None)
     keys = [key_of(str(number)) for number in range(5_000)]
 
     assert all(map(memory.remember, keys))

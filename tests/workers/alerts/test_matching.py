@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patentstream.alerts.identity import alert_key, alert_keys
+from patentstream.alerts.idempotency import alert_keys
 from patentstream.alerts.matcher import Matcher
 from tests.alerts_tools import claim, event, granted, predicted, rule, value
 
@@ -44,7 +44,7 @@ def test_the_offices_code_decides_where_there_is_one(code, matches):
         ({"class": "Y02"}, "predicted class Y02 at 60%"),
         (
             {"class": "H04L47", "class_probability": 0.3},
-            "predicted class H04L at 40%, and H04L47 is finer than is predicted",
+            "predicted class H04L at 40% (no CPC code yet, and H04L47 is not predicted)",
         ),
     ],
 )
@@ -275,5 +275,5 @@ def test_which_events_are_one_application(first, second, same):
 def test_keys_stay_as_they_are_stored():
     filing = event(id="US20230000001A1", application_number="17364781")
 
-    assert alert_key("Watch", filing) == "3c4b11b651ead0ad5b4fc6156d290ec6"
-    assert alert_key("Another", filing) != alert_key("Watch", filing)
+    assert alert_keys("Watch", filing)[0] == "3c4b11b651ead0ad5b4fc6156d290ec6"
+    assert alert_keys("Another", filing)[0] != alert_keys("Watch", filing)[0]

@@ -24,9 +24,9 @@ def new_history(folder):
     return prepare_history(Settings.model_construct(dashboard_data_dir=folder))
 
 
-def add(path, records, window=1_000, source="topic"):
+def add(path, records, window=1_000, instance="topic"):
     with connected(path) as database:
-        return History(database, window).add(source, records)
+        return History(database, window).add(instance, records)
 
 
 def found(path, **query):
@@ -46,13 +46,24 @@ def test_however_two_writers_cut_and_repeat_the_log_the_last_event_of_each_id_st
     with ExitStack() as stack:
         writers = [History(stack.enter_context(connected(path)), 100) for _ in range(2)]
         for writer, back, count in [*reads, (0, 0, len(log))]:
-            start = max(0, writers[writer].positions().get("topic:0", 0) - back)
+            start = max(0, (writers[writer].position("topic", 0) or 0) - back)
             writers[writer].add("topic", log[start : start + count])
 
     latest = dict(sent)
     assert {n: queries.find_event(path, n).event_id[1] for n in found(path)} == latest
     for version in "xyz":
         assert set(found(path, q=f"word{version}")) == {n for n in latest if latest[n] == version}
+
+
+def test_a_position_is_reset_only_if_no_other_writer_has_moved_it(tmp_path):
+    path = new_history(tmp_path)
+    add(path, [record(event("a"), 8)])
+    with connected(path) as database:
+        history = History(database, 1)
+        for old, expected in (None, 9), (5, 9), (9, 0):
+            history.reset_position("topic", 0, old, 0)
+
+            assert history.position("topic", 0) == expected
 
 
 def test_a_duplicate_neither_counts_nor_moves_and_a_new_version_does_both(tmp_path):
@@ -97,7 +108,7 @@ def test_what_is_no_event_is_passed_over_and_a_released_event_is_not(tmp_path):
     assert add(path, records) == records[1:]
     assert len(found(path)) == 1
     with connected(path) as database:
-        assert History(database, 1).positions() == {"topic:0": len(records)}
+        assert History(database, 1).position("topic", 0) == len(records)
 
 
 def test_only_the_owner_can_read_the_default_history(tmp_path, monkeypatch):

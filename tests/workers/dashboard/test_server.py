@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 from pydantic import SecretStr
 
-from patentstream.dashboard import guard
+from patentstream.dashboard import access
 from patentstream.dashboard.database import connected, prepare_history
 from patentstream.dashboard.history import History
 from patentstream.errors import SetupError
@@ -86,7 +86,7 @@ def test_a_session_cannot_be_forged_ends_in_time_and_leads_to_no_other_site(lock
         return response.getheader("Location"), response.getheader("Set-Cookie").split(";")[0]
 
     target, cookie = sign_in("/draft")
-    monkeypatch.setattr(guard, "SESSION_SECONDS", -1)
+    monkeypatch.setattr(access, "SESSION_SECONDS", -1)
 
     assert (target, locked.ask("/", Cookie=cookie).status) == ("/draft", 200)
     assert locked.ask("/", Cookie=cookie.replace("=", "=9")).status == 401

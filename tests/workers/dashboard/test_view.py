@@ -13,11 +13,12 @@ import patentstream
 from patentstream.dashboard import export
 from patentstream.dashboard.entries import parse_event
 from patentstream.dashboard.view import render
-from patentstream.dashboard.view.charts import grant_curve
 from patentstream.dashboard.view.claim_tree import claim_trees
-from patentstream.dashboard.view.heat import HeatMap
-from patentstream.dashboard.view.wording import FILTERS
+from patentstream.dashboard.view.formatting import FILTERS
+from patentstream.dashboard.view.grant_chart import grant_chart
+from patentstream.dashboard.view.heat_map import HeatMap
 from patentstream_models.events.claims import Claim
+from patentstream_models.events.enriched import EnrichedFiling
 from tests.support import REPOSITORY, encoded
 from tests.workers.dashboard.events import enriched_examples, event
 
@@ -53,6 +54,14 @@ def test_the_pieces_are_the_text_wherever_an_event_points(text, spans):
     assert "".join(piece.text for piece in pieces) == text
 
 
+def test_a_struct_has_the_page_and_the_json_of_the_model():
+    for each in enriched_examples():
+        struct, model = parse_event(encoded(each)), EnrichedFiling.model_validate(each)
+
+        assert render("filing.html", event=struct) == render("filing.html", event=model)
+        assert EnrichedFiling.model_validate_json(struct.to_json()) == model
+
+
 def test_a_figure_that_rounds_to_zero_has_no_sign():
     shown = [FILTERS["signed"](each) for each in (-0.06, -0.04, 0.04, 0.06)]
     assert shown == ["\u22120.1", "0.0", "0.0", "+0.1"]
@@ -85,7 +94,7 @@ def test_the_longest_chain_of_claims_is_laid_out():
 def test_the_grant_curve_rises_through_the_events_own_figures():
     for each in enriched_examples():
         grant = parse_event(encoded(each)).grant_time
-        curve = grant_curve(grant, date.fromisoformat(each["filing_date"]))
+        curve = grant_chart(grant, date.fromisoformat(each["filing_date"]))
         chances = [round(point.chance, 2) for point in curve.points]
         assert chances == sorted(chances)
         assert (curve.median.days, curve.median.chance) == (grant.median_days, 0.5)

@@ -9,7 +9,7 @@ from patentstream_models.patents.companies import is_legal_form, name_words
 class Company(NamedTuple):
     written: str
     key: str
-    """Ends in a star if any name that starts with these words will do."""
+    """Ends in a star if it matches any name that starts with these words."""
 
 
 def read_company(text: str) -> Company:
@@ -25,6 +25,6 @@ def read_company(text: str) -> Company:
 
 
 def keys_of(name: str) -> list[str]:
-    """The keys of all the companies in rules that stand for this name."""
+    """Every `Company.key` that matches this name."""
     starts = list(accumulate(name_words(name)))
     return [*starts[-1:], *(start + "*" for start in starts)]

@@ -1,19 +1,19 @@
-"""Each condition of a rule: says why an event meets it, or gives None."""
+"""The conditions of a rule. Each returns the reason why an event meets it, or else None."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from patentstream.alerts.classes import predictable_part
 from patentstream.alerts.companies import Company
-from patentstream.alerts.facts import Facts
-from patentstream.alerts.rules import GrantRange, Rule, ValueRange, Words
+from patentstream.alerts.cpc_codes import predictable_part
+from patentstream.alerts.event_facts import EventFacts
+from patentstream.alerts.rules import GrantRange, Rule, ValueRange, WordLists
 
-Condition = Callable[[Facts], str | None]
+Condition = Callable[[EventFacts], str | None]
 
 
 def conditions_of(rule: Rule) -> dict[str, Condition]:
-    """By their keys in the file. Words come last, since they cost the most."""
+    """The rule's conditions by their YAML keys. `words` comes last, since it is the slowest."""
     checks: dict[str, tuple[Callable[..., str | None], Any]] = {
         "company": (_company, rule.company),
         "class": (partial(_class, rule.class_probability), rule.codes),
@@ -25,33 +25,33 @@ def conditions_of(rule: Rule) -> dict[str, Condition]:
     return {key: partial(check, wanted) for key, (check, wanted) in checks.items() if wanted}
 
 
-def _company(wanted: list[Company], facts: Facts) -> str | None:
+def _company(wanted: list[Company], facts: EventFacts) -> str | None:
     for company in wanted:
         if found := facts.companies.get(company.key):
             return found
     return None
 
 
-def _class(min_chance: float, codes: list[str], facts: Facts) -> str | None:
+def _class(min_probability: float, codes: list[str], facts: EventFacts) -> str | None:
     for code in codes:
         if symbol := facts.office_symbols.get(code):
             return f"the office's class {symbol} is in {code.rstrip('/')}"
-        if facts.class_chances:
+        if facts.class_probabilities:
             part = predictable_part(code)
-            if (chance := facts.class_chances.get(part, 0)) >= min_chance:
-                note = f", and {code.rstrip('/')} is finer than is predicted" * (code > part)
-                return f"predicted class {part} at {chance:.0%}{note}"
+            if (probability := facts.class_probabilities.get(part, 0)) >= min_probability:
+                note = f" (no CPC code yet, and {code.rstrip('/')} is not predicted)"
+                return f"predicted class {part} at {probability:.0%}{note if code > part else ''}"
     return None
 
 
-def _claim_type(wanted: list[str], facts: Facts) -> str | None:
+def _claim_type(wanted: list[str], facts: EventFacts) -> str | None:
     for name in wanted:
         if name in facts.claim_of_type:
             return f"independent claim {facts.claim_of_type[name]} has the type {name}"
     return None
 
 
-def _value(wanted: ValueRange, facts: Facts) -> str | None:
+def _value(wanted: ValueRange, facts: EventFacts) -> str | None:
     value = facts.event.value
     if not (
         value
@@ -67,7 +67,7 @@ def _value(wanted: ValueRange, facts: Facts) -> str | None:
     return why
 
 
-def _expected_grant(wanted: GrantRange, facts: Facts) -> str | None:
+def _expected_grant(wanted: GrantRange, facts: EventFacts) -> str | None:
     if not facts.event.grant_time:
         return None
     day = facts.event.grant_time.expected_date
@@ -78,7 +78,7 @@ def _expected_grant(wanted: GrantRange, facts: Facts) -> str | None:
     return f"grant expected around {day}"
 
 
-def _words(wanted: Words, facts: Facts) -> str | None:
+def _words(wanted: WordLists, facts: EventFacts) -> str | None:
     found = []
     for phrase in wanted.all:
         if (number := facts.claim_with(phrase)) is None:

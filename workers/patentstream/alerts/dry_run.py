@@ -11,7 +11,7 @@ from patentstream.alerts.events import Alert
 from patentstream.alerts.firing import is_first
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rules
-from patentstream.alerts.state import State
+from patentstream.alerts.state import AlertState
 from patentstream.files.readers import Found
 from patentstream_models.columns.batching import in_batches
 from patentstream_models.events.enriched import EnrichedFiling
@@ -21,7 +21,7 @@ from patentstream_models.repository.selection import SELECTING_SETTINGS, Selecti
 
 
 class FilingOrEvent(Filing):
-    """Lets the readers, which yield filings, hand on an enriched event as it is."""
+    """Lets the file readers, which yield filings, pass an enriched event through unchanged."""
 
     enriched: EnrichedFiling | None = None
 
@@ -52,8 +52,9 @@ def events_of(
 
 
 def would_fire(rules: Rules, events: Iterable[EnrichedFiling]) -> Iterator[Alert]:
-    """As on a first start: each rule once for each application."""
-    matcher, state, now = Matcher(rules.rules), State("", [], lambda _: None), datetime.now(UTC)
+    """The alerts of a first start, in which each rule fires once for each application."""
+    matcher, now = Matcher(rules.rules), datetime.now(UTC)
+    state = AlertState("", [], write=lambda _: None)
     for event in events:
         for rule, reasons in matcher.matches(event, now.date()):
             if is_first(state, rule, event):

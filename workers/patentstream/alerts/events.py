@@ -1,11 +1,11 @@
-"""What the alerts topic holds. Both events have a bounded size, whatever the filing's."""
+"""The two events on the alerts topic. Their size is bounded, however large the filing is."""
 
 from datetime import date, datetime
 from typing import Literal, Self
 
 from pydantic import Field
 
-from patentstream.alerts.identity import alert_key, key_of
+from patentstream.alerts.idempotency import alert_keys, key_of
 from patentstream_models.events.base import EventPart
 from patentstream_models.events.enriched import EnrichedFiling
 
@@ -42,7 +42,7 @@ class Alert(EventPart):
     def of(cls, rule: str, event: EnrichedFiling, reasons: dict[str, str], now: datetime) -> Self:
         applicants = (event.applicants or [])[:_MAX_APPLICANTS]
         return cls(
-            key=alert_key(rule, event),
+            key=alert_keys(rule, event)[0],
             rule=rule,
             time=now,
             reasons=[Reason(condition=name, text=clipped(text)) for name, text in reasons.items()],

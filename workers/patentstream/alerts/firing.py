@@ -1,4 +1,4 @@
-"""From enriched events to messages on the alerts topic: at least once, and old alerts not again."""
+"""Writes the alerts and digests that events fire: at least once, and once for each application."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from patentstream.alerts import metrics
 from patentstream.alerts.events import MAX_DIGEST_ALERTS, Alert, Digest
-from patentstream.alerts.identity import alert_keys
+from patentstream.alerts.idempotency import alert_keys
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rule
-from patentstream.alerts.state import State, Write
+from patentstream.alerts.state import AlertState, Write, position_key
 from patentstream.kafka.records import Message, Record, cloud_event_headers
 from patentstream_models.events.enriched import EnrichedFiling
 
@@ -22,12 +22,8 @@ _FULL_DIGEST_BYTES = 200_000
 _MAX_UNWRITTEN = 1_000
 
 
-def position_key(topic: str, partition: int) -> str:
-    return f"{topic}/{partition}"
-
-
 class Firing:
-    def __init__(self, rules: Sequence[Rule], state: State, topic: str, write: Write) -> None:
+    def __init__(self, rules: Sequence[Rule], state: AlertState, topic: str, write: Write) -> None:
         self._matcher = Matcher(rules)
         self._rules = {rule.name.casefold(): rule for rule in rules}
         self._state, self._topic, self._write = state, topic, write
@@ -51,7 +47,7 @@ class Firing:
             if len(self._unwritten) >= _MAX_UNWRITTEN:
                 self._commit()
         for name, opened in list(self._opened.items()):
-            rule = self._rules.get(name)  # it may be gone from the file, or want no digest now
+            rule = self._rules.get(name)  # the rule or its `digest` may have been removed
             if now >= opened + ((rule and rule.digest) or timedelta()):
                 self._close_digest(name, now)
         self._commit()
@@ -104,8 +100,8 @@ class Firing:
         self._unwritten.append(Message(self._topic, event.key.encode(), value, headers))
 
 
-def is_first(state: State, rule: Rule, event: EnrichedFiling) -> bool:
-    """Whether the rule has not fired for this application. From now on it has."""
+def is_first(state: AlertState, rule: Rule, event: EnrichedFiling) -> bool:
+    """Records that the rule fires for this application, and returns if that is the first time."""
     were_new = [state.remember(key) for key in alert_keys(rule.name, event)]
     return all(were_new)
 

@@ -1,7 +1,7 @@
 """Finds the rules that an event meets, without trying them all.
 
-Each rule is filed under the terms of one condition, without one of which it cannot match. Only the
-rules filed under an event's own terms are tried, and those with no such condition.
+An inverted index lists each rule under the terms of one of its conditions, such as its companies.
+An event is tried against the rules under its own terms, and those with no condition to index.
 """
 
 from collections import defaultdict
@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from patentstream.alerts.classes import predictable_part
 from patentstream.alerts.conditions import conditions_of
-from patentstream.alerts.facts import Facts
+from patentstream.alerts.cpc_codes import predictable_part
+from patentstream.alerts.event_facts import EventFacts
 from patentstream.alerts.rules import Rule
 from patentstream_models.events.enriched import EnrichedFiling
 
-_TERMS_OF_EVENT: dict[str, Callable[[Facts], Iterable[str]]] = {
+_TERMS_OF_EVENT: dict[str, Callable[[EventFacts], Iterable[str]]] = {
     "company": lambda facts: facts.companies,
     "office class": lambda facts: facts.office_symbols,
-    "predicted class": lambda facts: facts.class_chances,
+    "predicted class": lambda facts: facts.class_probabilities,
     "words": lambda facts: facts.clues,
     "claim type": lambda facts: facts.claim_of_type,
     "value": lambda facts: [str(int(v.probability * 100))] if (v := facts.event.value) else [],
@@ -41,8 +41,8 @@ class Matcher:
                     self._indexes[index].setdefault(term, []).append(number)
 
     def matches(self, event: EnrichedFiling, today: date) -> Iterator[Match]:
-        """In the order of the rules."""
-        facts = Facts(event, today)
+        """Yields the matches in the order of the rules file."""
+        facts = EventFacts(event, today)
         candidates: set[int] = set()
         for name, index in self._indexes.items():
             for term in index.keys() & _TERMS_OF_EVENT[name](facts):
@@ -59,7 +59,7 @@ class Matcher:
 
 
 def _terms_of_rule(rule: Rule) -> dict[str, Iterable[str]]:
-    """Those of the condition that the fewest filings are likely to meet."""
+    """The index terms of the rule's most selective condition."""
     if rule.company:
         return {"company": [company.key for company in rule.company]}
     words = rule.words

@@ -1,4 +1,4 @@
-"""The metrics of `alerts`. Apart from the worker's, so that neither serves the other's at zero."""
+"""The Prometheus metrics of `alerts`, in their own module so that a worker does not export them."""
 
 from prometheus_client import Counter, Gauge
 

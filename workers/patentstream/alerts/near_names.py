@@ -1,4 +1,4 @@
-"""For a dry run: the names that a rule's companies leave out, though they have their words.
+"""Finds, for a dry run, names that contain the words of a rule's company but do not match it.
 
 People know a company as Bosch or Sony, and it files as Robert Bosch GmbH or Sony Group Corporation.
 """
@@ -18,12 +18,12 @@ _MAX_SHOWN = 5
 class NearNames:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._names: dict[str, dict[str, str]] = defaultdict(dict)
-        """By rule, and by key, so that each name stands in one spelling."""
+        """For each rule, the names by their normalised form, so that each is listed once."""
         self._keys = {rule.name: {company.key for company in rule.company} for rule in rules}
         self._by_first_word: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for rule in rules:
             for company in rule.company:
-                # "Apple, Google" is one name, as "Becton, Dickinson" must be.
+                # "Apple, Google" is read as one name, like "Becton, Dickinson". Hint at each part.
                 for part in company.written.split(","):
                     if (words := name_words(part)) and not is_legal_form(part):
                         self._by_first_word[words[0]].append((rule.name, searchable(words)))

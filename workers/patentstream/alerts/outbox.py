@@ -1,7 +1,7 @@
-"""Each webhook's own way through the alerts topic.
+"""Delivers the alerts topic to each webhook in order, with retries.
 
-The topic is the queue. An outbox holds only the next few messages of its webhook, so one that is
-down for a month costs no memory, and the others go past it.
+The topic is the queue, and an outbox holds only its webhook's next few messages. So a webhook that
+is down for a month costs no memory, and does not delay the others.
 """
 
 import logging
@@ -16,13 +16,13 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from patentstream.alerts import metrics
 from patentstream.alerts.events import Alert, Digest
 from patentstream.alerts.firing import WEBHOOK_HEADER
-from patentstream.alerts.webhook import Answer
+from patentstream.alerts.webhook import PostResult
 from patentstream.kafka.records import Record
 
 log = logging.getLogger(__name__)
 
 Read = Callable[[int], tuple[Sequence[Record], int]]
-"""Some records from an offset on, and the offset that follows them."""
+"""Reads some records from an offset on, and returns them with the offset that follows them."""
 
 MAX_WAITING = 100
 _MAX_WAITING_BYTES = 2**19
@@ -34,17 +34,17 @@ _EVENT = TypeAdapter[Alert | Digest](Alert | Digest)
 
 class Progress(BaseModel):
     offset: int
-    """All before it was delivered or refused."""
+    """Every message before this offset was delivered or refused."""
     refused: list[int] = []
 
 
 class Outbox:
-    """One thread calls `send_next`, and another all the rest."""
+    """The webhook's thread calls `send_next`, and the Kafka loop calls everything else."""
 
     def __init__(
         self,
         name: str,
-        post: Callable[[Alert | Digest], Answer],
+        post: Callable[[Alert | Digest], PostResult],
         saved: Progress,
         resend_refused: bool = False,
     ) -> None:
@@ -70,19 +70,19 @@ class Outbox:
 
     @property
     def runs_low(self) -> bool:
-        return len(self._waiting) <= MAX_WAITING / 2 and self._waiting_bytes < _MAX_WAITING_BYTES
+        return not self._is_fuller_than(MAX_WAITING // 2)
+
+    def _is_fuller_than(self, messages: int) -> bool:
+        return len(self._waiting) > messages or self._waiting_bytes >= _MAX_WAITING_BYTES
 
     def offer(self, records: Sequence[Record], following: int) -> None:
-        """Takes its own messages for as long as it has room. None before these may be unseen."""
+        """Queues this webhook's records while there is room. They must start by `scanned`."""
         address = WEBHOOK_HEADER, self.name.encode()
         with self._changed:
             for record in records:
                 is_due = record.offset >= self._start or record.offset in self._refused
                 if record.offset >= self.scanned and is_due and address in record.headers:
-                    if (
-                        len(self._waiting) >= MAX_WAITING
-                        or self._waiting_bytes >= _MAX_WAITING_BYTES
-                    ):
+                    if self._is_fuller_than(MAX_WAITING - 1):
                         following = record.offset
                         break
                     self._waiting.append(record)
@@ -90,27 +90,27 @@ class Outbox:
                     self._changed.notify()
             self.scanned = max(self.scanned, following)
 
-    def send_next(self, patience_seconds: float) -> float:
-        """Posts the oldest message, if one comes in time. Gives the seconds to wait after that."""
+    def send_next(self, timeout_seconds: float) -> float:
+        """Posts the oldest message, if one comes in time. Returns the seconds to pause after it."""
         with self._changed:
-            if not self._changed.wait_for(lambda: self._waiting, patience_seconds):
+            if not self._changed.wait_for(lambda: self._waiting, timeout_seconds):
                 return 0.0
             record = self._waiting[0]
         try:
-            answer = self._post(_EVENT.validate_json(record.value or b""))
+            result = self._post(_EVENT.validate_json(record.value or b""))
         except ValidationError:
-            answer = Answer("refused", "not an alert")
-        metrics.POSTS.labels(self.name, answer.outcome).inc()
-        about = {"webhook": self.name, "offset": record.offset, "cause": answer.cause}
-        if answer.outcome == "failed":
+            result = PostResult("refused", "not an alert")
+        metrics.POSTS.labels(self.name, result.outcome).inc()
+        about = {"webhook": self.name, "offset": record.offset, "cause": result.cause}
+        if result.outcome == "failed":
             log.warning("trying again", extra=about)
             seconds = self._retry_seconds
             self._retry_seconds = min(2 * seconds, _MAX_RETRY_SECONDS)
-            return max(answer.wait_seconds, random.uniform(seconds / 2, seconds))
-        if answer.outcome == "refused":
+            return max(result.wait_seconds, random.uniform(seconds / 2, seconds))
+        if result.outcome == "refused":
             log.error("a webhook refused a message: --resend-refused tries it again", extra=about)
-        self._settle(record, was_refused=answer.outcome == "refused")
-        return answer.wait_seconds
+        self._settle(record, was_refused=result.outcome == "refused")
+        return result.wait_seconds
 
     def _settle(self, record: Record, was_refused: bool) -> None:
         self._retry_seconds = _FIRST_RETRY_SECONDS
@@ -127,7 +127,7 @@ class Outbox:
 
 
 def refill(outboxes: Sequence[Outbox], read: Read, end: int) -> None:
-    """Reads for those furthest on, and for one other: however many lag, it takes two reads."""
+    """Reads for the outbox furthest ahead and for a random one: two reads, however many lag."""
     low = [outbox for outbox in outboxes if outbox.runs_low and outbox.scanned < end]
     places = [outbox.scanned for outbox in low]
     for start in {max(places), random.choice(places)} if places else ():

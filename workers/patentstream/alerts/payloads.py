@@ -1,4 +1,4 @@
-"""What a webhook is sent: JSON signed after the Standard Webhooks specification, or Slack's."""
+"""Builds a webhook's request: JSON signed as Standard Webhooks specifies, or a Slack message."""
 
 import hashlib
 import hmac
@@ -54,7 +54,7 @@ def _slack_lines(alert: Alert, room: int) -> list[str]:
 
 
 def _slack_line(text: str, max_bytes: int) -> str:
-    """Escaped, so that no <!channel> or <link|label> is made. Bytes bound any count of Slack's."""
+    """Escapes <!channel> and <link|label>. A limit in bytes holds however Slack counts length."""
     line = html.escape(_NOT_IN_A_LINE.sub(" ", text).strip(), quote=False)
     if len(line.encode()) <= max_bytes:
         return line

@@ -17,9 +17,9 @@ from pydantic import (
 )
 from pydantic_core import core_schema
 
-from patentstream.alerts.classes import read_code
 from patentstream.alerts.companies import Company, read_company
-from patentstream.alerts.yaml_file import Steps, YamlFile
+from patentstream.alerts.cpc_codes import read_code
+from patentstream.alerts.yaml_file import KeyPath, YamlFile
 from patentstream_models.events.claims import ClaimType
 from patentstream_models.events.filing import Day
 from patentstream_models.text.phrases import Phrase, read_phrase
@@ -87,7 +87,7 @@ class _Part(BaseModel):
         return self
 
 
-class Words(_Part):
+class WordLists(_Part):
     any: Phrases = []
     all: Phrases = []
     none: Phrases = []
@@ -117,7 +117,7 @@ class Rule(_Part):
     codes: OneOrMore[Annotated[str, AfterValidator(read_code)]] = Field([], alias="class")
     class_probability: Annotated[Fraction, Field(gt=0)] = 0.5
     company: OneOrMore[Annotated[Company, _read_by(read_company)]] = []
-    words: Words | None = None
+    words: WordLists | None = None
     claim_type: OneOrMore[Annotated[ClaimType, BeforeValidator(_lower)]] = []
     value: ValueRange | None = None
     expected_grant: GrantRange | None = None
@@ -136,35 +136,21 @@ class Rules(_Part):
     webhooks: dict[WebhookName, WebhookSpec] = {}
 
 
-_PARTS: dict[tuple[str, ...], type[_Part]] = {
-    (): Rules,
-    ("rules",): Rule,
-    ("rules", "words"): Words,
-    ("rules", "value"): ValueRange,
-    ("rules", "expected_grant"): GrantRange,
-    ("webhooks",): WebhookSpec,
-}
-_KEYS = {
-    place: [field.alias or name for name, field in part.model_fields.items()]
-    for place, part in _PARTS.items()
-}
-
-
 def load_rules(path: Path) -> Rules:
     file = YamlFile(path)
-    rules = file.read_as(Rules, _KEYS)
+    rules = file.read_as(Rules)
     file.report(_contradictions(rules))
     return rules
 
 
-def _contradictions(rules: Rules) -> Iterator[tuple[Steps, str]]:
+def _contradictions(rules: Rules) -> Iterator[tuple[KeyPath, str]]:
     names = set()
     for number, rule in enumerate(rules.rules):
         if rule.name.casefold() in names:
             yield ("rules", number, "name"), "an earlier rule has this name"
         names.add(rule.name.casefold())
-        for steps, message in _rule_contradictions(rule, rules):
-            yield ("rules", number, *steps), message
+        for key_path, message in _rule_contradictions(rule, rules):
+            yield ("rules", number, *key_path), message
     for name, spec in rules.webhooks.items():
         if spec.format == "json" and not spec.secret_env:
             yield ("webhooks", name), "needs `secret_env` to sign with, or `format: slack`"
@@ -172,7 +158,7 @@ def _contradictions(rules: Rules) -> Iterator[tuple[Steps, str]]:
             yield ("webhooks", name, "secret_env"), "Slack's format is not signed"
 
 
-def _rule_contradictions(rule: Rule, rules: Rules) -> Iterator[tuple[Steps, str]]:
+def _rule_contradictions(rule: Rule, rules: Rules) -> Iterator[tuple[KeyPath, str]]:
     value, grant = rule.value, rule.expected_grant
     if not (rule.codes or rule.company or rule.words or rule.claim_type or value or grant):
         yield (), "the rule has no condition, and would match every filing"

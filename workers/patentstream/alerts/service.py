@@ -1,4 +1,4 @@
-"""The running `alerts`: one loop for Kafka, and a thread for each webhook."""
+"""Runs the `alerts` service: one loop for Kafka, and a thread for each webhook."""
 
 import logging
 import os
@@ -13,15 +13,15 @@ from kafka.errors import KafkaError
 
 from patentstream.alerts import metrics
 from patentstream.alerts.firing import Firing
-from patentstream.alerts.kafka_topics import KafkaTopics
+from patentstream.alerts.kafka_clients import KafkaClients
 from patentstream.alerts.outbox import Outbox, Progress, refill
 from patentstream.alerts.rules import Rules
-from patentstream.alerts.state import State
+from patentstream.alerts.state import AlertState
 from patentstream.alerts.webhook import Webhook
 from patentstream.errors import SetupError
 from patentstream.health.endpoints import serve_status
 from patentstream.health.status import Status
-from patentstream.kafka.topics import require_compaction, require_topics
+from patentstream.kafka.topics import MissingTopicError, require_compaction, require_topics
 from patentstream.settings import Settings
 from patentstream_models.process_tuning import settle_for_serving
 
@@ -29,25 +29,25 @@ log = logging.getLogger(__name__)
 
 Start = Literal["saved", "oldest", "now"]
 
-_SURVEY_SECONDS = 1.0
+_REFRESH_SECONDS = 1.0
 _KAFKA_SILENT_SECONDS = 15.0
-_LEAVE_SECONDS = 4.0
+_EXIT_GRACE_SECONDS = 4.0
 
 
 class _AlertsStatus(Status):
-    """A webhook that is down is no fault of ours, and shows in the metrics."""
+    """Readiness depends on Kafka alone. A webhook that is down shows in the metrics."""
 
-    surveyed = float("-inf")
+    refreshed_at: float | None = None
 
     def why_not_ready(self) -> list[str]:
-        if self.stopping or not self.partitions:
+        if self.stopping or self.refreshed_at is None:
             return ["stopping" if self.stopping else "starting"]
-        silent = time.monotonic() - self.surveyed > _KAFKA_SILENT_SECONDS
+        silent = time.monotonic() - self.refreshed_at > _KAFKA_SILENT_SECONDS
         return ["Kafka does not answer"] if silent else []
 
 
 def run_alerts(settings: Settings, rules: Rules, start: Start, resend_refused: bool) -> None:
-    """Until SIGTERM. To end at any other point is safe too, and may repeat a message."""
+    """Runs until SIGTERM. A kill at any other point loses nothing, but may repeat a message."""
     webhooks = {n: Webhook(n, spec, settings.secrets_dir) for n, spec in rules.webhooks.items()}
     status = _AlertsStatus(settings.stall_seconds)
     serve_status(
@@ -56,8 +56,8 @@ def run_alerts(settings: Settings, rules: Rules, start: Start, resend_refused: b
     require_topics(settings, [settings.enriched_topic, *settings.alert_topics])
     require_compaction(settings, settings.alerts_state_topic)
     with ExitStack() as stack:
-        topics = KafkaTopics(settings, status, stack)
-        service = _Service(settings, rules, topics, status)
+        kafka = KafkaClients(settings, status, stack)
+        service = _Service(settings, rules, kafka, status)
         service.open_outboxes(webhooks, resend_refused)
         service.start_reading(start)
         settle_for_serving()
@@ -74,31 +74,32 @@ def run_alerts(settings: Settings, rules: Rules, start: Start, resend_refused: b
 
 class _Service:
     def __init__(
-        self, settings: Settings, rules: Rules, topics: KafkaTopics, status: _AlertsStatus
+        self, settings: Settings, rules: Rules, kafka: KafkaClients, status: _AlertsStatus
     ) -> None:
-        self._settings, self._topics, self._status = settings, topics, status
-        self._state = State(settings.alerts_state_topic, topics.take_over_state(), topics.write)
-        self._firing = Firing(rules.rules, self._state, settings.alerts_topic, topics.write)
-        self._alerts_end = topics.alerts_end()
+        self._settings, self._kafka, self._status = settings, kafka, status
+        self._state = AlertState(settings.alerts_state_topic, kafka.take_over_state(), kafka.write)
+        self._firing = Firing(rules.rules, self._state, settings.alerts_topic, kafka.write)
+        self._follower = kafka.follower(self._state.positions)
+        self._alerts = kafka.alerts_range()
         self._outboxes: list[Outbox] = []
         self._stop = threading.Event()
 
     def open_outboxes(self, webhooks: dict[str, Webhook], resend_refused: bool) -> None:
         for name, webhook in webhooks.items():
             saved = self._state.webhooks.get(name)
-            end = Progress(offset=self._alerts_end)
+            end = Progress(offset=self._alerts.end)
             progress = Progress.model_validate_json(saved) if saved else end
-            if progress.offset > end.offset:  # the topic was deleted and made again
+            if self._alerts.was_recreated_since(progress.offset):
                 progress = Progress(offset=0)
             self._outboxes.append(Outbox(name, webhook.post, progress, resend_refused))
-        self._save_progress()  # before a new webhook's first alert, which a crash would else skip
+        self._save_progress()  # or a crash would make a new webhook skip its first alerts
 
     def start_reading(self, start: Start) -> None:
         positions = self._state.positions
         is_first_start = not positions.values
         if start == "oldest":
             positions.values.clear()
-        self._topics.follow(positions, from_now=start == "now" and is_first_start)
+        self._follower.refresh(skip_existing=start == "now" and is_first_start)
         positions.save()
 
     def run(self) -> None:
@@ -113,8 +114,8 @@ class _Service:
         while not self._status.stopping:
             try:
                 self._round()
-            except KafkaError as error:
-                self._topics.wait_after(error)
+            except (KafkaError, MissingTopicError) as error:
+                self._kafka.wait_after(error)
         log.info("draining")
         self._stop.set()
         deadline = time.monotonic() + self._settings.drain_seconds
@@ -123,17 +124,16 @@ class _Service:
         self._save_progress()
 
     def _round(self) -> None:
-        self._firing.handle(self._topics.poll(), datetime.now(UTC))
+        self._firing.handle(self._kafka.poll(), datetime.now(UTC))
         self._save_progress()
         self._status.step()
-        if time.monotonic() - self._status.surveyed >= _SURVEY_SECONDS:
-            self._topics.follow(self._state.positions)
-            metrics.LAG.set(self._topics.lag())
-            self._alerts_end, earlier_end = self._topics.alerts_end(), self._alerts_end
-            if self._alerts_end < earlier_end:
+        if time.monotonic() - (self._status.refreshed_at or 0) >= _REFRESH_SECONDS:
+            metrics.LAG.set(self._follower.refresh())
+            earlier, self._alerts = self._alerts, self._kafka.alerts_range()
+            if self._alerts.was_recreated_since(earlier.end):
                 raise SetupError(f"{self._settings.alerts_topic} has lost records. Start again.")
-            self._status.surveyed = time.monotonic()
-        refill(self._outboxes, self._topics.read_alerts, self._alerts_end)
+            self._status.refreshed_at = time.monotonic()
+        refill(self._outboxes, self._kafka.read_alerts, self._alerts.end)
 
     def _save_progress(self) -> None:
         for outbox in self._outboxes:
@@ -142,15 +142,15 @@ class _Service:
 
     def _deliver(self, outbox: Outbox) -> None:
         try:
-            while not self._stop.wait(outbox.send_next(patience_seconds=1)):
+            while not self._stop.wait(outbox.send_next(timeout_seconds=1)):
                 pass
         except Exception:
             log.exception("stopping after an unexpected error", extra={"webhook": outbox.name})
             os._exit(1)
 
     def _drain(self, *_: object) -> None:
-        """The timer is for a loop that is waiting for Kafka."""
+        """Asks the loop to stop. The timer ends the process if the loop is stuck on Kafka."""
         self._status.stopping = True
-        timer = threading.Timer(self._settings.drain_seconds + _LEAVE_SECONDS, os._exit, [0])
+        timer = threading.Timer(self._settings.drain_seconds + _EXIT_GRACE_SECONDS, os._exit, [0])
         timer.daemon = True
         timer.start()

@@ -1,19 +1,23 @@
-"""All that `alerts` knows between runs, as the latest value of each key in a compacted topic."""
+"""What `alerts` remembers between runs: the latest value of each key in a compacted topic."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 from patentstream.kafka.records import Message, Record
 
 Write = Callable[[Sequence[Message]], None]
-"""Returns once the broker has confirmed all. If it never does, any of them may be written."""
+"""Returns once the broker has confirmed every message. Until then, any subset may be written."""
 
 _BUCKETS = 2**14
-_MARKS_PER_BUCKET = 512
-_MARK_BYTES = 8
+_HASHES_PER_BUCKET = 512
+_HASH_BYTES = 8
 
 
-class Table:
-    """The keys that start with one name and a slash. An empty value is an absent one."""
+def position_key(topic: str, partition: int) -> str:
+    return f"{topic}/{partition}"
+
+
+class StateTable:
+    """The state topic's keys that start with `name/`. An empty value means an absent key."""
 
     def __init__(self, name: str, topic: str, write: Write) -> None:
         self._name, self._topic, self._write = name, topic, write
@@ -36,14 +40,14 @@ class Table:
             self._changed.clear()
 
 
-class State:
+class AlertState:
     def __init__(self, topic: str, records: Iterable[Record], write: Write) -> None:
-        tables = {n: Table(n, topic, write) for n in ("fired", "held", "position", "webhook")}
+        tables = {n: StateTable(n, topic, write) for n in ("fired", "held", "position", "webhook")}
         self.fired = tables["fired"]
         self.held = tables["held"]
-        """By rule, the alerts of its open digest as JSON Lines."""
+        """For each rule, the alerts of its open digest, as JSON Lines."""
         self.positions = tables["position"]
-        """By topic and partition, the next offset to check."""
+        """For each `position_key`, the next offset to check."""
         self.webhooks = tables["webhook"]
         for record in records:
             name, _, key = (record.key or b"").decode(errors="replace").partition("/")
@@ -51,14 +55,14 @@ class State:
                 tables[name].values[key] = record.value or b""
 
     def remember(self, alert_key: str) -> bool:
-        """Whether the key is new.
+        """Records that an alert has fired, and returns whether its key was new.
 
-        Its first bits choose a bucket, which keeps the next 64 bits of its latest keys. So 64 MiB
-        at most hold the latest 6 million keys or more, in memory and in the topic.
+        The key's first bits choose a bucket, which keeps the next 64 bits of its latest keys. That
+        bounds memory and the topic at 64 MiB, enough for at least the latest 6 million keys.
         """
-        bucket, mark = str(int(alert_key[:4], 16) % _BUCKETS), bytes.fromhex(alert_key[4:])
-        marks, mark = self.fired.get(bucket), mark[:_MARK_BYTES]
-        if mark in marks:
+        bucket = str(int(alert_key[:4], 16) % _BUCKETS)
+        hashes, key_hash = self.fired.get(bucket), bytes.fromhex(alert_key[4:])[:_HASH_BYTES]
+        if key_hash in hashes:
             return False
-        self.fired.put(bucket, (marks + mark)[-_MARKS_PER_BUCKET * _MARK_BYTES :])
+        self.fired.put(bucket, (hashes + key_hash)[-_HASHES_PER_BUCKET * _HASH_BYTES :])
         return True

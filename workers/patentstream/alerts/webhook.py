@@ -1,4 +1,4 @@
-"""One request to a webhook, and what its answer means. The URL is a secret, and is never quoted."""
+"""Posts one message to a webhook, and classifies the response. Its secret URL is never logged."""
 
 import os
 import re
@@ -22,15 +22,15 @@ TIMEOUT_SECONDS = 15.0
 _MAX_RETRY_AFTER_SECONDS = 3_600.0
 _SLACK_PAUSE_SECONDS = 1.0  # Slack takes one message a second
 _MIN_SECRET_BYTES = 24
-# These fault one message. Any other failure, such as 401, 404 or 410, would meet the next one too.
+# These statuses reject one message. Any other, such as 401, 404 or 410, would hit the next one too.
 _REFUSALS = (400, 409, 413, 422)
 
 
-class Answer(NamedTuple):
+class PostResult(NamedTuple):
     outcome: Literal["delivered", "refused", "failed"]
     cause: str = ""
     wait_seconds: float = 0.0
-    """At least this long before the next request."""
+    """The shortest pause before the next request."""
 
 
 class Webhook:
@@ -56,7 +56,7 @@ class Webhook:
             _read_secrets(spec.secret_env, read(spec.secret_env)) if spec.secret_env else []
         )
 
-    def post(self, event: Alert | Digest) -> Answer:
+    def post(self, event: Alert | Digest) -> PostResult:
         headers = {"content-type": "application/json", "user-agent": "patentstream"}
         if self._is_slack:
             body = payloads.slack_body(event)
@@ -64,25 +64,26 @@ class Webhook:
             body = payloads.json_body(event)
             headers |= payloads.signature_headers(event.key, body, self._secrets, int(time.time()))
         try:
-            # The answer's body is not read: it may be endless, or repeat a secret.
+            # The response's body is not read: it may be endless, or repeat a secret.
             with _opener().open(
                 request.Request(self._url, body, headers), None, TIMEOUT_SECONDS
             ) as reply:
                 status, retry_after = reply.status, reply.headers.get("retry-after", "")
         except (OSError, HTTPException, ValueError) as error:
-            cause = getattr(error, "reason", None)
-            return Answer("failed", type(cause if isinstance(cause, OSError) else error).__name__)
+            reason = getattr(error, "reason", None)
+            cause = reason if isinstance(reason, OSError) else error
+            return PostResult("failed", type(cause).__name__)
         pause = _SLACK_PAUSE_SECONDS * self._is_slack
         if 200 <= status < 300:
-            return Answer("delivered", wait_seconds=pause)
+            return PostResult("delivered", wait_seconds=pause)
         if status in _REFUSALS:
-            return Answer("refused", f"status {status}", pause)
-        return Answer("failed", f"status {status}", max(pause, _seconds_to_wait(retry_after)))
+            return PostResult("refused", f"status {status}", pause)
+        return PostResult("failed", f"status {status}", max(pause, _seconds_to_wait(retry_after)))
 
 
 @cache
 def _opener() -> request.OpenerDirector:
-    """Has no handler for redirects, which would take a filing somewhere that nobody named."""
+    """Follows no redirects, which would send a filing to an address that nobody configured."""
     opener = request.OpenerDirector()
     opener.add_handler(request.ProxyHandler())
     opener.add_handler(request.HTTPHandler())
@@ -101,7 +102,7 @@ def _is_url(text: str) -> bool:
 
 
 def _read_secrets(variable: str, text: str) -> list[bytes]:
-    """Several, while a receiver changes over from one to the next."""
+    """There may be several, separated by spaces, while a secret is being rotated."""
     try:
         secrets = [b64decode(each.removeprefix("whsec_"), validate=True) for each in text.split()]
     except ValueError:

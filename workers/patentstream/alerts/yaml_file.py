@@ -1,15 +1,15 @@
 """Reads a YAML file into a model, and reports each mistake with its line and column.
 
-Every scalar is handed on as text, and the model says what it means. So YAML's own guesses, by which
-`no` is false and `010` is eight, are never made. No message quotes a value: it may be a secret.
+Every scalar reaches the pydantic model as text. That avoids YAML's implicit typing, in which `no`
+is false and `010` is eight. No message quotes a value, since it may be a secret.
 """
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -18,16 +18,16 @@ from pydantic_core import ErrorDetails
 from patentstream.errors import SetupError
 
 M = TypeVar("M", bound=BaseModel)
-Steps = Sequence[str | int]
+KeyPath = Sequence[str | int]
 KnownKeys = Mapping[tuple[str, ...], Sequence[str]]
-"""By the first keys of the way to them."""
+"""The keys that a mapping may have, by the keys that lead to that mapping."""
 
 MAX_FILE_BYTES = 2 * 2**20
-_MAX_NODES = 500_000  # aliases can unfold a small file into billions
+_MAX_NODES = 500_000  # aliases can expand a small file into billions of nodes
 _MAX_MISTAKES_SHOWN = 20
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_KEY = re.compile(r"(?!whsec_)[\w <-]{1,30}")
-_PLAINER = {
+_PLAIN_MESSAGES = {
     "dict_type": "should be keys with values",
     "list_type": "should be a list, with a dash before each item",
     "string_type": "should be text. Quote it if it has a colon or starts with a bracket",
@@ -47,22 +47,25 @@ class YamlFile:
             self._content = self._plain(self._root)
         except RecursionError:
             raise SetupError(f"{path}:1:1: is nested too deeply, or holds itself") from None
-        self._raise_mistakes()
+        if self._mistakes:
+            raise self._error()
 
-    def read_as(self, model: type[M], known_keys: KnownKeys) -> M:
+    def read_as(self, model: type[M]) -> M:
         try:
             return model.model_validate(self._content)
         except ValidationError as error:
+            known_keys = dict(_known_keys(model))
             for fault in error.errors(include_input=False):
                 at_key = fault["type"] == "extra_forbidden" or fault["loc"][-1:] == ("[key]",)
                 self._note(self._find(fault["loc"], at_key), _describe(fault, known_keys))
         raise self._error()
 
-    def report(self, mistakes: Iterable[tuple[Steps, str]]) -> None:
-        """Raises if there are any."""
-        for steps, message in mistakes:
-            self._note(self._find(steps), message)
-        self._raise_mistakes()
+    def report(self, mistakes: Iterable[tuple[KeyPath, str]]) -> None:
+        """Raises a `SetupError` that lists the mistakes, if there are any."""
+        for key_path, message in mistakes:
+            self._note(self._find(key_path), message)
+        if self._mistakes:
+            raise self._error()
 
     def _compose(self) -> yaml.Node:
         with self._path.open("rb") as file:
@@ -70,7 +73,7 @@ class YamlFile:
         if len(content) > MAX_FILE_BYTES:
             raise SetupError(f"{self._path}: is larger than {MAX_FILE_BYTES // 2**20} MiB")
         text = content.decode(json.detect_encoding(content), errors="replace")
-        # Pasted text has no-break spaces. Bytes that were not decoded become what YAML refuses.
+        # Pasted text has no-break spaces. Undecodable bytes become NUL, which YAML rejects.
         text = text.replace("\xa0", " ").replace("\ufffd", "\0")
         try:
             root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
@@ -115,10 +118,10 @@ class YamlFile:
                 mapping[self._plain(key)] = self._plain(value)
         return mapping
 
-    def _find(self, steps: Steps, at_key: bool = False) -> yaml.Node:
-        """Passes over steps that a short form leaves out, such as one item in place of a list."""
+    def _find(self, key_path: KeyPath, at_key: bool = False) -> yaml.Node:
+        """Skips the steps that a short form leaves out, such as one item in place of a list."""
         key = node = self._root
-        for step in steps:
+        for step in key_path:
             if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 key = node = node.value[step]
             elif isinstance(node, yaml.MappingNode):
@@ -128,10 +131,6 @@ class YamlFile:
     def _note(self, node: yaml.Node, message: str) -> None:
         self._mistakes.add((node.start_mark.line, node.start_mark.column, message))
 
-    def _raise_mistakes(self) -> None:
-        if self._mistakes:
-            raise self._error()
-
     def _error(self) -> SetupError:
         lines = [
             f"{self._path}:{line + 1}:{column + 1}: {message}"
@@ -140,6 +139,15 @@ class YamlFile:
         if len(lines) > _MAX_MISTAKES_SHOWN:
             lines[_MAX_MISTAKES_SHOWN:] = [f"and {len(lines) - _MAX_MISTAKES_SHOWN:,} more"]
         return SetupError("\n".join(lines))
+
+
+def _known_keys(kind: Any, *path: str) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    if fields := getattr(kind, "model_fields", None):
+        yield path, [field.alias or name for name, field in fields.items()]
+        for name, field in fields.items():
+            yield from _known_keys(field.annotation, *path, field.alias or name)
+    for argument in get_args(kind):
+        yield from _known_keys(argument, *path)
 
 
 def _quoted(key: str) -> str:
@@ -153,7 +161,7 @@ def _describe(fault: ErrorDetails, known_keys: KnownKeys) -> str:
     if fault["type"] == "extra_forbidden":
         return _describe_unknown(keys, known_keys)
     said = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    problem = _PLAINER.get(fault["type"], said)
+    problem = _PLAIN_MESSAGES.get(fault["type"], said)
     if fault["type"] == "model_type":
         problem = f"should be keys with values. {_listed(_keys_under(keys, known_keys))}"
     return f"{_quoted(keys[-1])}: {problem}" if keys else problem

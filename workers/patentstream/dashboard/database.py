@@ -1,4 +1,4 @@
-"""The history's SQLite file. Everything in it can be read again from the topic."""
+"""Creates and opens the SQLite file of the history, which is filled from the enriched topic."""
 
 import hashlib
 import sqlite3
@@ -16,8 +16,8 @@ KEYS_PER_MS = 1_000
 TICK_SECONDS = 5
 RATE_SECONDS = 3_600
 
-# A filing's `key` is the time of its Kafka record, with room for ties. Keys thus order the feed
-# and bound the window alike, however far apart the partitions were when they were read.
+# A filing's `key` is the timestamp of its Kafka record, with room for ties. So the order of the
+# feed page, and which filings are dropped as oldest, do not depend on the order of reading.
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS filings (
@@ -62,7 +62,7 @@ def prepare_history(settings: Settings) -> Path:
 @contextmanager
 def connected(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
-        # A power cut may take the last commits, but takes filings and positions together.
+        # A power cut may lose the last commits, but it loses filings and their positions together.
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute(f"PRAGMA journal_size_limit = {2**26}")
         yield database

@@ -1,4 +1,4 @@
-"""Enriches a pasted draft. It reaches the models, and no topic, file or log."""
+"""Enriches a pasted draft, which goes to the models and never to a topic, file or log."""
 
 import asyncio
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from patentstream_models.text.invisible import INVISIBLE
 
 _FIELDS = ("title", "abstract", "claims", "assignee", "filing_date")
 _MAX_WAITING = 8
-# Word's line and page breaks and its hyphens, and the invisible marks that would cut a word in two.
+# Converts Microsoft Word's breaks and hyphens, and drops invisible marks that would split a word.
 _PASTED = str.maketrans("\v\f\x1e", "\n\n-", "\x1f" + INVISIBLE)
 
 
@@ -27,7 +27,7 @@ def draft_of(form: Mapping[str, str]) -> dict[str, str]:
 
 
 class Drafts:
-    """One at a time, in a thread of their own, so that slow models keep no page waiting."""
+    """Enriches one draft at a time in its own thread, so that slow models delay no other page."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -62,4 +62,4 @@ class Drafts:
             ) from error
         if isinstance(event, Rejection):
             raise InvalidInputError(event.reason)
-        return EnrichedFiling.model_validate_json(event.json)
+        return event.read()

@@ -1,4 +1,4 @@
-"""What the history keeps of an event beside the event itself: enough to list and to find it."""
+"""Parses an event, and extracts the columns and the text by which it is listed and searched."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -6,12 +6,10 @@ from typing import NamedTuple
 import msgspec
 
 from patentstream_models.events.enriched import EnrichedFiling
-from patentstream_models.events.light import light
+from patentstream_models.events.structs import EVENT_DECODER, AnyEvent, EventStruct
 from patentstream_models.patents.companies import name_words
 from patentstream_models.patents.document_number import bare_number
 from patentstream_models.text.phrases import compounds_of, searchable
-
-decode_event = msgspec.json.Decoder(light(EnrichedFiling)).decode
 
 _LISTED_CHARS = 300
 _MAX_DAYS = 100_000
@@ -36,10 +34,10 @@ class Entry(NamedTuple):
     cpc: str
 
 
-def parse_event(message: bytes | None) -> EnrichedFiling | None:
-    """None for anything that no worker could have written."""
+def parse_event(message: bytes | None) -> EventStruct | None:
+    """Returns None for anything that no worker could have written, and no page could show."""
     try:
-        event = decode_event(message or b"")
+        event = EVENT_DECODER.decode(message or b"")
         if any(isinstance(each, dict | list) for each in event.metadata.values()):
             EnrichedFiling.model_validate_json(event.to_json())  # which limits the nesting
     except (msgspec.DecodeError, ValueError, RecursionError):
@@ -55,7 +53,7 @@ def parse_event(message: bytes | None) -> EnrichedFiling | None:
     return event if all(claim.types for claim in event.claims) else None
 
 
-def entry_of(event: EnrichedFiling) -> Entry:
+def entry_of(event: AnyEvent) -> Entry:
     best = event.classification.subclasses[0] if event.classification else None
     value, companies = event.value, companies_of(event)
     types = Counter(each.type for claim in event.claims for each in claim.types)
@@ -77,19 +75,19 @@ def entry_of(event: EnrichedFiling) -> Entry:
     )
 
 
-def companies_of(event: EnrichedFiling) -> list[str]:
+def companies_of(event: AnyEvent) -> list[str]:
     return list(dict.fromkeys(filter(None, [event.assignee, *(event.applicants or ())])))
 
 
 def plain_name(company: str) -> str:
-    """As watch alerts read it: Nestlé S.A. is `nestle`."""
+    """Normalises a name as alert rules do: Nestlé S.A. becomes `nestle`."""
     return " ".join(name_words(company))
 
 
-def searched_text(event: EnrichedFiling) -> str:
-    """The index forgets a filing by being told this text again: a change needs a new FORMAT."""
+def searched_text(event: AnyEvent) -> str:
+    """FTS5 needs this very text again to delete a row, so any change here needs a new FORMAT."""
     numbers = [event.id, event.application_number or ""]
     parts = [*numbers, *map(bare_number, numbers), event.title, event.abstract]
     parts += [*companies_of(event), *(claim.text for claim in event.claims)]
-    # A bar is a word that nobody can type, so no phrase runs from one part into the next.
+    # The bar is a token that no search can contain, so no phrase matches across two parts.
     return "|".join(searchable(compounds_of(part)) for part in parts if part)

@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 from patentstream.files.writers import Format, writing
 from patentstream.files.writers.sheets import RESULT_SHEETS
-from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.structs import AnyEvent
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -40,7 +40,7 @@ class _Pipe(io.RawIOBase):
             self._spool.truncate()
 
 
-def pieces(events: Iterable[EnrichedFiling], as_format: Format) -> Generator[bytes, None, None]:
+def pieces(events: Iterable[AnyEvent], as_format: Format) -> Generator[bytes, None, None]:
     with tempfile.TemporaryFile() as spool:
         pipe = _Pipe(spool)
         # A cut cell ends in an ellipsis, which is all the warning that a download can carry.

@@ -1,4 +1,4 @@
-"""What the analyst asked for, from the address of a page to a condition in SQL."""
+"""Reads the filters in a page's query string, and turns them into an SQL condition."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -34,7 +34,7 @@ class Filter(BaseModel):
     value_to: Percent | None = None
     order: Literal["newest", "value"] = "newest"
     before: int | None = Field(None, ge=0, lt=2**63)
-    """The key of the last filing on the page before, and in order of value its value too."""
+    """For keyset pagination: the key of the previous page's last filing. `below` is its value."""
     below: float | None = None
 
     @classmethod
@@ -45,11 +45,11 @@ class Filter(BaseModel):
             if error.errors()[0]["loc"][0] in ("value_from", "value_to"):
                 raise InvalidInputError("A value is a whole percent, from 0 to 100.") from None
             raise InvalidInputError(describe_faults(error)) from None
-        chosen.condition()
+        chosen.condition()  # raises if the search or a CPC code cannot be read
         return chosen
 
     def query(self, **changes: object) -> str:
-        """The address's query for the first page of this view, with those fields changed."""
+        """The query string for the first page of this view, with the given fields changed."""
         fields = self.model_dump(by_alias=True, exclude_defaults=True, exclude={"before", "below"})
         return urlencode({k: v for k, v in (fields | changes).items() if v is not None})
 
@@ -96,7 +96,7 @@ def _any_of(test: str, values: list[str]) -> tuple[str, list[Any]]:
 
 
 def _prefixes(typed: str, advice: str) -> list[str]:
-    """H04L 47/10 and H04L0047/10 are one code each."""
+    """Splits typed text into CPC prefixes. H04L 47/10 and H04L0047/10 are one code each."""
     joined = _PADDING.sub("", _OR.sub(",", typed).upper())
     codes = re.findall(r"[^\s,;*]+", re.sub(r"(?<=\d[A-Z])0+", "", joined))
     prefixes = list(filter(None, map(as_prefix, codes)))
@@ -106,7 +106,7 @@ def _prefixes(typed: str, advice: str) -> list[str]:
 
 
 def _names(typed: str) -> list[str]:
-    """Each as it stands among an entry's companies. A comma can be part of a name."""
+    """The texts to find in `Entry.companies`. A comma does not separate: names can have one."""
     return [
         f" {name}" if written.rstrip().endswith("*") else f" {name} "
         for written in _OR.sub(";", typed).split(";")

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from patentstream.dashboard.database import KEYS_PER_MS, RATE_SECONDS, TICK_SECONDS
-from patentstream.dashboard.entries import Entry, decode_event, entry_of, parse_event, searched_text
+from patentstream.dashboard.entries import Entry, entry_of, parse_event, searched_text
 from patentstream.kafka.records import Record
-from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.structs import EVENT_DECODER, EventStruct
 
 _COLUMNS = ("key", "lane", *Entry._fields)
 _INSERT = f"INSERT INTO filings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
@@ -22,7 +22,7 @@ class _Version(NamedTuple):
     event_id: str
 
     def supersedes(self, other: "_Version") -> bool:
-        """Within a partition Kafka's order holds. Between two, only the clock can tell."""
+        """Within a partition, Kafka's order decides. Across partitions, the timestamps do."""
         is_later = self.lane == other.lane or self.time_ms >= other.time_ms
         return is_later and self.event_id != other.event_id
 
@@ -35,47 +35,52 @@ class _Arrival(NamedTuple):
     packed: bytes
 
 
-def lane_of(source: str, partition: int) -> str:
-    """`source` names one life of a topic, since a recreated topic counts its offsets anew."""
-    return f"{source}:{partition}"
+def _lane(instance: str, partition: int) -> str:
+    """A lane is one partition of one `TopicFollower.instance`, so its offsets only ever grow."""
+    return f"{instance}:{partition}"
 
 
-def unpack(packed: bytes) -> EnrichedFiling:
-    return decode_event(zlib.decompress(packed))
+def decompress_event(packed: bytes) -> EventStruct:
+    return EVENT_DECODER.decode(zlib.decompress(packed))
 
 
 class History:
-    """Several may write to one file: each record is applied by whichever reaches it first."""
+    """Several dashboards may share a file: the first to reach a record is the one to store it."""
 
     def __init__(self, database: sqlite3.Connection, window: int) -> None:
         self._database = database
         self._window = window
 
-    def positions(self) -> dict[str, int]:
-        return dict(self._database.execute("SELECT lane, next_offset FROM positions"))
+    def position(self, instance: str, partition: int) -> int | None:
+        return self._positions().get(_lane(instance, partition))
 
-    def forget_position(self, lane: str) -> None:
-        self._database.execute("DELETE FROM positions WHERE lane = ?", [lane])
+    def reset_position(self, instance: str, partition: int, old: int | None, new: int) -> None:
+        """Leaves a position alone that another dashboard has moved in the meantime."""
+        update = "UPDATE positions SET next_offset = ? WHERE lane = ? AND next_offset = ?"
+        self._database.execute(update, [new, _lane(instance, partition), old])
 
-    def add(self, source: str, records: Sequence[Record]) -> list[Record]:
-        """Stores events and positions in one transaction. Returns the records that are no event."""
+    def add(self, instance: str, records: Sequence[Record]) -> list[Record]:
+        """Stores events and positions in one transaction. Returns the unreadable records."""
         arrivals, foreign = [], []
         for record in records:
-            if arrival := _arrival(source, record):
+            if arrival := _arrival(instance, record):
                 arrivals.append(arrival)
             else:
                 foreign.append(record)
         with self._database as database:
             database.execute("BEGIN IMMEDIATE")
-            positions = self.positions()
+            positions = self._positions()
             self._store(a for a in arrivals if a.offset >= positions.get(a.version.lane, 0))
             self._trim()
             database.executemany(
                 "INSERT INTO positions VALUES (?, ?) ON CONFLICT DO UPDATE "
                 "SET next_offset = max(next_offset, excluded.next_offset)",
-                {lane_of(source, each.partition): each.offset + 1 for each in records}.items(),
+                {_lane(instance, each.partition): each.offset + 1 for each in records}.items(),
             )
         return foreign
+
+    def _positions(self) -> dict[str, int]:
+        return dict(self._database.execute("SELECT lane, next_offset FROM positions"))
 
     def _store(self, arrivals: Iterable[_Arrival]) -> None:
         latest: dict[str, _Arrival] = {}
@@ -93,7 +98,7 @@ class History:
                     continue
                 superseded.append(key)
             latest[name] = arrival
-        # The text index writes a segment whenever its keys step back, so both go in key order.
+        # FTS5 writes a new segment whenever a rowid is below the last, so both go in key order.
         self._remove(sorted(superseded))
         self._insert(sorted(latest.values(), key=lambda arrival: arrival.version.time_ms))
 
@@ -135,18 +140,18 @@ class History:
         execute = self._database.execute
         for key in keys:
             [packed] = execute("SELECT packed FROM events WHERE key = ?", [key]).fetchone()
-            text = searched_text(unpack(packed))
+            text = searched_text(decompress_event(packed))
             execute("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", [key, text])
             execute("DELETE FROM events WHERE key = ?", [key])
             execute("DELETE FROM filings WHERE key = ?", [key])
 
 
-def _arrival(source: str, record: Record) -> _Arrival | None:
+def _arrival(instance: str, record: Record) -> _Arrival | None:
     if not record.value or not (event := parse_event(record.value)):
         return None
     # A producer's wrong clock must not pin a filing to the top of the feed.
     now_ms = int(time.time() * 1000)
     time_ms = record.timestamp if 0 <= record.timestamp <= now_ms else now_ms
-    version = _Version(time_ms, lane_of(source, record.partition), event.event_id)
+    version = _Version(time_ms, _lane(instance, record.partition), event.event_id)
     packed = zlib.compress(record.value, 1)
     return _Arrival(version, record.offset, entry_of(event), searched_text(event), packed)

@@ -1,4 +1,4 @@
-"""The dashboard's addresses. Browsers ask for what is new, so nothing queues up for a slow one."""
+"""The dashboard's HTTP routes. Browsers poll for updates, so nothing queues up for a slow one."""
 
 import asyncio
 import re
@@ -12,9 +12,9 @@ from typing import Any, cast
 from aiohttp import web
 
 from patentstream.dashboard import drafts, export, queries
-from patentstream.dashboard.feed import Feed
+from patentstream.dashboard.access import AccessControl
 from patentstream.dashboard.filters import Filter
-from patentstream.dashboard.guard import Guard
+from patentstream.dashboard.ingest import Ingest
 from patentstream.dashboard.view import STATIC, render
 from patentstream.errors import InvalidInputError, UnavailableError
 from patentstream.files.writers import Format
@@ -26,11 +26,13 @@ _STALLED_SECONDS = 60
 
 
 class Pages:
-    def __init__(self, settings: Settings, history: Path, feed: Feed, guard: Guard) -> None:
+    def __init__(
+        self, settings: Settings, history: Path, ingest: Ingest, access: AccessControl
+    ) -> None:
         self._settings = settings
         self._history = history
-        self._feed = feed
-        self._guard = guard
+        self._ingest = ingest
+        self._access = access
         self._drafts = drafts.Drafts(settings)
         self._export_thread = ThreadPoolExecutor(1, "export")
         self._export_places = asyncio.Semaphore(_MAX_EXPORTS)
@@ -70,7 +72,7 @@ class Pages:
             fault=fault,
             listing=listing,
             totals=await asyncio.to_thread(queries.totals, self._history),
-            state=self._feed.state,
+            state=self._ingest.state,
             window=self._settings.dashboard_history_filings,
         )
 
@@ -128,27 +130,26 @@ class Pages:
         return await self._page("sign_in.html")
 
     async def _sign_in(self, request: web.Request) -> web.Response:
-        if not self._guard.accepts(
-            (await _form(request.clone(client_max_size=2**14))).get("token", "")
-        ):
+        form = await _form(request.clone(client_max_size=2**14))
+        if not self._access.accepts(form.get("token", "")):
             return await self._page("sign_in.html", 403, fault="That is not the token.")
         target = request.query.get("next", "")
         response = _see_other(target if _OWN_ADDRESS.fullmatch(target) else "/")
-        self._guard.start_session(request, response)
+        self._access.start_session(request, response)
         return response
 
     async def _sign_out(self, _: web.Request) -> web.Response:
-        self._guard.end_session(response := _see_other("/sign-in"))
+        self._access.end_session(response := _see_other("/sign-in"))
         return response
 
     async def _status(self, _: web.Request) -> web.Response:
-        state, totals = self._feed.state, await asyncio.to_thread(queries.totals, self._history)
+        state, totals = self._ingest.state, await asyncio.to_thread(queries.totals, self._history)
         counts = {name: getattr(state, name) for name in ("read", "foreign", "unread", "backlog")}
         return web.json_response({"filings": totals.filings, **counts, "fault": state.trouble})
 
     async def _health(self, _: web.Request) -> web.Response:
-        """Kafka's being down is no reason to restart a dashboard, or to hide its history."""
-        is_alive = self._feed.is_alive
+        """Stays healthy while Kafka is down: a restart cannot help, and the history still works."""
+        is_alive = self._ingest.is_alive()
         return web.json_response({"ok": is_alive}, status=200 if is_alive else 503)
 
 
@@ -157,7 +158,7 @@ def _see_other(address: str) -> web.Response:
 
 
 async def _form(request: web.Request) -> Mapping[str, str]:
-    # The other kind of form is spooled to disk.
+    # aiohttp would spool a multipart form to disk, where a draft must never go.
     if request.content_type == "application/x-www-form-urlencoded":
         with suppress(ValueError, LookupError):
             return cast(Mapping[str, str], await request.post())

@@ -1,10 +1,9 @@
-"""Reads the history. Each read is short, so that none holds back the log's checkpoints."""
+"""Queries the history. Each transaction is short, so that none delays SQLite's WAL checkpoints."""
 
 import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -13,14 +12,14 @@ from typing import NamedTuple
 from patentstream.dashboard.database import KEYS_PER_MS, RATE_SECONDS, TICK_SECONDS, connected
 from patentstream.dashboard.entries import Entry
 from patentstream.dashboard.filters import Filter
-from patentstream.dashboard.history import unpack
-from patentstream_models.events.enriched import EnrichedFiling
+from patentstream.dashboard.history import decompress_event
+from patentstream_models.events.structs import EventStruct
 
 PAGE_SIZE = 50
 _ORDER = {"newest": "key DESC", "value": "coalesce(value, -1) DESC, key DESC"}
 
 
-class Row(NamedTuple):
+class ListedFiling(NamedTuple):
     key: int
     entry: Entry
 
@@ -29,16 +28,14 @@ class Row(NamedTuple):
         return _time_of(self.key)
 
 
-@dataclass(frozen=True)
-class Listing:
-    rows: list[Row]
+class Listing(NamedTuple):
+    rows: list[ListedFiling]
     has_more: bool
     by_subclass: Counter[str | None]
-    """Of every filing that matches, on this page or not."""
+    """Counts every filing that matches, not only those on this page."""
 
 
-@dataclass(frozen=True)
-class Totals:
+class Totals(NamedTuple):
     filings: int
     oldest: datetime | None
     newest: datetime | None
@@ -47,7 +44,7 @@ class Totals:
 
 
 def listing(path: Path, chosen: Filter) -> Listing:
-    """Open pages ask every two seconds, and between weekly bursts the answer stays the same."""
+    """Cached until the history changes: pages poll every two seconds, but filings come weekly."""
     with connected(path) as database:
         read = database.execute("SELECT *, (SELECT max(key) FROM filings) FROM positions")
         revision = tuple(read)
@@ -58,22 +55,17 @@ def listing(path: Path, chosen: Filter) -> Listing:
 def _listing(path: Path, chosen: Filter, _revision: object) -> Listing:
     condition, values = chosen.condition()
     with connected(path) as database:
-        database.execute("BEGIN")  # the count and the rows are of one moment
-        matching = f"FROM filings WHERE {condition}"
-        counts = database.execute(
-            f"SELECT subclass, count(*) {matching} GROUP BY {_grouping(chosen)}",
-            values,
-        )
-        by_subclass = Counter(dict(counts))
+        database.execute("BEGIN")  # the counts and the rows come from one snapshot
+        # The unary plus keeps SQLite from scanning an index that lacks the columns to be tested.
+        grouping = "+subclass" if chosen.company or chosen.cpc else "subclass"
+        count = f"SELECT subclass, count(*) FROM filings WHERE {condition} GROUP BY {grouping}"
+        by_subclass = Counter(dict(database.execute(count, values)))
         keys = _keys(database, chosen, PAGE_SIZE + 1) if by_subclass else []
         select = f"SELECT {', '.join(Entry._fields)} FROM filings WHERE key = ?"
-        rows = [Row(key, Entry(*database.execute(select, [key]).fetchone())) for key in keys]
+        rows = [
+            ListedFiling(key, Entry(*database.execute(select, [key]).fetchone())) for key in keys
+        ]
     return Listing(rows[:PAGE_SIZE], len(rows) > PAGE_SIZE, by_subclass)
-
-
-def _grouping(chosen: Filter) -> str:
-    """The plus keeps SQLite from walking an index that lacks the columns to be tested."""
-    return "+subclass" if chosen.company or chosen.cpc else "subclass"
 
 
 def _keys(database: sqlite3.Connection, chosen: Filter, limit: int = -1) -> list[int]:
@@ -88,8 +80,8 @@ def _keys(database: sqlite3.Connection, chosen: Filter, limit: int = -1) -> list
     return [key for (key,) in database.execute(select, [*values, limit])]
 
 
-def matching_events(path: Path, chosen: Filter) -> Iterator[EnrichedFiling]:
-    """The filings that match now, each as it stands when its turn comes. Any thread may go on."""
+def matching_events(path: Path, chosen: Filter) -> Iterator[EventStruct]:
+    """The filings that match now, each in its latest version. No yield holds a connection open."""
     with connected(path) as database:
         database.execute("BEGIN")
         select = "SELECT id FROM filings WHERE key = ?"
@@ -97,13 +89,13 @@ def matching_events(path: Path, chosen: Filter) -> Iterator[EnrichedFiling]:
     for start in range(0, len(ids), PAGE_SIZE):
         with connected(path) as database:
             found = [_packed(database, each) for each in ids[start : start + PAGE_SIZE]]
-        yield from map(unpack, filter(None, found))
+        yield from map(decompress_event, filter(None, found))
 
 
-def find_event(path: Path, filing_id: str) -> EnrichedFiling | None:
+def find_event(path: Path, filing_id: str) -> EventStruct | None:
     with connected(path) as database:
         packed = _packed(database, filing_id)
-    return unpack(packed) if packed else None
+    return decompress_event(packed) if packed else None
 
 
 def _packed(database: sqlite3.Connection, filing_id: str) -> bytes | None:

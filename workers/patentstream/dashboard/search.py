@@ -1,4 +1,4 @@
-"""The search box, from what is typed to a query for the text index.
+"""Parses the search box into a query for SQLite's full-text index, FTS5.
 
 Words are read as watch alerts read them. A stemmer would take "generator" for "general", and
 find nothing for "communicat*".
@@ -21,7 +21,7 @@ _MAX_DEPTH = 8
 
 
 class Search(NamedTuple):
-    """The index can leave matches out only from other matches, so a negation is carried along."""
+    """FTS5 has only a binary NOT, so a negation is carried up until it can be applied."""
 
     query: str
     is_negated: bool = False
@@ -31,7 +31,7 @@ class Search(NamedTuple):
 
 
 def read_search(typed: str) -> Search | None:
-    """An operator or a bracket that lacks its other half is passed over, as while one types."""
+    """A dangling operator or bracket is ignored, since the page searches while one types."""
     found = _TOKEN.finditer(typed.translate(_TYPOGRAPHY))
     return _group(deque("NOT" if each["minus"] else each[0] for each in found))
 
@@ -56,11 +56,11 @@ def _group(tokens: deque[str], depth: int = 0) -> Search | None:
 
 
 def _term(token: str) -> Search | None:
-    """Only letters and digits reach the index, so nothing typed is taken for its own language."""
+    """Only letters and digits reach FTS5, so nothing typed can inject its query syntax."""
     if not (words := " ".join(words_of(token))):
         return None
     star = "*" * token.rstrip('"').endswith("*")
-    if len(words) == 1 and not star:  # the D of vitamin D, which is too little for an alert
+    if len(words) == 1 and not star:  # such as the D of vitamin D, which `read_phrase` rejects
         return Search(f'"{words}"')
     try:
         if re.search(r"[*?]\w", token):

@@ -1,4 +1,4 @@
-"""Runs the feed and the web server until SIGTERM."""
+"""Runs the dashboard's topic reader and web server until SIGTERM."""
 
 import asyncio
 import logging
@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from patentstream.dashboard.access import HEADERS, AccessControl, is_loopback
 from patentstream.dashboard.database import prepare_history
-from patentstream.dashboard.feed import Feed
-from patentstream.dashboard.guard import HEADERS, Guard, is_loopback
+from patentstream.dashboard.ingest import Ingest
 from patentstream.dashboard.pages import Pages
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.settings import Settings
@@ -20,12 +20,12 @@ from patentstream_models.limits import MAX_EVENT_BYTES
 log = logging.getLogger(__name__)
 
 _PAGE_THREADS = 4
-# An id of 1,000 characters, percent-encoded twice on its way through the sign-in page.
+# Enough for an id of 1,000 characters, percent-encoded twice by a redirect to the sign-in page.
 _MAX_ADDRESS_BYTES = 2**15
 
 
 @asynccontextmanager
-async def serving(settings: Settings) -> AsyncIterator[Feed]:
+async def serving(settings: Settings) -> AsyncIterator[Ingest]:
     host, port = settings.dashboard_host, settings.dashboard_port
     if not settings.dashboard_token and not is_loopback(host):
         raise SetupError(
@@ -33,9 +33,9 @@ async def serving(settings: Settings) -> AsyncIterator[Feed]:
             "example to the output of `openssl rand -hex 16`."
         )
     history = prepare_history(settings)
-    feed, guard = Feed(settings, history), Guard(settings.dashboard_token)
-    application = web.Application(middlewares=[guard.check], client_max_size=MAX_EVENT_BYTES)
-    application.add_routes(Pages(settings, history, feed, guard).routes())
+    ingest, access = Ingest(settings, history), AccessControl(settings.dashboard_token)
+    application = web.Application(middlewares=[access.check], client_max_size=MAX_EVENT_BYTES)
+    application.add_routes(Pages(settings, history, ingest, access).routes())
     application.on_response_prepare.append(_add_headers)
     # No access log: what an analyst searches for is as confidential as a filing.
     runner = web.AppRunner(
@@ -46,7 +46,7 @@ async def serving(settings: Settings) -> AsyncIterator[Feed]:
         max_field_size=_MAX_ADDRESS_BYTES,
     )
     await runner.setup()
-    feed.start()
+    ingest.start()
     try:
         try:
             await web.TCPSite(runner, host, port).start()
@@ -57,10 +57,10 @@ async def serving(settings: Settings) -> AsyncIterator[Feed]:
             ) from error
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         log.info("the dashboard is up", extra={"address": address, "history": str(history)})
-        yield feed
+        yield ingest
     finally:
         await runner.cleanup()
-        feed.stop()
+        ingest.stop()
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
@@ -72,9 +72,9 @@ async def run_dashboard(settings: Settings) -> None:
     loop.set_default_executor(ThreadPoolExecutor(_PAGE_THREADS, "page"))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, told_to_stop.set)
-    async with serving(settings) as feed:
+    async with serving(settings) as ingest:
         stopped = asyncio.create_task(told_to_stop.wait())
         while not stopped.done():
-            if not feed.is_alive:
-                raise UnavailableError("The dashboard's feed has stopped.")
+            if not ingest.is_alive():
+                raise UnavailableError("The dashboard has stopped reading the enriched topic.")
             await asyncio.wait([stopped], timeout=1)

@@ -1,1 +1,1 @@
-"""Clients, topics and offsets, for every command and service but the worker's own stream."""
+"""Kafka clients, topics and offsets. Only the worker's stream has clients of its own."""

@@ -1,4 +1,4 @@
-"""How the commands reach Kafka, with kafka-python. The worker's stream uses `transport`."""
+"""Opens kafka-python clients, with TLS and SASL. The worker's stream uses `worker/transport`."""
 
 import logging
 import re
@@ -13,7 +13,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 
 from patentstream.errors import SetupError
-from patentstream.kafka.lenient_records import read_any_header_name
+from patentstream.overrides.kafka_python import read_any_header_name
 from patentstream.settings import Settings
 from patentstream_models.limits import MAX_EVENT_BYTES
 
@@ -56,7 +56,7 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
 
 @contextmanager
 def _collecting_causes() -> Iterator[set[str]]:
-    """kafka-python raises a bare time-out, and tells the cause only in pages of log lines."""
+    """kafka-python raises a bare time-out, and reports why it could not connect only in its log."""
     causes: set[str] = set()
 
     class Collector(logging.Handler):
@@ -114,7 +114,7 @@ def _connect(client_type: Callable[..., Any], settings: Settings, **options: Any
     except KafkaError as error:
         raise SetupError(f"{where}: {error}") from error
     finally:
-        # A producer would wait for a dead broker. Senders have flushed all that they vouch for.
+        # A producer would wait for a dead broker. What `Sender` reported as sent is flushed.
         client.close(0) if client_type is KafkaProducer else client.close()
 
 
@@ -123,7 +123,7 @@ def admin(settings: Settings) -> AbstractContextManager[Any]:
 
 
 def consumer(settings: Settings, group: str | None = None) -> AbstractContextManager[Any]:
-    """One that joins no group and commits only when told to."""
+    """A consumer that never joins the group, and commits offsets only when told to."""
     read_any_header_name()
     return _connect(
         KafkaConsumer,

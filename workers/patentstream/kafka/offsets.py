@@ -1,4 +1,4 @@
-"""Shows and moves the workers' place in the input topic."""
+"""Reports the sizes of topics and the workers' consumer lag, and rewinds their consumer group."""
 
 from datetime import datetime
 from typing import Any
@@ -7,33 +7,29 @@ from kafka import OffsetAndMetadata, TopicPartition
 
 from patentstream.errors import SetupError
 from patentstream.kafka import connection
-from patentstream.kafka.reading import partitions_of
+from patentstream.kafka.reading import offset_ranges, partitions_of
 from patentstream.settings import Settings
 
 
 def topic_sizes(settings: Settings, topics: list[str]) -> dict[str, list[int]]:
-    """The offsets in each partition. Transaction markers and compacted records count too."""
-    sizes = {}
+    """Counts each partition's offsets, which include transaction markers and compacted records."""
     with connection.consumer(settings) as consumer:
-        for topic in topics:
-            partitions = partitions_of(consumer, topic)
-            starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
-            sizes[topic] = [ends[each] - starts[each] for each in partitions]
-    return sizes
+        ranges = {
+            topic: offset_ranges(consumer, partitions_of(consumer, topic)) for topic in topics
+        }
+    return {topic: [end - start for start, end in ranges[topic].values()] for topic in topics}
 
 
 def committed_lag(settings: Settings) -> int:
     with connection.consumer(settings, settings.consumer_group) as consumer:
-        partitions = partitions_of(consumer, settings.input_topic)
-        starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
-        places = {each: max(starts[each], consumer.committed(each) or 0) for each in partitions}
-    return sum(max(0, ends[each] - places[each]) for each in partitions)
+        ranges = offset_ranges(consumer, partitions_of(consumer, settings.input_topic))
+        return sum(ranges[each].lag(consumer.committed(each) or 0) for each in ranges)
 
 
 def rewind(
     settings: Settings, to: datetime | int, only_partitions: tuple[int, ...]
 ) -> dict[int, tuple[int, int]]:
-    """Moves the group back, never forward, since that would skip filings. Gives old and new."""
+    """Returns each partition's old and new offset. None moves forward, which would skip filings."""
     group = settings.consumer_group
     with connection.admin(settings) as admin:
         if members := admin.describe_groups([group])[group]["members"]:

@@ -1,13 +1,15 @@
-"""Reads a topic for a command, outside the workers' group."""
+"""Reads records and offsets with a kafka-python consumer, outside any consumer group."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from kafka import TopicPartition
 
+from patentstream.kafka.offset_range import OffsetRange
 from patentstream.kafka.records import Record
 
-POLL_MS = 200
+REQUEST_TIMEOUT_MS = 5_000
+_POLL_MS = 200
 
 
 def partitions_of(consumer: Any, topic: str) -> list[TopicPartition]:
@@ -16,8 +18,16 @@ def partitions_of(consumer: Any, topic: str) -> list[TopicPartition]:
     ]
 
 
+def offset_ranges(
+    consumer: Any, partitions: list[TopicPartition], timeout_ms: int | None = None
+) -> dict[TopicPartition, OffsetRange]:
+    starts = consumer.beginning_offsets(partitions, timeout_ms)
+    ends = consumer.end_offsets(partitions, timeout_ms)
+    return {each: OffsetRange(starts[each], ends[each]) for each in partitions}
+
+
 def poll(consumer: Any) -> list[Record]:
-    return [record for found in consumer.poll(timeout_ms=POLL_MS).values() for record in found]
+    return [record for found in consumer.poll(timeout_ms=_POLL_MS).values() for record in found]
 
 
 def follow(consumer: Any) -> Iterator[Record]:

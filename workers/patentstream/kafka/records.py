@@ -7,7 +7,7 @@ Headers = Sequence[tuple[str, bytes | None]]
 
 
 class Record(Protocol):
-    """What was read. kafka-python's records fit as they are."""
+    """A record that was read. kafka-python's records satisfy this protocol."""
 
     @property
     def topic(self) -> str: ...
@@ -26,7 +26,7 @@ class Record(Protocol):
 
 
 class Message(NamedTuple):
-    """What is to be written."""
+    """A record that is to be written."""
 
     topic: str
     key: bytes | None

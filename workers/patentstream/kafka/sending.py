@@ -1,4 +1,4 @@
-"""Writes to a topic for a command, and accounts for every message."""
+"""Sends messages with kafka-python, and checks that the broker confirms each of them."""
 
 from collections import deque
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def filing_message(topic: str, filing: Filing) -> Message:
 
 
 class Sender:
-    """`on_refused` gets the place and the reason for each message that is too large."""
+    """A message that is too large goes to `on_refused`, with its `place` and the reason."""
 
     def __init__(self, producer: Any, on_refused: Callable[[str, str], None]) -> None:
         self._producer = producer

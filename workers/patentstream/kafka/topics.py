@@ -1,4 +1,4 @@
-"""Makes and checks the topics."""
+"""Creates the topics, and checks that they exist and are configured safely."""
 
 import time
 from collections.abc import Iterable
@@ -10,8 +10,16 @@ from patentstream.kafka import connection
 from patentstream.settings import DEFAULT_PARTITIONS, Settings
 from patentstream_models.limits import MAX_EVENT_BYTES
 
-# A broker that has just started may be about to get its topics.
+# The topics of a broker that has just started may be created a moment later.
 _GRACE_SECONDS = 10.0
+
+
+class MissingTopicError(SetupError):
+    def __init__(self, topics: str, kafka: str = "Kafka") -> None:
+        super().__init__(
+            f"{kafka} has no topic {topics}, or this user may not see it. "
+            "`patentstream topics --create` makes the topics."
+        )
 
 
 def create_topics(
@@ -23,7 +31,7 @@ def create_topics(
         existing = set(admin.list_topics())
         wanted = {
             name: {
-                # Alerts are few, and in one log a webhook's progress is one offset.
+                # Alerts are few, and with one partition a webhook's progress is a single offset.
                 "num_partitions": partitions if name in settings.topics else 1,
                 "replication_factor": replicas,
                 "configs": _configs(settings, name, replicas),
@@ -57,21 +65,18 @@ def existing_topics(settings: Settings, topics: Iterable[str]) -> list[str]:
 
 
 def require_topics(settings: Settings, topics: Iterable[str]) -> None:
-    # Unlike a consumer that is given a version, the admin client gives up on a wrong address.
+    # The admin client times out on a wrong address. A consumer with a set API version does not.
     with connection.admin(settings) as admin:
         deadline = time.monotonic() + min(_GRACE_SECONDS, settings.startup_timeout_seconds)
         while missing := sorted(set(topics) - set(admin.list_topics())):
             if time.monotonic() > deadline:
-                raise SetupError(
-                    f"Kafka at {settings.kafka_bootstrap_servers} has no topic "
-                    f"{', '.join(missing)}, or this user may not see it. "
-                    "`patentstream topics --create` makes the topics."
-                )
+                kafka = f"Kafka at {settings.kafka_bootstrap_servers}"
+                raise MissingTopicError(", ".join(missing), kafka)
             time.sleep(0.25)
 
 
 def require_compaction(settings: Settings, topic: str) -> None:
-    """A topic that was made by hand or on first use forgets its records after a week."""
+    """A topic that was created by hand or automatically deletes its records after a week."""
     with connection.admin(settings) as admin:
         configs = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
     if configs["topic"][topic].get("cleanup.policy", {}).get("value") != "compact":

@@ -1,16 +1,17 @@
-"""Lays out each independent claim and all that hangs from it, top down."""
+"""Lays out each independent claim and its dependent claims as a tree, top down."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from patentstream_models.events.claims import Claim
+from patentstream_models.events.structs import EventStruct
 
 _COLUMN, _ROW = 32, 44
 
 
 @dataclass
 class Node:
-    claim: Claim
+    claim: Claim | EventStruct
     parent: "Node | None"
     depth: int = 0
     leaves: int = 0
@@ -28,7 +29,7 @@ class Node:
 
 @dataclass
 class Tree:
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[Node]
     """In the order of the claims, so the root is first."""
 
     @property
@@ -40,7 +41,7 @@ class Tree:
         return max(node.y for node in self.nodes) + _COLUMN // 2
 
 
-def claim_trees(claims: Sequence[Claim]) -> list[Tree]:
+def claim_trees(claims: Sequence[Claim | EventStruct]) -> list[Tree]:
     """A claim hangs from the first earlier claim that it names, or else starts a tree.
 
     Parents thus come before their children, which rules out cycles and needs no recursion.
@@ -51,7 +52,7 @@ def claim_trees(claims: Sequence[Claim]) -> list[Tree]:
         if above := next((by_number[n] for n in claim.depends_on if n in by_number), None):
             node, tree = Node(claim, above[0], above[0].depth + 1), above[1]
         else:
-            node, tree = Node(claim, None), Tree()
+            node, tree = Node(claim, None), Tree([])
             trees.append(tree)
         tree.nodes.append(node)
         by_number[claim.number] = node, tree

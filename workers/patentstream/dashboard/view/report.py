@@ -1,4 +1,4 @@
-"""Filings as one HTML file that needs nothing else and runs no script."""
+"""Writes filings as one self-contained HTML file without scripts, for `enrich --html`."""
 
 import base64
 import hashlib

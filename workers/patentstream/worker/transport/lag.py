@@ -3,6 +3,7 @@
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaException, TopicPartition
 
 from patentstream.health.status import Status
+from patentstream.kafka.offset_range import OffsetRange
 from patentstream.settings import Settings
 from patentstream.worker import metrics
 from patentstream.worker.batch import Offsets
@@ -36,8 +37,8 @@ class LagMeter:
             return
         self._status.kafka_answers = True
         for partition, end in ends.items():
-            place = max(starts[partition], finished.get(partition, 0))
-            metrics.LAG.labels(str(partition)).set(max(0, end - place))
+            lag = OffsetRange(starts[partition], end).lag(finished.get(partition, 0))
+            metrics.LAG.labels(str(partition)).set(lag)
             self._shown.add(partition)
 
     def _ask(self, partitions: list[int], which: int) -> Offsets:

@@ -1,4 +1,4 @@
-// Keeps the feed page fresh. The server renders everything, and is asked again only once it has answered.
+// Refreshes the feed page by polling. The server renders the HTML, and gets one request at a time.
 const REFRESH_MS = 2000;
 const TYPING_MS = 250;
 const PATIENCE_MS = 20000;

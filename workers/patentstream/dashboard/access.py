@@ -1,4 +1,4 @@
-"""Who may ask the dashboard for what, and what a browser may do with the answer."""
+"""Access control: token sign-in, security headers, and defences against CSRF and DNS rebinding."""
 
 import hmac
 import ipaddress
@@ -31,7 +31,7 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-class Guard:
+class AccessControl:
     def __init__(self, token: SecretStr | None) -> None:
         self._token = token.get_secret_value() if token else None
         # Cookies ignore ports, so two dashboards on one host need two names.
@@ -41,7 +41,7 @@ class Guard:
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path == "/healthz":
             return await handler(request)
-        # Another site can point its own name at 127.0.0.1. With a token that gains it nothing.
+        # DNS rebinding: another site can point its name at 127.0.0.1. A token also defeats that.
         if not self._token and not is_loopback(_host_name(request)):
             raise web.HTTPForbidden(
                 text="Without dashboard_token, the dashboard answers only as localhost.\n"
@@ -107,7 +107,7 @@ def _host_name(request: web.Request) -> str:
 
 
 def _is_from_another_site(request: web.Request) -> bool:
-    """A link from elsewhere may open a page, and do nothing else."""
+    """Whether this is a cross-site request, other than following a link to a page."""
     headers = request.headers
     if site := headers.get("Sec-Fetch-Site"):
         follows_link = request.method == "GET" and headers.get("Sec-Fetch-Dest") == "document"

@@ -1,4 +1,4 @@
-"""Which events are one application, and the keys that follow from that.
+"""The idempotency keys of alerts, which are equal for all events about one application.
 
 Keys are stored in Kafka and by receivers: a change here fires old alerts again.
 """
@@ -10,12 +10,8 @@ from patentstream_models.patents import application_number
 from patentstream_models.patents.document_number import number_across_kinds, parse_document_number
 
 
-def alert_key(rule: str, event: EnrichedFiling) -> str:
-    return alert_keys(rule, event)[0]
-
-
 def alert_keys(rule: str, event: EnrichedFiling) -> list[str]:
-    """By application number if there is one, and by id: the number may come in a later event."""
+    """By application number, if any, and by id: the number may come later. Alerts get the first."""
     names = filter(None, [_application(event), _document(event.id)])
     return [key_of(rule.casefold(), name) for name in names]
 

@@ -1,4 +1,4 @@
-"""CPC codes in rules, and the codes of an event that they stand for."""
+"""Reads the CPC codes in rules, and lists the codes that an event can match."""
 
 from collections import defaultdict
 
@@ -7,7 +7,7 @@ from patentstream_models.patents.cpc import CLIMATE_TAG, SUBCLASS_CHARS, as_pref
 
 
 def read_code(text: str) -> str:
-    """As a prefix of symbols."""
+    """Returns the code as a prefix that matching CPC symbols start with."""
     prefix = as_prefix("".join(text.split()).upper().removesuffix("*"))
     if not prefix or len(prefix) == len("H0"):  # half a class is no level of the scheme
         raise ValueError("should be a CPC code, such as H, H04, H04L, H04L47 or H04L47/10")
@@ -24,17 +24,17 @@ def symbols_by_prefix(symbols: list[str]) -> dict[str, str]:
 
 
 def predictable_part(code: str) -> str:
-    """The classifier names no groups, and of the tags only Y02 as a whole."""
+    """Cuts a code to what the classifier predicts: a subclass, or the Y02 tag as a whole."""
     return CLIMATE_TAG if code == "Y" or code.startswith(CLIMATE_TAG) else code[:SUBCLASS_CHARS]
 
 
-def chances_by_code(found: Classification) -> dict[str, float]:
-    """A class or section has the sum of its listed subclasses, unless the event has its own."""
-    chances: dict[str, float] = defaultdict(float)
+def probabilities_by_code(found: Classification) -> dict[str, float]:
+    """A class or section gets the sum of its listed subclasses, unless the event states its own."""
+    probabilities: dict[str, float] = defaultdict(float)
     for subclass in found.subclasses:
         for length in (1, 3, SUBCLASS_CHARS):
-            chances[subclass.code[:length]] += subclass.probability
-    chances[found.section.code] = found.section.probability
+            probabilities[subclass.code[:length]] += subclass.probability
+    probabilities[found.section.code] = found.section.probability
     if found.climate_probability is not None:
-        chances[CLIMATE_TAG] = found.climate_probability
-    return {code: round(chance, 6) for code, chance in chances.items()}
+        probabilities[CLIMATE_TAG] = found.climate_probability
+    return {code: round(probability, 6) for code, probability in probabilities.items()}

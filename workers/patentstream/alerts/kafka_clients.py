@@ -1,4 +1,4 @@
-"""The three topics as `alerts` uses them. It joins no group: its offsets are part of its state."""
+"""How `alerts` reads the enriched topic, and reads and writes its alerts and state topics."""
 
 import logging
 import time
@@ -11,12 +11,13 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError
 
 from patentstream.alerts import metrics
-from patentstream.alerts.firing import position_key
-from patentstream.alerts.state import Table
+from patentstream.alerts.state import StateTable, position_key
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.health.status import Status
 from patentstream.kafka import connection
-from patentstream.kafka.reading import partitions_of, poll, until_present_end
+from patentstream.kafka.follower import TopicFollower
+from patentstream.kafka.offset_range import OffsetRange
+from patentstream.kafka.reading import REQUEST_TIMEOUT_MS, offset_ranges, poll, until_present_end
 from patentstream.kafka.records import Message, Record
 from patentstream.kafka.sending import Sender
 from patentstream.settings import Settings
@@ -24,22 +25,40 @@ from patentstream.settings import Settings
 log = logging.getLogger(__name__)
 
 _OWNER_KEY = b"owner"
-_ASK_MS = 5_000
 
 
-class KafkaTopics:
-    """Alerts and state use partition 0 alone, however many their topics were given."""
+class _StoredPositions:
+    """The follower's `PositionStore`. The topic's id is not stored, so a restart forgets it."""
+
+    def __init__(self, table: StateTable, topic: str) -> None:
+        self._table, self._topic = table, topic
+        self._instances: dict[int, str] = {}
+
+    def position(self, instance: str, partition: int) -> int | None:
+        stored = self._table.get(position_key(self._topic, partition))
+        is_same_topic = self._instances.setdefault(partition, instance) == instance
+        return int(stored) if stored and is_same_topic else None
+
+    def reset_position(self, instance: str, partition: int, old: int | None, new: int) -> None:
+        if old is not None:
+            _report_expired(self._topic, new - old)
+        self._table.put(position_key(self._topic, partition), b"%d" % new)
+        self._instances[partition] = instance
+
+
+class KafkaClients:
+    """The alerts and state topics use only partition 0, however many partitions they have."""
 
     def __init__(self, settings: Settings, status: Status, stack: ExitStack) -> None:
-        self._settings, self._status = settings, status
+        self._enriched_topic, self._status = settings.enriched_topic, status
+        self._admin = stack.enter_context(connection.admin(settings))
         self._producer = stack.enter_context(connection.producer(settings))
         self._events = stack.enter_context(connection.consumer(settings))
         self._alerts = stack.enter_context(connection.consumer(settings))
         self._alerts_log = TopicPartition(settings.alerts_topic, 0)
         self._state_log = TopicPartition(settings.alerts_state_topic, 0)
         self._alerts.assign([self._alerts_log])
-        self._events.assign([self._state_log])
-        self._partitions: list[TopicPartition] = []
+        self._events.assign([self._state_log])  # it stays assigned, to notice a second instance
         self._owner = uuid.uuid4().hex.encode()
 
     def write(self, messages: Sequence[Message]) -> None:
@@ -59,7 +78,7 @@ class KafkaTopics:
         time.sleep(1)
 
     def take_over_state(self) -> Iterator[Record]:
-        """Writes a claim, at which any other instance stops, and reads the state up to it."""
+        """Writes an owner record, which stops any other instance, and reads the state up to it."""
         self.write([Message(self._state_log.topic, _OWNER_KEY, self._owner)])
         claimed = False
         for record in until_present_end(self._events):
@@ -69,51 +88,26 @@ class KafkaTopics:
             claimed |= record.value == self._owner
             yield record
 
-    def follow(self, positions: Table, from_now: bool = False) -> None:
-        """Reads on from the positions. Call it again to take up partitions that were added."""
-        topic = self._settings.enriched_topic
-        partitions = partitions_of(self._events, topic)
-        if len(partitions) <= len(self._partitions):
-            return
-        starts = self._events.beginning_offsets(partitions, _ASK_MS)
-        ends = self._events.end_offsets(partitions, _ASK_MS)
-        offsets = {self._state_log: self._events.position(self._state_log)}
-        for each in partitions:
-            key = position_key(topic, each.partition)
-            saved = int(positions.get(key) or (ends if from_now else starts)[each])
-            _report_expired(topic, starts[each] - saved)
-            # Past the end, the topic was deleted and made again.
-            offsets[each] = saved if starts[each] <= saved <= ends[each] else starts[each]
-            positions.put(key, b"%d" % offsets[each])
-        self._events.assign(list(offsets))
-        for each, offset in offsets.items():
-            self._events.seek(each, offset)
-        self._partitions = partitions
-        self._status.partitions = [each.partition for each in partitions]
+    def follower(self, positions: StateTable) -> TopicFollower:
+        store = _StoredPositions(positions, self._enriched_topic)
+        return TopicFollower(self._enriched_topic, self._admin, self._events, store)
 
     def poll(self) -> list[Record]:
         records = poll(self._events)
         self._require_no_rival(r for r in records if r.topic == self._state_log.topic)
         return [record for record in records if record.topic != self._state_log.topic]
 
-    def lag(self) -> int:
-        ends = self._events.end_offsets(self._partitions, _ASK_MS)
-        places = {each: self._events.position(each, _ASK_MS) or 0 for each in ends}
-        return sum(max(0, ends[each] - places[each]) for each in ends)
-
-    def alerts_end(self) -> int:
-        return int(self._alerts.end_offsets([self._alerts_log], _ASK_MS)[self._alerts_log])
+    def alerts_range(self) -> OffsetRange:
+        return offset_ranges(self._alerts, [self._alerts_log], REQUEST_TIMEOUT_MS)[self._alerts_log]
 
     def read_alerts(self, start: int) -> tuple[list[Record], int]:
-        if self._alerts.position(self._alerts_log, _ASK_MS) != start:
+        if self._alerts.position(self._alerts_log, REQUEST_TIMEOUT_MS) != start:
             self._alerts.seek(self._alerts_log, start)
         records = poll(self._alerts)
-        if not records:  # retention may have left nothing to read up to the end
-            oldest = self._alerts.beginning_offsets([self._alerts_log], _ASK_MS)[self._alerts_log]
-            _report_expired(self._alerts_log.topic, oldest - start)
-            return [], max(start, oldest)
-        _report_expired(self._alerts_log.topic, records[0].offset - start)
-        return records, records[-1].offset + 1
+        # Retention may have removed the records at `start`, or even all of them.
+        first = records[0].offset if records else max(start, self.alerts_range().start)
+        _report_expired(self._alerts_log.topic, first - start)
+        return records, records[-1].offset + 1 if records else first
 
     def _require_no_rival(self, records: Iterable[Record]) -> None:
         if any(record.key == _OWNER_KEY and record.value != self._owner for record in records):

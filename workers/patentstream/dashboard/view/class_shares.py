@@ -1,4 +1,4 @@
-"""The mix of technologies among the filings in view."""
+"""The shares of CPC sections and subclasses among the filings that match the filters."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -9,22 +9,24 @@ from patentstream_models.patents.cpc_labels import SUBCLASS_LABELS
 _TOP_SUBCLASSES = 8
 
 
-class Share(NamedTuple):
+class ClassShare(NamedTuple):
     code: str
     label: str
     filings: int
     share: float
 
 
-def technology_mix(by_subclass: Counter[str | None]) -> dict[str, list[Share]]:
+def technology_mix(by_subclass: Counter[str | None]) -> dict[str, list[ClassShare]]:
     subclasses = Counter({code: count for code, count in by_subclass.most_common() if code})
     sections: Counter[str] = Counter()
     for code, count in subclasses.items():
         sections[code[0]] += count
 
-    def shares(counts: list[tuple[str, int]]) -> list[Share]:
+    def shares(counts: list[tuple[str, int]]) -> list[ClassShare]:
         return [
-            Share(code, SECTION_LABELS.get(code) or SUBCLASS_LABELS.get(code, ""), n, n / total)
+            ClassShare(
+                code, SECTION_LABELS.get(code) or SUBCLASS_LABELS.get(code, ""), n, n / total
+            )
             for code, n in counts
         ]
 

@@ -1,4 +1,4 @@
-"""Numbers and the models' names for things, as an analyst reads them."""
+"""The Jinja filters that format numbers, times and the names of factors for an analyst."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -29,7 +29,7 @@ def _factor(name: str) -> str:
 
 
 def _percent(share: float) -> str:
-    """Rounding makes nothing look impossible or certain. Halves go up, as the filter expects."""
+    """Never rounds to 0% or up to 100%. Halves round up, as the value filter expects."""
     return "<1%" if share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share + 1e-9:.0%}"
 
 
@@ -38,7 +38,7 @@ def _width(share: float) -> str:
 
 
 def _signed(number: float, decimals: int = 1) -> str:
-    """What rounds to zero has no sign, or a word against the class could show a plus."""
+    """A number that rounds to zero gets no sign, or a word against the class could show a plus."""
     sign = "+" if round(number, decimals) else "z"
     return f"{number:{sign},.{decimals}f}".replace("-", "\u2212")
 

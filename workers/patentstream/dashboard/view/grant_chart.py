@@ -1,11 +1,12 @@
-"""Where the marks of the grant-time curve go."""
+"""Computes the SVG coordinates for the chart of the chance of a grant over time."""
 
 import math
 from datetime import date
 from typing import NamedTuple
 
-from patentstream.dashboard.view.wording import DAYS_A_YEAR
+from patentstream.dashboard.view.formatting import DAYS_A_YEAR
 from patentstream_models.events.grant_time import GrantTime
+from patentstream_models.events.structs import EventStruct
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 38, 348, 10, 140
 _MAX_TICKS = 10
@@ -18,7 +19,7 @@ class Point(NamedTuple):
     chance: float
 
 
-class Curve(NamedTuple):
+class GrantChart(NamedTuple):
     points: list[Point]
     low: Point
     median: Point
@@ -29,8 +30,8 @@ class Curve(NamedTuple):
     top: int = _TOP
 
 
-def grant_curve(grant: GrantTime, filed: date | None) -> Curve:
-    """Straight lines between the chances that the event states, and nothing beyond them."""
+def grant_chart(grant: GrantTime | EventStruct, filed: date | None) -> GrantChart:
+    """Joins the probabilities that the event states by straight lines, without extrapolating."""
     yearly = [(each.years * DAYS_A_YEAR, each.probability) for each in grant.granted_within]
     quantiles = [(grant.p10_days, 0.1), (grant.median_days, 0.5), (grant.p90_days, 0.9)]
     waited = [((grant.pending_on - filed).days, 0.0)] if grant.pending_on and filed else []
@@ -43,7 +44,7 @@ def grant_curve(grant: GrantTime, filed: date | None) -> Curve:
 
     low, median, high = (point(*each) for each in quantiles)
     ticks = range(0, last_year + 1, math.ceil(last_year / _MAX_TICKS))
-    return Curve(
+    return GrantChart(
         points=[point(*each) for each in stated],
         low=low,
         median=median,

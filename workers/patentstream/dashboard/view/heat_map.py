@@ -1,4 +1,4 @@
-"""A filing's text, cut at the words that speak for and against its class."""
+"""Highlights the words in a filing's text that speak for and against its predicted class."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from patentstream_models.events.classification import Word
-from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.structs import AnyEvent, EventStruct
 from patentstream_models.text.scanning import LETTER, stem
 
 SHADES = 5
@@ -15,25 +15,25 @@ _LETTERS = re.compile(f"(?:{LETTER.pattern})+")
 
 class Piece(NamedTuple):
     text: str
-    word: Word | None
+    word: Word | EventStruct | None
 
 
 class HeatMap:
-    """An event places a word's first use and sums its relevance over all, so all are marked."""
+    """An event locates only a word's first use, but its relevance covers all, so all are marked."""
 
-    def __init__(self, event: EnrichedFiling) -> None:
+    def __init__(self, event: AnyEvent) -> None:
         found = event.classification.explanation if event.classification else None
         self._words = [*found.words, *found.against] if found else []
         self._by_stem = {stem(word.text): word for word in self._words}
         self._strongest = max((abs(word.relevance) for word in self._words), default=0) or 1
 
-    def shade(self, word: Word) -> str:
-        """One scale for both directions. The root keeps a strong word from bleaching the rest."""
+    def shade(self, word: Word | EventStruct) -> str:
+        """The word's CSS classes. The square root keeps weak words visible beside a strong one."""
         step = math.ceil(SHADES * math.sqrt(abs(word.relevance) / self._strongest))
         return f"{'against' if word.relevance < 0 else 'for'} shade-{max(1, step)}"
 
     def pieces(self, field: str, text: str) -> Iterator[Piece]:
-        """Together they are the text. Python counts in code points, as the event does."""
+        """Splits the text into plain and marked pieces. The event's offsets are in code points."""
         placed = [
             (word.start, word.end, word)
             for word in self._words

@@ -1,16 +1,16 @@
-"""What rules ask of an event, worked out once and only when first asked for."""
+"""The facts about an event that rules test, each computed once and only when a rule needs it."""
 
 from datetime import date
 from functools import cached_property
 from itertools import chain
 
-from patentstream.alerts import classes, companies
+from patentstream.alerts import companies, cpc_codes
 from patentstream_models.events.claims import Claim
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.text.phrases import Phrase, clues_in, compounds_of, searchable
 
 
-class Facts:
+class EventFacts:
     def __init__(self, event: EnrichedFiling, today: date) -> None:
         self.event = event
         self.today = today
@@ -18,17 +18,17 @@ class Facts:
 
     @cached_property
     def office_symbols(self) -> dict[str, str]:
-        return classes.symbols_by_prefix([symbol for symbol in self.event.cpc or () if symbol])
+        return cpc_codes.symbols_by_prefix([symbol for symbol in self.event.cpc or () if symbol])
 
     @cached_property
-    def class_chances(self) -> dict[str, float]:
+    def class_probabilities(self) -> dict[str, float]:
         """Empty where the office has classified the filing."""
         found = self.event.classification
-        return classes.chances_by_code(found) if found and not self.office_symbols else {}
+        return cpc_codes.probabilities_by_code(found) if found and not self.office_symbols else {}
 
     @cached_property
     def companies(self) -> dict[str, str]:
-        """Role and name by each key that a rule may have for them."""
+        """Maps each matching `Company.key` to a text such as "assignee Acme"."""
         named = [("assignee", self.event.assignee or "")]
         named += [("applicant", name) for name in self.event.applicants or ()]
         return {key: f"{role} {name}" for role, name in named for key in companies.keys_of(name)}
@@ -52,7 +52,7 @@ class Facts:
         return clues_in(set(chain.from_iterable(words for _, words in self.claim_words)))
 
     def claim_with(self, phrase: Phrase) -> int | None:
-        """The number of the first independent claim that has it."""
+        """The number of the first independent claim that has the phrase."""
         if not self.clues.isdisjoint(phrase.clues):
             for place, (number, words) in enumerate(self.claim_words):
                 if place == len(self._claim_texts):  # most phrases are found in the first claim
