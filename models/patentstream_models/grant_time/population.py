@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from patentstream_models.columns.ragged import rows_of
-from patentstream_models.columns.types import Days, Ints
+from patentstream_models.columns.types import Days, Doubles, Ints
 from patentstream_models.features.classes import Classes
 
 YEAR_DAYS = 365.25
@@ -27,14 +26,13 @@ _PREFIXES = {
 SECTORS = tuple(_PREFIXES)
 _SECTOR_OF = {prefix: at for at, text in enumerate(_PREFIXES.values()) for prefix in text.split()}
 
-Floats = NDArray[np.float64]
 MedianCurve = tuple[list[float], list[float]]
 """Years of filing, and the median days to grant in each."""
 Levels = dict[str, MedianCurve]
 """The curve of each sector, and that of `ALL_SECTORS`."""
 
 
-def sector_shares(classes: Classes) -> Floats:
+def sector_shares(classes: Classes) -> Doubles:
     """Each filing's share in each of `SECTORS`. The office's main class, if any, takes all."""
     groups, (group, share, sizes) = classes.shares
     width = len(SECTORS) + 1
@@ -55,9 +53,9 @@ def _sector_of(subclass: str) -> int:
     return next((_SECTOR_OF[prefix] for prefix in prefixes if prefix in _SECTOR_OF), len(SECTORS))
 
 
-def years_of(days: Days) -> Floats:
+def years_of(days: Days) -> Doubles:
     """Each day as a fractional year, rounded to the middle of its month."""
-    years: Floats = 1970 + np.add(days.astype("datetime64[M]").view(np.int64), 0.5) / 12
+    years: Doubles = 1970 + np.add(days.astype("datetime64[M]").view(np.int64), 0.5) / 12
     return years
 
 
@@ -69,7 +67,7 @@ class Population:
         names = (ALL_SECTORS, *SECTORS)
         self._curves = [np.array(levels.get(name, levels[ALL_SECTORS]), float) for name in names]
 
-    def log_levels(self, sectors: Floats, years: Floats) -> tuple[Floats, Floats]:
+    def log_levels(self, sectors: Doubles, years: Doubles) -> tuple[Doubles, Doubles]:
         """The logarithm of the median days of all patents, and what each filing's sectors add.
 
         Beyond the table's ends the level stays flat: the calendar is never extrapolated.
@@ -78,10 +76,10 @@ class Population:
         return logs[0], ((logs[1:] - logs[0]) * sectors.T).sum(0)
 
 
-def filing_years_of_peers(levels: Levels, grant_years: Floats) -> Floats:
+def filing_years_of_peers(levels: Levels, grant_years: Doubles) -> Doubles:
     """When the median patent that was granted at each of these times had been filed."""
     curve = levels[ALL_SECTORS]
-    years: Floats = grant_years - np.interp(grant_years, _grant_years(curve), curve[1]) / YEAR_DAYS
+    years: Doubles = grant_years - np.interp(grant_years, _grant_years(curve), curve[1]) / YEAR_DAYS
     return years
 
 
@@ -135,9 +133,9 @@ def _curve(by_grant_year: Mapping[float, float]) -> MedianCurve:
     return years, medians
 
 
-def _grant_years(curve: MedianCurve) -> Floats:
+def _grant_years(curve: MedianCurve) -> Doubles:
     years, days = map(np.array, curve)
-    granted: Floats = years + days / YEAR_DAYS
+    granted: Doubles = years + days / YEAR_DAYS
     return granted
 
 
