@@ -19,9 +19,9 @@ from patentstream_models.features.predicted import PredictedClasses
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.predict import GrantTimer
 from patentstream_models.training.grant_time import train as grant_time
-from patentstream_models.training.grant_time.cases import read_cases
+from patentstream_models.training.grant_time.examples import read_cases
 from patentstream_models.training.grant_time.observations import observe
-from patentstream_models.training.value import train as value
+from patentstream_models.training.value import fit as value
 from patentstream_models.training.value.examples import read_examples
 from patentstream_models.value.factors import PRESETS
 from patentstream_models.value.label import Label

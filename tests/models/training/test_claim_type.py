@@ -20,7 +20,7 @@ from patentstream_models.training.claim_type.evaluate import evaluate
 from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
 from patentstream_models.training.claim_type.examples import questions_of, rule_labelled
 from patentstream_models.training.claim_type.fit import Parameters
-from patentstream_models.training.claim_type.scoring import (
+from patentstream_models.training.claim_type.scores import (
     accuracies,
     calibration_error,
     reliability,

@@ -9,7 +9,7 @@ import pytest
 import patentstream
 from patentstream_models.errors import ModelFilesError, TrainingDataError
 from patentstream_models.events.filing import TrainingRow
-from patentstream_models.training.classifier.corpus import collect
+from patentstream_models.training.classifier.examples import collect
 from patentstream_models.training.classifier.fasttext import read_vectors
 from patentstream_models.training.classifier.scheme import read_scheme
 from patentstream_models.training.common import is_held_out

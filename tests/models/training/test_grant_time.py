@@ -11,7 +11,7 @@ from patentstream_models.grant_time.distribution import BINS, PERCENTILES, Pende
 from patentstream_models.grant_time.flags import NO, YES, digits_of
 from patentstream_models.training import classified
 from patentstream_models.training.grant_time.backtest import as_known_on, backtest
-from patentstream_models.training.grant_time.cases import read_cases
+from patentstream_models.training.grant_time.examples import read_cases
 from patentstream_models.training.grant_time.likelihood import quantile_loss
 from patentstream_models.training.grant_time.observations import observe
 from tests.models.outcomes import FLAT_LEVELS, NoClassifier, ask, granted, lives, row, timer

@@ -18,7 +18,7 @@ from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates
 from patentstream_models.grant_time.flags import FLAGS, UNKNOWN, Parents, digits_of, patterns_of
 from patentstream_models.training.common import is_held_out, require_rows, require_split
-from patentstream_models.training.grant_time.cases import GRANTED_ROWS
+from patentstream_models.training.grant_time.examples import GRANTED_ROWS
 from patentstream_models.training.grant_time.sample import days_to_grant
 
 _MIN_ROWS_WITH_FEATURE = 4

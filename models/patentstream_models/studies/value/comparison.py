@@ -22,8 +22,9 @@ from patentstream_models.training.common import Track
 from patentstream_models.training.report import Row
 from patentstream_models.training.value.evaluate import auc, labels_of, samples_of
 from patentstream_models.training.value.examples import Example
+from patentstream_models.training.value.fit import fit
 from patentstream_models.training.value.layers import DENSE_PRIOR_SCALE
-from patentstream_models.training.value.train import fit, split
+from patentstream_models.training.value.train import split
 from patentstream_models.value.factors import COUNTS, PRESETS
 from patentstream_models.value.features import features_of
 from patentstream_models.value.network import section_numbers

@@ -16,7 +16,7 @@ from patentstream_models.repository.store import Weights
 from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
 from patentstream_models.training.claim_type.examples import as_served, questions_of, rule_labelled
 from patentstream_models.training.claim_type.labelled import score_labelled
-from patentstream_models.training.claim_type.scoring import (
+from patentstream_models.training.claim_type.scores import (
     DECIDERS,
     accuracies,
     calibration_error,

@@ -14,7 +14,7 @@ from patentstream_models.events.claims import Category, Claim
 from patentstream_models.events.filing import FilingText
 from patentstream_models.features.table import Table
 from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
-from patentstream_models.training.claim_type.scoring import (
+from patentstream_models.training.claim_type.scores import (
     DECIDERS,
     Types,
     accuracies,

@@ -21,7 +21,7 @@ from patentstream_models.training.claim_type.examples import (
     sample_of,
 )
 from patentstream_models.training.claim_type.fit import calibrate, fit
-from patentstream_models.training.claim_type.scoring import accuracies
+from patentstream_models.training.claim_type.scores import accuracies
 from patentstream_models.training.common import (
     MIN_TRAINING_ROWS,
     MIN_VALIDATION_ROWS,

@@ -9,7 +9,7 @@ from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.precision import has_bfloat16
 from patentstream_models.classifier.sequences import Sequences, drawn_batches
 from patentstream_models.columns.types import Ints
-from patentstream_models.training.classifier.corpus import Corpus, TextKind
+from patentstream_models.training.classifier.examples import Corpus, TextKind
 from patentstream_models.training.classifier.objective import Objective
 from patentstream_models.training.common import Track, optimise
 

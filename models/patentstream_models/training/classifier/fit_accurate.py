@@ -11,7 +11,7 @@ from patentstream_models.classifier.features import STOP_WORDS, read
 from patentstream_models.classifier.loading import uncalibrated
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classifier import fit_fast as fast
-from patentstream_models.training.classifier.corpus import Corpus
+from patentstream_models.training.classifier.examples import Corpus
 from patentstream_models.training.classifier.fine_tuning import tune
 from patentstream_models.training.classifier.fit_calibration import (
     logits_of,

@@ -14,7 +14,7 @@ from patentstream_models.networks import on_device
 from patentstream_models.networks.devices import CPU
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Bags, Vocabulary
-from patentstream_models.training.classifier.corpus import Corpus, TextKind
+from patentstream_models.training.classifier.examples import Corpus, TextKind
 from patentstream_models.training.classifier.objective import Objective
 from patentstream_models.training.common import Track, arrays_of, optimise
 

@@ -15,7 +15,7 @@ from patentstream_models.classifier.sequences import drawn_batches
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Words
-from patentstream_models.training.classifier.corpus import Corpus, TextKind
+from patentstream_models.training.classifier.examples import Corpus, TextKind
 from patentstream_models.training.classifier.fasttext import read_vectors
 from patentstream_models.training.classifier.objective import Objective
 from patentstream_models.training.common import Track, arrays_of, optimise

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from patentstream_models.columns.types import Floats, Ints
-from patentstream_models.training.classifier.corpus import Corpus
+from patentstream_models.training.classifier.examples import Corpus
 
 _PRIOR_STRENGTH = 0.8
 _CLIMATE_WEIGHT = 0.5

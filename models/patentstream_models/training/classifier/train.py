@@ -18,8 +18,8 @@ from patentstream_models.networks.devices import find_device
 from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classifier import fit_fast, fit_paper
-from patentstream_models.training.classifier.corpus import Corpus, collect
 from patentstream_models.training.classifier.evaluate import results_of
+from patentstream_models.training.classifier.examples import Corpus, collect
 from patentstream_models.training.classifier.fit_calibration import calibrate
 from patentstream_models.training.classifier.scheme import read_scheme
 from patentstream_models.training.classifier.scores import summary

@@ -12,7 +12,7 @@ from patentstream_models.grant_time.network import parameters_of, pendency_of
 from patentstream_models.grant_time.technology import era_shares
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
-from patentstream_models.training.grant_time.cases import Case
+from patentstream_models.training.grant_time.examples import Case
 from patentstream_models.training.grant_time.observations import Observations
 from patentstream_models.training.grant_time.scores import scores
 

@@ -9,7 +9,7 @@ import torch
 from patentstream_models.grant_time.population import Levels, known_before
 from patentstream_models.training.common import MIN_TRAINING_ROWS, Track, require_rows
 from patentstream_models.training.grant_time.as_selected import percentiles_as_selected
-from patentstream_models.training.grant_time.cases import GRANTED_ROWS, Case, Status
+from patentstream_models.training.grant_time.examples import GRANTED_ROWS, Case, Status
 from patentstream_models.training.grant_time.observations import observe
 from patentstream_models.training.grant_time.scores import scores
 from patentstream_models.training.grant_time.train import fit, subset

@@ -16,7 +16,7 @@ from patentstream_models.grant_time.features import Dates, days_between
 from patentstream_models.grant_time.population import ALL_SECTORS, years_of
 from patentstream_models.grant_time.predict import GrantTimer
 from patentstream_models.training.common import require_rows
-from patentstream_models.training.grant_time.cases import GRANTED_ROWS, grant_date, grant_dates
+from patentstream_models.training.grant_time.examples import GRANTED_ROWS, grant_date, grant_dates
 from patentstream_models.training.grant_time.scores import best_constant_error, scores
 
 _USUAL_WAIT_YEARS = 3

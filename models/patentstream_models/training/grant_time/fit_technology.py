@@ -18,7 +18,7 @@ from patentstream_models.networks import Tensors
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.common import MIN_TRAINING_ROWS, Track, arrays_of, optimise
-from patentstream_models.training.grant_time.cases import Case
+from patentstream_models.training.grant_time.examples import Case
 from patentstream_models.training.grant_time.likelihood import log_likelihood, quantile_loss
 from patentstream_models.training.grant_time.observations import Observations
 from patentstream_models.training.term_batches import in_random_batches

@@ -28,7 +28,7 @@ from patentstream_models.grant_time.population import (
     years_of,
 )
 from patentstream_models.training.classified import tabulate
-from patentstream_models.training.grant_time.cases import Case
+from patentstream_models.training.grant_time.examples import Case
 
 _MIN_WINDOW_DAYS = 3.5 * YEAR_DAYS
 _EPOCH = date(1970, 1, 1)

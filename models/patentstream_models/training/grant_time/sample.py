@@ -7,7 +7,7 @@ from patentstream_models.columns.types import Doubles
 from patentstream_models.events.filing import TrainingRow, why_not_us_utility
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.features import Dates, days_between
-from patentstream_models.training.grant_time.cases import grant_dates
+from patentstream_models.training.grant_time.examples import grant_dates
 from patentstream_models.training.sampling import BoundedSample
 
 SAMPLE_ROWS = 3_000

@@ -18,8 +18,8 @@ from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights, load
 from patentstream_models.training.common import Sources, Track, Trained, require_split
 from patentstream_models.training.grant_time.as_selected import scores_as_selected
-from patentstream_models.training.grant_time.cases import GRANTED_ROWS, Case, read_cases
 from patentstream_models.training.grant_time.evaluate import evaluate
+from patentstream_models.training.grant_time.examples import GRANTED_ROWS, Case, read_cases
 from patentstream_models.training.grant_time.fit_network import fit_network
 from patentstream_models.training.grant_time.fit_technology import fit_technology
 from patentstream_models.training.grant_time.observations import Observations, observe

@@ -79,7 +79,7 @@ def evaluate(
     classifier, track = load_classifier(selection), with_progress("Scoring")
     report = evaluate(classifier, tally.rows(files), explained, track)
     if climate_sample:
-        from patentstream_models.training.classifier.corpus import held_out_of
+        from patentstream_models.training.classifier.examples import held_out_of
 
         add_climate(report, classifier, held_out_of(tally.rows([climate_sample])), track)
     return report

@@ -62,8 +62,8 @@ def evaluate(
     """Score the grant-time model."""
     from patentstream_models.classifier.loading import load_classifier
     from patentstream_models.grant_time.predict import GrantTimer
-    from patentstream_models.training.grant_time.cases import read_cases
     from patentstream_models.training.grant_time.evaluate import evaluate
+    from patentstream_models.training.grant_time.examples import read_cases
     from patentstream_models.training.grant_time.sample import Sample
 
     required = study_is_required(study and not backtest_year, training_files)

@@ -45,7 +45,7 @@ def reference(
     tally = Tally()
     found = (each.filing for each in tally.filings(files, Filing))
     filings = drift_reference.sample_filings(found, only_held_out=held_out)
-    models = [name.replace("-", "_") for name in names] or MODEL_NAMES
+    models = [name for name in MODEL_NAMES if not names or name.replace("_", "-") in names]
     for manifest in drift_reference.store_for_live_versions(
         filings, files, output, settings.selection, models
     ):
