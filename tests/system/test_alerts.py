@@ -168,6 +168,7 @@ def test_it_follows_a_topic_that_is_recreated_or_gains_partitions_while_it_runs(
     admin.create_partitions([NewPartitions(topic, 3)])[topic].result(60)
     enrich(settings, "Bolt", range(20, 30))
     consume(settings, settings.alerts_topic, 24)
+    assert json.loads(ask(settings, "/readyz")[1])["partitions"] == [0, 1, 2]
 
 
 def test_a_state_topic_that_would_forget_is_refused(settings):

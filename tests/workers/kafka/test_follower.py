@@ -2,6 +2,7 @@
 
 import pytest
 from kafka import TopicPartition
+from kafka.errors import KafkaError
 
 from patentstream.kafka.follower import TopicFollower
 from patentstream.kafka.topics import MissingTopicError
@@ -98,6 +99,14 @@ def test_an_unchanged_topic_is_left_alone_and_expired_records_are_no_lag():
     clients.positions[FIRST], clients.ranges[FIRST] = 14, (18, 20)
 
     assert (follower.refresh(), clients.positions) == (2, {FIRST: 14})
+
+
+def test_a_partition_without_a_known_leader_is_a_kafka_error_which_callers_retry():
+    follower, clients, _ = following(None)
+    clients.end_offsets = lambda *_: {}[FIRST]  # as kafka-python fails
+
+    with pytest.raises(KafkaError):
+        follower.refresh()
 
 
 def test_a_missing_topic_is_named():

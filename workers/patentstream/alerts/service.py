@@ -37,10 +37,10 @@ _EXIT_GRACE_SECONDS = 4.0
 class _AlertsStatus(Status):
     """Readiness depends on Kafka alone. A webhook that is down shows in the metrics."""
 
-    refreshed_at: float | None = None
+    refreshed_at = float("-inf")
 
     def why_not_ready(self) -> list[str]:
-        if self.stopping or self.refreshed_at is None:
+        if self.stopping or not self.partitions:
             return ["stopping" if self.stopping else "starting"]
         silent = time.monotonic() - self.refreshed_at > _KAFKA_SILENT_SECONDS
         return ["Kafka does not answer"] if silent else []
@@ -99,7 +99,7 @@ class _Service:
         is_first_start = not positions.values
         if start == "oldest":
             positions.values.clear()
-        self._follower.refresh(skip_existing=start == "now" and is_first_start)
+        self._follow(skip_existing=start == "now" and is_first_start)
         positions.save()
 
     def run(self) -> None:
@@ -127,13 +127,17 @@ class _Service:
         self._firing.handle(self._kafka.poll(), datetime.now(UTC))
         self._save_progress()
         self._status.step()
-        if time.monotonic() - (self._status.refreshed_at or 0) >= _REFRESH_SECONDS:
-            metrics.LAG.set(self._follower.refresh())
+        if time.monotonic() - self._status.refreshed_at >= _REFRESH_SECONDS:
+            self._follow()
             earlier, self._alerts = self._alerts, self._kafka.alerts_range()
             if self._alerts.was_recreated_since(earlier.end):
                 raise SetupError(f"{self._settings.alerts_topic} has lost records. Start again.")
             self._status.refreshed_at = time.monotonic()
         refill(self._outboxes, self._kafka.read_alerts, self._alerts.end)
+
+    def _follow(self, skip_existing: bool = False) -> None:
+        metrics.LAG.set(self._follower.refresh(skip_existing))
+        self._status.partitions = [each.partition for each in self._follower.partitions]
 
     def _save_progress(self) -> None:
         for outbox in self._outboxes:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kafka import TopicPartition
+from kafka.errors import LeaderNotAvailableError
 
 from patentstream.kafka.offset_range import OffsetRange
 from patentstream.kafka.records import Record
@@ -21,8 +22,11 @@ def partitions_of(consumer: Any, topic: str) -> list[TopicPartition]:
 def offset_ranges(
     consumer: Any, partitions: list[TopicPartition], timeout_ms: int | None = None
 ) -> dict[TopicPartition, OffsetRange]:
-    starts = consumer.beginning_offsets(partitions, timeout_ms)
-    ends = consumer.end_offsets(partitions, timeout_ms)
+    try:
+        starts = consumer.beginning_offsets(partitions, timeout_ms)
+        ends = consumer.end_offsets(partitions, timeout_ms)
+    except KeyError as error:  # kafka-python knows no leader yet for a new or offline partition
+        raise LeaderNotAvailableError(str(error)) from error
     return {each: OffsetRange(starts[each], ends[each]) for each in partitions}
 
 
