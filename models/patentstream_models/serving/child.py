@@ -15,15 +15,10 @@ from patentstream_models.errors import ModelFailureError, PatentstreamError, wit
 from patentstream_models.networks import Network, Tensors
 from patentstream_models.networks.devices import is_gpu_fault
 from patentstream_models.process_tuning import settle_for_serving
-from patentstream_models.serving import ENRICH
+from patentstream_models.serving import ENRICH, packing
 from patentstream_models.serving.drift_references import ReferenceCache
 from patentstream_models.serving.failures import GpuFaultError
-from patentstream_models.serving.packing import (
-    OutgoingTensors,
-    join_enriched,
-    pack_enriched,
-    unpack_events,
-)
+from patentstream_models.serving.packing import OutgoingTensors
 from patentstream_models.serving.process import Job, Loaded, LogWarning, NetworkCall
 from patentstream_models.serving.shared_memory import SharedMemoryChannel
 from patentstream_models.serving.warm_up import warm_enricher, warm_network
@@ -75,10 +70,10 @@ def _enrich(
     enricher: Enricher, references: ReferenceCache, timeout_seconds: float, inputs: Tensors
 ) -> OutgoingTensors:
     parts = []
-    for events in in_batches(unpack_events(inputs), enricher.rows_per_call):
+    for events in in_batches(packing.unpack_events(inputs), enricher.rows_per_call):
         _set_alarm(timeout_seconds)  # so that a slow model with a full batch is not taken for hung
         parts.append(enricher.enrich(list(map(parse_filing, events))))
-    return pack_enriched(join_enriched(parts), references.shares())
+    return packing.pack_enriched(packing.join_enriched(parts), references.shares())
 
 
 def _call_network(parent: SharedMemoryChannel, call: NetworkCall, inputs: Tensors) -> Tensors:

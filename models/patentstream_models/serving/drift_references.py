@@ -1,7 +1,7 @@
 """Reads the drift references of the served versions for the workers, which have no model files."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from patentstream_models.columns.types import Doubles
@@ -13,23 +13,17 @@ REFRESH_SECONDS = 60.0
 
 
 class ReferenceCache:
-    def __init__(
-        self,
-        versions: Mapping[str, str],
-        models_dir: Path | None,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
+    def __init__(self, versions: Mapping[str, str], models_dir: Path | None) -> None:
         self._versions = versions
         self._models_dir = models_dir
-        self._clock = clock
         self._read()
 
     def shares(self) -> Doubles:
-        if self._clock() - self._read_at >= REFRESH_SECONDS:
+        if time.monotonic() - self._read_at >= REFRESH_SECONDS:
             self._read()
         return self._shares
 
     def _read(self) -> None:
         versions = self._versions.items()
         found = {model: find_reference(version, self._models_dir) for model, version in versions}
-        self._shares, self._read_at = reference_shares(found), self._clock()
+        self._shares, self._read_at = reference_shares(found), time.monotonic()

@@ -23,12 +23,7 @@ from patentstream_models.serving.dynamic_batching import (
 )
 from patentstream_models.serving.failures import OutageError, StillLoadingError, from_message
 from patentstream_models.serving.network_versions import NetworkVersions
-from patentstream_models.serving.process import (
-    LOAD_SECONDS,
-    Job,
-    ModelProcess,
-    NetworkCall,
-)
+from patentstream_models.serving.process import LOAD_SECONDS, Job, ModelProcess, NetworkCall
 from patentstream_models.serving.triton_reporting import log_to_triton
 from patentstream_models.serving.triton_tensors import arrays_of, response_of, tensors_of
 from patentstream_models.serving.wanted import Wanted

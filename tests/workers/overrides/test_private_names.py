@@ -18,7 +18,6 @@ from patentstream.overrides.openpyxl_sheets import open_xml
 SUBCLASSES = [
     faust_app.BareApp,
     faust_app.BareApp.BootStrategy,
-    faust_app._Transport,
     kafka_python._LenientBatch,
 ]
 
@@ -34,7 +33,7 @@ def test_each_overridden_method_exists_in_the_library(subclass):
 @pytest.mark.parametrize(
     ("owner", "names"),
     [
-        (faust.App, "transport producer_transport flow_control crash_reason"),
+        (faust.App, "consumer producer transport flow_control crash_reason"),
         (Consumer, "unacked on_task_error"),
         (memory_records, "DefaultRecordBatch"),
         (default_records.DefaultRecordBatch, "_buffer"),

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
 
 from patentstream_models.serving import USER_LOG_PREFIX, process
 
@@ -11,7 +10,10 @@ Say = Callable[[str], None]
 
 # Triton starts each line with the letter of its level, and may put the message in quotes.
 _OF_TRITON = "^[{levels}].*?" + USER_LOG_PREFIX + '(.*?)"?$'
-_OF_WORKER = f'"logger": "{re.escape(process.log.name)}", "message": "(.*?)"'
+TRITON_WARNINGS = _OF_TRITON.format(levels="W")
+TRITON_ROLLOUTS = _OF_TRITON.format(levels="IE")
+"""The model versions that Triton serves and refuses."""
+MODEL_WARNINGS_IN_WORKER = f'"logger": "{re.escape(process.log.name)}", "message": "(.*?)"'
 
 
 class LogRelay:
@@ -21,21 +23,6 @@ class LogRelay:
         self._say = say
         self._position = start
         self._last = ""
-
-    @classmethod
-    def warnings_of_triton(cls, log: Path, say: Say | None) -> Self:
-        """Triton's warnings as it starts. What an earlier run left in the log is skipped."""
-        start = log.stat().st_size if log.exists() else 0
-        return cls(log, _OF_TRITON.format(levels="W"), say, start)
-
-    @classmethod
-    def rollouts_of_triton(cls, log: Path, say: Say) -> Self:
-        """The model versions that Triton serves and refuses."""
-        return cls(log, _OF_TRITON.format(levels="IE"), say)
-
-    @classmethod
-    def warnings_of_models_in_worker(cls, log: Path, say: Say | None) -> Self:
-        return cls(log, _OF_WORKER, say)
 
     def pass_on(self) -> None:
         """Says what is new in the log, and only once where several processes log the same line."""

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from patentstream.errors import SetupError
-from patentstream.local.log_relay import LogRelay, Say
+from patentstream.local.log_relay import TRITON_WARNINGS, LogRelay, Say
 from patentstream.local.processes import Child, require_free, running
 from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
 from patentstream_models.process_tuning import KEEP_FREED_MEMORY, ONE_BLAS_THREAD
@@ -57,7 +57,9 @@ def triton_server(
     if metrics_port:
         require_free(metrics_port, "--metrics-port")
     write_repository(repository := folder / "repository", settings.triton_configuration)
-    warnings = LogRelay.warnings_of_triton(log := folder / "triton.log", say)
+    log = folder / "triton.log"
+    end_of_earlier_runs = log.stat().st_size if log.exists() else 0
+    warnings = LogRelay(log, TRITON_WARNINGS, say, start=end_of_earlier_runs)
     shared_memory = f"patentstream_{uuid.uuid4().hex[:8]}_"
     command = [
         str(home / "bin" / "tritonserver"),

@@ -7,7 +7,7 @@ import psutil
 
 from patentstream.errors import UnavailableError
 from patentstream.inference.triton import TritonModels
-from patentstream.local.log_relay import LogRelay, Say
+from patentstream.local.log_relay import TRITON_ROLLOUTS, LogRelay, Say
 from patentstream.local.processes import Child
 from patentstream.settings import Settings
 from patentstream_models.errors import ModelFailureError
@@ -22,7 +22,7 @@ def wait_until_stuck(server: Child, settings: Settings, say: Say) -> str:
     # With several GPUs there are more backends than the settings ask for.
     asked_for = settings.enrich_instances + len(settings.triton_configuration.separate_networks())
     backends = max(_live_backends(server), asked_for)
-    rollouts = LogRelay.rollouts_of_triton(server.log, say)
+    rollouts = LogRelay(server.log, TRITON_ROLLOUTS, say)
     with closing(TritonModels(settings)) as models:
         while _live_backends(server) >= backends:
             rollouts.pass_on()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from patentstream.local.log_relay import LogRelay, Say
+from patentstream.local.log_relay import MODEL_WARNINGS_IN_WORKER, LogRelay, Say
 from patentstream.local.processes import Child, running
 from patentstream.settings import ENV_PREFIX, Settings
 
@@ -47,5 +47,5 @@ def worker_process(settings: Settings, log: Path) -> AbstractContextManager[Chil
 
 def wait_until_ready(worker: Child, settings: Settings, say: Say | None = None) -> None:
     """`say` is told why a start takes long."""
-    warnings = LogRelay.warnings_of_models_in_worker(worker.log, say)
+    warnings = LogRelay(worker.log, MODEL_WARNINGS_IN_WORKER, say)
     worker.wait_until(lambda: ask(settings, "/readyz")[0] == 200, meanwhile=warnings.pass_on)

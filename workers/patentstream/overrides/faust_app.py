@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from typing import Any, cast
 
 import faust
@@ -34,16 +33,6 @@ class BareConsumer(AppService):
         """Faust's consumer would commit here, after an agent has raised."""
 
 
-class _Transport(base.Transport):
-    @override
-    def create_consumer(self, *_: Any, **__: Any) -> Any:
-        return cast(BareApp, self.app).new_consumer()
-
-    @override
-    def create_producer(self, **_: Any) -> Any:
-        return cast(BareApp, self.app).new_producer()
-
-
 class BareApp(faust.App):
     logger = _FAUST_LOG
 
@@ -53,15 +42,15 @@ class BareApp(faust.App):
             """They stop in reverse order, so the agent still runs while the consumer drains."""
             return [self.app.producer, self.app.agents, self.app.consumer]
 
-    def __init__(
-        self, name: str, consumer: Callable[[], BareConsumer], producer: Callable[[], AppService]
-    ) -> None:
+    def __init__(self, name: str) -> None:
         # The default supervisor would restart a failed agent, which would then skip its batch.
         loop = asyncio.get_running_loop()
         super().__init__(name, agent_supervisor=CrashingSupervisor, web_enabled=False, loop=loop)
-        self.new_consumer, self.new_producer = consumer, producer
-        self.transport = self.producer_transport = _Transport(self.conf.broker, self, self.loop)
+        self.transport = base.Transport(self.conf.broker, self, self.loop)  # instead of aiokafka's
         self.flow_control.resume()  # Faust would do so after recovering its tables
+
+    def use(self, consumer: BareConsumer, producer: AppService) -> None:
+        self.consumer, self.producer = cast(Any, consumer), cast(Any, producer)
 
     @override
     async def on_first_start(self) -> None:

@@ -7,8 +7,8 @@ and over time before it compares them, so that no worker's small share is judged
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from math import isnan
+from typing import NamedTuple
 
 import numpy as np
 from prometheus_client.metrics_core import Metric
@@ -30,11 +30,10 @@ _Series = tuple[metrics.Collected, list[str], float]
 """A metric, its labels' values and its value."""
 
 
-@dataclass
-class _Version:
+class _Version(NamedTuple):
     counts: Counts
-    answered_at: float = 0.0
-    reference_shares: Doubles | None = None
+    answered_at: float
+    reference_shares: Doubles | None
 
 
 class DriftCollector(Collector):
@@ -58,10 +57,8 @@ class DriftCollector(Collector):
                 self._waiting.append(enriched.readings)
                 self._waiting_rows += len(enriched.readings)
             for key in enriched.versions.items():
-                if key not in self._versions:
-                    self._versions[key] = _Version(Counts(key[0]))
-                self._versions[key].answered_at = now
-                self._versions[key].reference_shares = enriched.reference_shares
+                counts = self._versions[key].counts if key in self._versions else Counts(key[0])
+                self._versions[key] = _Version(counts, now, enriched.reference_shares)
             self._versions = {
                 key: each
                 for key, each in self._versions.items()

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
-from typing import cast
 
 from mode import Service
 
@@ -76,20 +75,13 @@ class WorkerApp(BareApp):
     """A Faust app whose `batches` channel carries the input topic."""
 
     def __init__(self, settings: Settings, status: Status) -> None:
-        super().__init__(
-            settings.consumer_group, lambda: ConsumerService(self), lambda: ProducerService(self)
-        )
+        super().__init__(settings.consumer_group)
         self.settings = settings
         self.status = status
         self.batches = self.channel()
-
-    @property
-    def source(self) -> ConsumerService:
-        return cast(ConsumerService, self.consumer)
-
-    @property
-    def publisher(self) -> ProducerService:
-        return cast(ProducerService, self.producer)
+        self.publisher = ProducerService(self)
+        self.source = ConsumerService(self)
+        self.use(self.source, self.publisher)
 
     async def run_until_crash(self) -> BaseException | None:
         """Returns the error. When a service crashes, Faust only records that on the app."""
