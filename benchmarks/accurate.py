@@ -19,7 +19,7 @@ from transformers import BertModel, logging
 from patentstream_models.classifier.accurate.network import AccurateNetwork
 from patentstream_models.classifier.accurate.precision import FULL, has_bfloat16
 from patentstream_models.classifier.accurate.pretrained import load_pretrained
-from patentstream_models.classifier.accurate.reader import Pieces
+from patentstream_models.classifier.accurate.reader import WordPieceReader
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.loading import load_classifier
 from patentstream_models.events.filing import Filing
@@ -108,7 +108,7 @@ def main(filings, rounds):
     pretrained = load_pretrained(weights.encoder, None)
     full = AccurateNetwork(weights, pretrained, precision=FULL).encoder
     words = read([Filing(**row) for row in rows])
-    pieces = Pieces(pretrained.tokenizer, weights.config["ignored"])(words)
+    pieces = WordPieceReader(pretrained.tokenizer, weights.config["ignored"])(words)
     explain = partial(explain_all, full, pieces, classifier.contrast)
     contenders = {OURS: served.relevance}
     if has_bfloat16(full.device):

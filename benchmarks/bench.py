@@ -10,8 +10,8 @@ from patentstream.kafka import connection
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.processes import free_port
+from patentstream.local.services import service_process, wait_until_ready
 from patentstream.local.triton_server import triton_server
-from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import LOOPBACK, Settings
 
 # A million events would otherwise leave 15 GB on the disk.
@@ -66,6 +66,6 @@ class Bench(ExitStack):
     def worker(self, settings):
         """Its metrics port is left in `settings`."""
         settings.metrics_port = free_port()
-        with worker_process(settings, self.new_folder() / "worker.log") as worker:
+        with service_process("worker", settings, self.new_folder() / "worker.log") as worker:
             wait_until_ready(worker, settings)
             yield worker

@@ -14,8 +14,8 @@ import psutil
 import patentstream
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
-from patentstream.local.dashboard_process import dashboard_process, dashboard_status
 from patentstream.local.processes import free_port
+from patentstream.local.services import dashboard_status, service_process
 from patentstream.settings import Settings
 from tests.kafka_tools import new_producer
 from tests.support import real_rows
@@ -126,7 +126,7 @@ def main(filings, kafka):
         )
         create_topics(settings)
         supply = Supply(settings)
-        child = stack.enter_context(dashboard_process(settings, folder / "log"))
+        child = stack.enter_context(service_process("dashboard", settings, folder / "log"))
         dashboard = Dashboard(settings, child)
 
         print("| Ingest | Filings | A second | CPU µs each |\n|---|---|---|---|")

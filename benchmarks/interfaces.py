@@ -16,7 +16,7 @@ from benchmarks import workload
 from benchmarks.bench import say
 from benchmarks.report import Result, table
 from benchmarks.usage import Peak, cpu_seconds, proportional_bytes, resident_bytes
-from patentstream.local.worker_process import environment_of
+from patentstream.local.services import environment_of
 from patentstream.settings import Settings
 from tests.support import COMMAND, REPOSITORY, WEEKLY_EXCERPT, encoded, real_rows, shared
 

@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from patentstream.local.bundled import EXAMPLE_FILINGS
-from patentstream.local.worker_process import ask, environment_of
+from patentstream.local.services import ask, environment_of
 from patentstream.settings import Settings
 from patentstream_models.errors import ModelFilesError
 from tests.forking import run_forked

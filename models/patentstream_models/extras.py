@@ -18,18 +18,13 @@ def has_extra(extra: Extra) -> bool:
     return all(map(find_spec, _MODULES[extra]))
 
 
-def require_extra(extra: Extra, what: str) -> None:
-    if not has_extra(extra):
-        raise _missing(extra, what)
+def require_extra(extra: Extra, what: str, modules: tuple[str, ...] = ()) -> None:
+    if not all(map(find_spec, modules or _MODULES[extra])):
+        raise MissingExtraError(
+            f"{what} needs the `{extra}` extra. In a clone: pip install '.[{extra}]'"
+        )
 
 
 def require_torch(extra: Extra, what: str) -> None:
     """For what needs torch alone. The message names the extra that suits the task."""
-    if not find_spec("torch"):
-        raise _missing(extra, what)
-
-
-def _missing(extra: Extra, what: str) -> MissingExtraError:
-    return MissingExtraError(
-        f"{what} needs the `{extra}` extra. In a clone: pip install '.[{extra}]'"
-    )
+    require_extra(extra, what, modules=("torch",))

@@ -9,7 +9,7 @@ import psutil
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.processes import Child, free_port, is_listening, running
-from patentstream.local.worker_process import environment_of, wait_until_ready
+from patentstream.local.services import environment_of, wait_until_ready
 from patentstream.settings import Settings
 from tests.kafka_tools import configure_topic
 from tests.support import COMMAND

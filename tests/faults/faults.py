@@ -5,7 +5,7 @@ import time
 
 from patentstream.kafka.offsets import committed_lag
 from patentstream.local.processes import is_listening
-from patentstream.local.worker_process import ask
+from patentstream.local.services import ask
 from patentstream.settings import DEFAULT_PARTITIONS
 from tests.kafka_tools import configure_topic
 from tests.support import eventually, metric

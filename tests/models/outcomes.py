@@ -14,8 +14,7 @@ from patentstream.cli import models as commands
 from patentstream_models.events.filing import Filing, TrainingRow
 from patentstream_models.events.grant_time import GrantTime
 from patentstream_models.events.value import Value
-from patentstream_models.features.classes import Classes
-from patentstream_models.features.predicted import PredictedClasses
+from patentstream_models.features.classes import Classes, PredictedClasses
 from patentstream_models.features.table import Table
 from patentstream_models.grant_time.predict import GrantTimer
 from patentstream_models.training.grant_time import train as grant_time

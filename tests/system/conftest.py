@@ -10,8 +10,8 @@ from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.processes import free_port
+from patentstream.local.services import service_process, wait_until_ready
 from patentstream.local.triton_server import find_triton, triton_server
-from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import Settings
 from tests.kafka_tools import why_no_apache_kafka
 
@@ -71,7 +71,9 @@ def start_worker(settings, tmp_path):
     with ExitStack() as stack:
 
         def start():
-            worker = stack.enter_context(worker_process(settings, tmp_path / "worker.log"))
+            worker = stack.enter_context(
+                service_process("worker", settings, tmp_path / "worker.log")
+            )
             wait_until_ready(worker, settings)
             return worker
 

@@ -12,7 +12,7 @@ from confluent_kafka.admin import AdminClient, NewPartitions
 from patentstream.errors import SetupError
 from patentstream.kafka.topics import create_topics, require_compaction
 from patentstream.local.processes import free_port, running
-from patentstream.local.worker_process import ask, environment_of, wait_until_ready
+from patentstream.local.services import ask, environment_of, wait_until_ready
 from patentstream.settings import Settings
 from tests.alerts_tools import SECRET, event, receiver
 from tests.kafka_tools import configure_topic, consume, need_apache_kafka, new_producer

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from patentstream.local.dashboard_process import dashboard_status
 from patentstream.local.processes import free_port
+from patentstream.local.services import dashboard_status
 from patentstream.settings import Settings
 from tests.kafka_tools import need_apache_kafka, need_triton
 from tests.support import COMMAND, REPOSITORY, encoded, eventually, examples, filing, run

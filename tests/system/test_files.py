@@ -10,8 +10,8 @@ from patentstream.cli import models as commands
 from patentstream.inference.isolation import enrich_events
 from patentstream.inference.triton import TritonModels
 from patentstream.local.processes import free_port
+from patentstream.local.services import environment_of
 from patentstream.local.triton_server import triton_server
-from patentstream.local.worker_process import environment_of
 from patentstream.settings import Settings
 from tests.kafka_tools import consume, need_triton
 from tests.support import COMMAND, encoded, filing, shared

@@ -8,7 +8,7 @@ import yaml
 
 from patentstream.inference.triton import TritonModels
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
-from patentstream.local.worker_process import ask
+from patentstream.local.services import ask
 from patentstream.settings import Settings
 from patentstream_models.drift.reference import SHARE_KEYS
 from patentstream_models.repository.manifest import find_reference

@@ -23,8 +23,8 @@ from patentstream.errors import UnavailableError
 from patentstream.inference.triton import TritonModels
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.processes import free_port, running
+from patentstream.local.services import environment_of, service_process, wait_until_ready
 from patentstream.local.triton_server import triton_server
-from patentstream.local.worker_process import environment_of, wait_until_ready, worker_process
 from patentstream.settings import Settings
 from patentstream_models.events.canaries import CANARY
 from tests.alerts_tools import receiver
@@ -136,7 +136,7 @@ def test_every_command_connects(way, listeners, pem, inference, tmp_path):
 
     run("topics", "--create", "--partitions", 1, settings=settings)
     run("submit", "-", stdin=lines, settings=settings)
-    with worker_process(settings, tmp_path / "worker.log") as worker:
+    with service_process("worker", settings, tmp_path / "worker.log") as worker:
         wait_until_ready(worker, settings)
         [event] = json_lines(run("tail", "--from-start", "-n", 1, settings=settings).stdout)
 
@@ -160,7 +160,7 @@ def test_the_worker_trusts_the_systems_authorities(
     settings.consumer_group, settings.input_topic = "system", "system.input"
     run("topics", "--create", "--partitions", 1, settings=settings)
 
-    with worker_process(settings, tmp_path / "worker.log") as worker:
+    with service_process("worker", settings, tmp_path / "worker.log") as worker:
         wait_until_ready(worker, settings)
 
     assert "librdkafka" not in worker.log.read_text()

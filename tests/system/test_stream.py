@@ -11,7 +11,7 @@ from patentstream import EnrichedFiling
 from patentstream.kafka.offsets import committed_lag
 from patentstream.local.bundled import EXAMPLE_FILINGS
 from patentstream.local.processes import free_port
-from patentstream.local.worker_process import ask
+from patentstream.local.services import ask
 from patentstream.worker.dead_letter import DeadLetter
 from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.kafka_tools import (

@@ -44,12 +44,10 @@ def enrich(
             device=device,
         )
     )
-    parsed = map(_as_filing, filings)
-    results: list[EnrichedFiling | Rejection] = []
-    for batch in in_batches(parsed, models.batch_size):
-        with collection_paused():
-            results += map(_as_model, models.enrich_filings(batch))
-    return results
+    batches = in_batches(map(_as_filing, filings), models.batch_size)
+    results = [result for batch in batches for result in models.enrich_filings(batch)]
+    with collection_paused():  # or it would scan the growing list of events again and again
+        return [each if isinstance(each, Rejection) else each.read() for each in results]
 
 
 def enrich_lazily(
@@ -91,10 +89,6 @@ def read(
             yield item.filing
         elif item.kind != "passed over":
             warnings.warn(str(item), stacklevel=2)
-
-
-def _as_model(result: Event | Rejection) -> EnrichedFiling | Rejection:
-    return result if isinstance(result, Rejection) else result.read()
 
 
 def _resolved(folder: str | Path | None) -> Path | None:

@@ -31,8 +31,8 @@ from patentstream_models.repository.selection import SELECTING_SETTINGS, DeviceN
 from patentstream_models.serving.configuration import (
     DEFAULT_TIMEOUT_SECONDS,
     SERVER_SETTINGS,
-    Configuration,
     NetworkNames,
+    ServerSettings,
 )
 
 ENV_PREFIX = "PATENTSTREAM_"
@@ -211,8 +211,8 @@ class Settings(BaseSettings):
         return Selection(**self.model_dump(include=SELECTING_SETTINGS))
 
     @property
-    def triton_configuration(self) -> Configuration:
-        return Configuration.from_settings(self.model_dump(include=SERVER_SETTINGS))
+    def triton_configuration(self) -> ServerSettings:
+        return ServerSettings.from_settings(self.model_dump(include=SERVER_SETTINGS))
 
     @property
     def triton_deadline_seconds(self) -> float:

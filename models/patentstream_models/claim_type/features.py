@@ -10,11 +10,10 @@ from patentstream_models.claim_type.lexicon import TYPE_NAME_SET
 from patentstream_models.claim_type.network import PADDING
 from patentstream_models.claim_type.opening import Openings
 from patentstream_models.claim_type.plain_text import plain_text
-from patentstream_models.claim_type.types import TypeFlags
-from patentstream_models.claim_type.variants import Variant
+from patentstream_models.claim_type.types import TypeFlags, Variant
 from patentstream_models.claim_type.word_lists import WordColumn, WordLists
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import edges_of, places_within, rows_of
+from patentstream_models.columns.ragged import offsets_of, places_within, rows_of
 from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import IntMatrix, Ints, Keys
@@ -87,7 +86,7 @@ def _read(text: Spans, limit: int | Ints, hidden: WordLists | None) -> FieldWord
 
 def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> FieldWords:
     texts = Texts(
-        text.packed().data.tobytes().translate(_ASCII_ONLY), edges_of(text.end - text.start)
+        text.packed().data.tobytes().translate(_ASCII_ONLY), offsets_of(text.end - text.start)
     )
     key, start, end, found = scan(texts)
     claim, spelling = rows_of(found), Spans(texts.data, start, end)

@@ -58,7 +58,7 @@ def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
     roots, children = claims[~is_child], claims[is_child]
 
     # 1. Apply the rules to the independent claims, and to each distinct preamble of the others.
-    distinct, place = _distinct(tree.lead.rows(children).head(_PREAMBLE_CHARS))
+    distinct, place = _distinct(tree.preamble.rows(children).head(_PREAMBLE_CHARS))
     texts = Spans(
         bodies.data,
         np.concatenate([bodies.start[roots], distinct.start]),

@@ -16,7 +16,7 @@ from patentstream_models.claim_type.opening import read_openings
 from patentstream_models.claim_type.rules import possible_types
 from patentstream_models.claim_type.types import CONFIDENCES, IS_ACTIVITY, NONE, TYPES
 from patentstream_models.columns.nested import Choices, Lists, Objects
-from patentstream_models.columns.ragged import edges_of, ranges
+from patentstream_models.columns.ragged import offsets_of, ranges
 from patentstream_models.columns.types import Flags, Ints, Warnings
 from patentstream_models.events.claims import Category, ClaimType, DecidedBy
 from patentstream_models.features.part import Part
@@ -54,7 +54,7 @@ class ClaimTyper:
         own = self._own_types(table, trace)
         first_type, answered = own.types[trace.source, 0], claims.sizes > 0
         first_claim = np.zeros(len(table))
-        first_claim[answered] = first_type[edges_of(claims.sizes)[:-1][answered]]
+        first_claim[answered] = first_type[offsets_of(claims.sizes)[:-1][answered]]
         return Part(
             answered,
             Lists(claims.sizes, _claim_columns(claims, tree, trace, own)),
@@ -125,7 +125,7 @@ def _why_unreliable(body: str) -> str | None:
 def _summaries(claims: LiveClaims, first_type: Ints, is_independent: Flags) -> list[bytes]:
     """The JSON of each filing's `ClaimSummary`."""
     types = first_type[is_independent].astype(np.uint8).tobytes()
-    edges = edges_of(np.bincount(claims.filing[is_independent], minlength=len(claims.sizes)))
+    edges = offsets_of(np.bincount(claims.filing[is_independent], minlength=len(claims.sizes)))
     return [
         _summary(types[start:end], live)
         for (start, end), live in zip(pairwise(edges.tolist()), claims.sizes.tolist(), strict=True)

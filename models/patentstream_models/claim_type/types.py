@@ -1,6 +1,6 @@
 """Claim types and grades of confidence as the integer codes that columns hold."""
 
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 
@@ -26,3 +26,10 @@ CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 class Grade:
     HIGH, MEDIUM, LOW = map(CONFIDENCES.index, ("high", "medium", "low"))
+
+
+Variant = Literal["claim", "title", "abstract"]
+"""The last field that the model reads. These are the paper's PCTR_V1, V2 and V3."""
+
+Shares = Literal["natural", "balanced"]
+"""How often each type is drawn in training: as often as it occurs, or all equally."""

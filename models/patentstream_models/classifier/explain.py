@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from patentstream_models.columns.nested import Choices, Lists, Objects
-from patentstream_models.columns.ragged import edges_of, largest, rows_of
+from patentstream_models.columns.ragged import largest, offsets_of, rows_of
 from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.features.table import Table
 from patentstream_models.text.passages import FIRST_CLAIM
@@ -46,7 +46,7 @@ def _field_of_passage(table: Table) -> Ints:
     field = table.words.parts.copy()
     is_claim = field >= FIRST_CLAIM
     filing = rows_of(table.words.passages)[is_claim]
-    live = edges_of(table.claims.sizes)[filing] + field[is_claim] - FIRST_CLAIM
+    live = offsets_of(table.claims.sizes)[filing] + field[is_claim] - FIRST_CLAIM
     field[is_claim] = table.claims.index[live] + FIRST_CLAIM
     return field
 

@@ -112,9 +112,11 @@ def _pretrained(name: ClassifierName, weights: Weights, folder: Path | None) -> 
 def _reader(name: ClassifierName, weights: Weights, pretrained: "Pretrained | None") -> Reader:
     config = weights.config
     if pretrained:
-        from patentstream_models.classifier.accurate.reader import AccurateReader, Pieces
+        from patentstream_models.classifier.accurate.reader import AccurateReader, WordPieceReader
 
-        return AccurateReader(BagReader(weights), Pieces(pretrained.tokenizer, config["ignored"]))
+        return AccurateReader(
+            BagReader(weights), WordPieceReader(pretrained.tokenizer, config["ignored"])
+        )
     return (
         BagReader(weights) if name == "fast" else SubwordReader(config["words"], config["ignored"])
     )

@@ -14,15 +14,14 @@ from patentstream_models.classifier.screen import VERDICTS, Judgement, Screen, V
 from patentstream_models.columns.arrays import sigmoid, softmax
 from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Objects, Same
-from patentstream_models.columns.ragged import edges_of, largest, ranges, rows_of
+from patentstream_models.columns.ragged import largest, offsets_of, ranges, rows_of
 from patentstream_models.columns.types import Doubles, FloatMatrix, Floats, Ints
 from patentstream_models.events.filing import FilingText
+from patentstream_models.features.classes import PredictedClasses
 from patentstream_models.features.part import Part
-from patentstream_models.features.predicted import PredictedClasses
 from patentstream_models.features.table import Table
 from patentstream_models.networks import Network
-from patentstream_models.patents.cpc import SECTION_LABELS
-from patentstream_models.patents.cpc_labels import SUBCLASS_LABELS
+from patentstream_models.patents.cpc import SECTION_LABELS, SUBCLASS_LABELS
 from patentstream_models.repository.store import Weights
 
 TOP_SUBCLASSES = 5
@@ -143,7 +142,7 @@ class Classifier:
         top = min(TOP_SUBCLASSES, subclasses)
         flat, wanted = probabilities.ravel(), np.maximum(set_sizes, top)
         ranked, _ = largest(flat, np.full(filings, subclasses), wanted, 0.0)
-        starts = edges_of(wanted)[:-1]
+        starts = offsets_of(wanted)[:-1]
         best = ranked[starts[:, None] + np.arange(top)]
         answered = ~judgement.is_any(*_UNREADABLE)
         return Ranking(

@@ -19,7 +19,7 @@ from arro3.core import Array, DataType, Field, RecordBatch, list_array, struct_a
 from arro3.io import write_ndjson
 from numpy.typing import NDArray
 
-from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.ragged import offsets_of
 from patentstream_models.columns.types import Flags, Ints
 
 _STRING, _INT32, _DATE = DataType.large_string(), DataType.int32(), DataType.date32()
@@ -87,7 +87,7 @@ def _arrow(column: Column) -> Array:
         choices, places = column
         return choices.array.take(places % len(choices.array))
     if isinstance(column, Lists):
-        return list_array(edges_of(column.sizes), _arrow(column.items))
+        return list_array(offsets_of(column.sizes), _arrow(column.items))
     if isinstance(column, Same):
         return _arrow(_only(column.value)[np.zeros(column.rows, np.int64)])
     if isinstance(column, list):

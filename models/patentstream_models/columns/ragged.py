@@ -6,7 +6,7 @@ from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.types import Floats, Ints
 
 
-def edges_of(sizes: Ints) -> Ints:
+def offsets_of(sizes: Ints) -> Ints:
     """Where each row starts, and then where the last one ends."""
     edges = np.zeros(len(sizes) + 1, np.int64)
     np.add.accumulate(sizes, out=edges[1:])
@@ -25,7 +25,7 @@ def places_within(sizes: Ints) -> Ints:
 
 def entries_of(sizes: Ints, chosen: Ints) -> Ints:
     """The flat indices of all entries of the chosen rows."""
-    return ranges(edges_of(sizes)[chosen], sizes[chosen])
+    return ranges(offsets_of(sizes)[chosen], sizes[chosen])
 
 
 @kernel

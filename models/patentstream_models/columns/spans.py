@@ -11,7 +11,7 @@ import numpy as np
 
 from patentstream_models.columns.hashing import keys_between
 from patentstream_models.columns.kernels import kernel, kernel_helper
-from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.ragged import offsets_of
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Bytes, Flags, Ints, Keys
 
@@ -51,7 +51,7 @@ class Spans(NamedTuple):
 
     def packed(self) -> "Spans":
         """Copies the strings, end to end, into a buffer that holds nothing else."""
-        edges = edges_of(self.end - self.start)
+        edges = offsets_of(self.end - self.start)
         return Spans.between(_packed(self.data, self.start, edges), edges)
 
     def replaced(self, rows: Ints, strings: Iterable[str]) -> "Spans":

@@ -1,13 +1,13 @@
 """A column of texts in one UTF-8 buffer, which is how kernels read them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.ragged import offsets_of
 from patentstream_models.columns.types import Bytes, Ints
 
 
@@ -18,11 +18,8 @@ class Texts(NamedTuple):
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
-        return cls.of_bytes(list(map(str.encode, texts)))
-
-    @classmethod
-    def of_bytes(cls, texts: Sequence[bytes]) -> Self:
-        return cls(b"".join(texts), edges_of(np.fromiter(map(len, texts), np.int64, len(texts))))
+        encoded = list(map(str.encode, texts))
+        return cls(b"".join(encoded), offsets_of(np.array(list(map(len, encoded)), np.int64)))
 
     @property
     def data(self) -> Bytes:

@@ -1,4 +1,4 @@
-"""Loads a model, or its network alone, by name."""
+"""Loads a model by name, with its network in this process or elsewhere."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,11 +27,10 @@ SIGNATURES: dict[str, Signature] = {
 Connect = Callable[[str, str], Network]
 """Reaches a network that runs elsewhere, given its model's folder name and version."""
 
-_MODELS = {VALUE: Valuer, CLAIM_TYPE: ClaimTyper, GRANT_TIME: GrantTimer}
-_NETWORKS = {
-    VALUE: value.load_network,
-    CLAIM_TYPE: claim_type.load_network,
-    GRANT_TIME: grant_time.load_network,
+_LOADERS = {
+    VALUE: (Valuer, value.load_network),
+    CLAIM_TYPE: (ClaimTyper, claim_type.load_network),
+    GRANT_TIME: (GrantTimer, grant_time.load_network),
 }
 
 
@@ -41,12 +40,8 @@ def load_model(name: str, selection: Selection = DEFAULTS, connect: Connect | No
         if connect:
             return classifier.connect_classifier(selection, connect)
         return classifier.load_classifier(selection)
+    model, load_network = _LOADERS[name]
     weights = store.load(name, selection.models_dir, selection.pinned_versions)
     if connect:
-        return _MODELS[name](weights, connect(name, weights.version))
-    return _MODELS[name](weights, _NETWORKS[name](weights, find_device(selection.device)))
-
-
-def load_network(name: str, selection: Selection = DEFAULTS) -> Network:
-    network: Network = load_model(name, selection).network
-    return network
+        return model(weights, connect(name, weights.version))
+    return model(weights, load_network(weights, find_device(selection.device)))

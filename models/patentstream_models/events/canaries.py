@@ -3,8 +3,7 @@
 from datetime import date
 
 from patentstream_models.events.filing import Filing
-from patentstream_models.patents.cpc import SECTION_LABELS
-from patentstream_models.patents.cpc_labels import SUBCLASS_LABELS
+from patentstream_models.patents.cpc import SECTION_LABELS, SUBCLASS_LABELS
 
 CANARY = Filing(
     id="canary",

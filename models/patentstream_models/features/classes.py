@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from patentstream_models.columns.types import Flags
-from patentstream_models.features.predicted import PredictedClasses
+from patentstream_models.columns.types import DoubleMatrix, Flags, IntMatrix, Ints
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import Terms, merged, numbered, sizes_of
 from patentstream_models.patents.cpc import can_be_main, first_main_symbol
@@ -20,6 +19,28 @@ from patentstream_models.text.vocabulary import Bags
 
 _LEVELS = 4  # section, class, subclass and main group
 _CACHED_GROUPS = 16_384  # the scheme has about 10,000
+
+
+class PredictedClasses(NamedTuple):
+    """The classifier's best subclasses."""
+
+    codes: Sequence[str]
+    """All the classifier's subclasses. The same object for every batch."""
+    best: IntMatrix
+    """For each filing, the indices in `codes` of the best five, or of all if there are fewer."""
+    probability: DoubleMatrix
+    """The probability of each of those, rounded as in the event."""
+    answered: Flags
+    """Where this is false, the row means nothing."""
+
+    def rows(self, chosen: Ints | Flags) -> "PredictedClasses":
+        columns = self.best[chosen], self.probability[chosen], self.answered[chosen]
+        return PredictedClasses(self.codes, *columns)
+
+    @classmethod
+    def joined(cls, batches: Sequence["PredictedClasses"]) -> "PredictedClasses":
+        codes, *columns = zip(*batches, strict=True)
+        return cls(codes[0], *map(np.concatenate, columns))
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from patentstream_models.columns.nested import Lists, Objects, json_rows
+from patentstream_models.columns.nested import Choices, Lists, Objects, json_rows
 from patentstream_models.columns.types import Doubles, Flags, Warnings
 
 T = TypeVar("T")
@@ -42,3 +44,16 @@ def warnings_where(cases: Iterable[tuple[Flags, str]]) -> Warnings:
         for row in flags.nonzero()[0].tolist():
             warnings.setdefault(row, []).append(warning)
     return warnings
+
+
+def strongest_first(
+    names: Choices, key: str, effects: NDArray[np.float64] | NDArray[np.int64], shown: Flags
+) -> Lists:
+    """The column of factors or drivers: objects with `name`, and the effect under `key`.
+
+    The matrices are filings by names. Equally strong effects keep the order of `names`.
+    """
+    column = (-abs(effects)).argsort(axis=1, kind="stable")
+    cell = column + np.arange(0, effects.size, effects.shape[1])[:, None]
+    kept = shown.take(cell)
+    return Lists.where(kept, {"name": names[column[kept]], key: effects.take(cell[kept])})

@@ -9,8 +9,7 @@ from patentstream_models.columns.nested import Choices, Lists
 from patentstream_models.columns.types import Days, Doubles, Flags, Warnings
 from patentstream_models.events.filing import why_not_us_utility_of
 from patentstream_models.features.classes import Classes
-from patentstream_models.features.effects import strongest_first
-from patentstream_models.features.part import Part, warnings_where
+from patentstream_models.features.part import Part, strongest_first, warnings_where
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import TermIndex
 from patentstream_models.grant_time.distribution import PERCENTILES

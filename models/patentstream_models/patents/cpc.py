@@ -5,6 +5,7 @@ H04L47/10 is a subgroup of the main group H04L47, in subclass H04L, class H04 an
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 # Section Y holds tags and is never a main class.
 SECTION_LABELS = {
@@ -17,6 +18,10 @@ SECTION_LABELS = {
     "G": "Physics",
     "H": "Electricity",
 }
+
+_LABELS = Path(__file__).with_name("subclass_labels.tsv").read_text("utf-8")
+SUBCLASS_LABELS = dict(line.split("\t") for line in _LABELS.splitlines())
+"""Short plain names. They are ours, and not the scheme's titles."""
 
 SUBCLASS = r"[A-H]\d\d[A-Z]"
 """The pattern of a subclass, for readers that look for one among other text."""

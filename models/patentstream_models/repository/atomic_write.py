@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()  # so that a symbolic link is followed, not replaced
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.names import CLASSIFIERS, MODELS, folder_of
-from patentstream_models.repository.atomic_write import replacing
+from patentstream_models.repository.atomic_write import atomic_write
 from patentstream_models.repository.manifest import MANIFEST, SHIPPED, VERSIONS
 
 ROLLOUTS = "rollouts.json"
@@ -88,7 +88,7 @@ def make_live_unless_rolled_out(root: Path, model: str, version: str) -> None:
 
 def write_history(root: Path, steps: list[VersionByFolder], rolled_out: bool = True) -> None:
     rollouts = Rollouts(steps=steps, rolled_out=rolled_out)
-    with replacing(root / ROLLOUTS) as file:
+    with atomic_write(root / ROLLOUTS) as file:
         text = rollouts.model_dump_json(indent=2, by_alias=True, exclude_defaults=True)
         file.write(f"{text}\n".encode())
 
@@ -123,7 +123,7 @@ def folder_with(root: Path | None, model: str, version: str) -> Path:
     return folder
 
 
-def naming(root: Path | None, versions: list[str]) -> VersionByFolder:
+def by_folder(root: Path | None, versions: list[str]) -> VersionByFolder:
     """Finds the model that each version belongs to."""
     named: VersionByFolder = {}
     for version in (each.strip().lower() for each in versions):
@@ -140,7 +140,7 @@ def version_in(folder: Path) -> str | None:
     return None
 
 
-def role_of(model: str) -> str:
+def model_of_folder(model: str) -> str:
     """A folder's model name on Triton: `classifier-accurate` is served as `classifier`."""
     return model.partition("-")[0]
 

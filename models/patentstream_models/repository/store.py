@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.atomic_write import replacing
+from patentstream_models.repository.atomic_write import atomic_write
 from patentstream_models.repository.live_versions import VersionByFolder
 from patentstream_models.repository.manifest import (
     MANIFEST,
@@ -139,7 +139,7 @@ def _write(root: Path, manifest: Manifest, content: bytes) -> None:
     first_written = (copies[0] / MANIFEST).stat() if copies else None
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in (_WEIGHTS, content), (MANIFEST, manifest.to_json().encode() + b"\n"):
-        with replacing(folder / name) as file:
+        with atomic_write(folder / name) as file:
             file.write(data)
     if first_written:  # this time orders the versions
         os.utime(folder / MANIFEST, ns=(first_written.st_atime_ns, first_written.st_mtime_ns))

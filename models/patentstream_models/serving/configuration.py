@@ -28,7 +28,7 @@ def _network_names(text: str) -> str:
 NetworkNames = Annotated[str, AfterValidator(_network_names)]
 
 
-class Configuration(BaseModel):
+class ServerSettings(BaseModel):
     """Each field except `selection` is the setting of the same name."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
@@ -50,7 +50,7 @@ class Configuration(BaseModel):
         return cls.model_validate(given | {"selection": given})
 
     def candidates(self) -> live_versions.VersionByFolder:
-        return live_versions.naming(self.selection.models_dir, _items(self.candidate or ""))
+        return live_versions.by_folder(self.selection.models_dir, _items(self.candidate or ""))
 
     def uses_gpu(self) -> bool:
         return self.selection.device != CPU if self.selection.device else has_gpu()
@@ -61,4 +61,4 @@ class Configuration(BaseModel):
         return tuple(each for each in MODELS if each in names or names == ["all"])
 
 
-SERVER_SETTINGS = SELECTING_SETTINGS | set(Configuration.model_fields) - {"selection"}
+SERVER_SETTINGS = SELECTING_SETTINGS | set(ServerSettings.model_fields) - {"selection"}

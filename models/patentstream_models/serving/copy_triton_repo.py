@@ -15,14 +15,14 @@ from pydantic import ValidationError
 from patentstream_models.enrich.parsing import describe_faults
 from patentstream_models.names import MODELS
 from patentstream_models.serving import ENRICH
-from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.configuration import ServerSettings
 
 _PACKAGES = Path(__file__).resolve().parents[2]
 _INSTALLED = _PACKAGES / "patentstream" / "bundled" / "triton_repo"
 TRITON_REPO = _INSTALLED if _INSTALLED.is_dir() else _PACKAGES.parent / "triton_repo"
 
 
-def write_repository(folder: Path, configuration: Configuration) -> None:
+def write_repository(folder: Path, configuration: ServerSettings) -> None:
     """Replaces the models that an earlier call wrote there."""
     for name in ENRICH, *MODELS:
         shutil.rmtree(folder / name, ignore_errors=True)
@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> None:
     if (folder := Path(arguments[0])).resolve() == TRITON_REPO:
         sys.exit(f"{folder} is the original. Name a folder for the copy.")
     try:
-        write_repository(folder, Configuration.from_environment())
+        write_repository(folder, ServerSettings.from_environment())
     except ValidationError as error:
         sys.exit(f"Bad setting: {describe_faults(error)}")
 

@@ -12,7 +12,7 @@ from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Tensors
 from patentstream_models.repository.live_versions import VersionByFolder
 from patentstream_models.serving.packing import OutgoingTensors
-from patentstream_models.serving.wanted import Load, Wanted
+from patentstream_models.serving.wanted import Load, WantedVersions
 
 POLL_SECONDS = 1.0
 RETRY_SECONDS = 60.0  # on a shared volume, weights can arrive after the rollout names them
@@ -29,7 +29,7 @@ class RolloutObserver(Protocol):
 class LiveModels:
     def __init__(
         self,
-        wanted: Wanted,
+        wanted: WantedVersions,
         load: Load,
         observer: RolloutObserver,
         clock: Callable[[], float] = time.monotonic,

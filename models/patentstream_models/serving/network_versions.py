@@ -34,7 +34,7 @@ class NetworkVersions:
         [call] = (
             NetworkCall(folder, version)
             for folder, version in (self._selection.pinned_versions or {}).items()
-            if live_versions.role_of(folder) == name
+            if live_versions.model_of_folder(folder) == name
         )
         self._processes: dict[NetworkCall, Future[ModelProcess]] = {call: Future()}
         self._processes[call].set_result(first)

@@ -15,7 +15,7 @@ def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: P
     """`shipped` names the models that go back to the weights of the release."""
     if (root / MANIFEST).exists() or (root / VERSIONS).exists():
         raise ModelFilesError(f"{root} holds one model. Name the folder given to `train --output`.")
-    history, named = live_versions.history(root), live_versions.naming(root, versions)
+    history, named = live_versions.history(root), live_versions.by_folder(root, versions)
     if both := sorted(model for model in named if model in shipped):
         raise ModelFilesError(f"{both[0]} cannot be both shipped and version {named[both[0]]}")
     steps = history or [_step_before_first_rollout(root, named)]

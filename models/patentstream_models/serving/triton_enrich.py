@@ -11,7 +11,7 @@ from patentstream_models.networks.devices import CPU
 from patentstream_models.process_tuning import settle_for_serving
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import packing
-from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.configuration import ServerSettings
 from patentstream_models.serving.dynamic_batching import answer_each
 from patentstream_models.serving.failures import OutageError
 from patentstream_models.serving.hot_reload import LiveModels
@@ -19,20 +19,20 @@ from patentstream_models.serving.process import Job, ModelProcess
 from patentstream_models.serving.triton_network import call_network
 from patentstream_models.serving.triton_reporting import TritonObserver, log_to_triton
 from patentstream_models.serving.triton_tensors import arrays_of, response_of
-from patentstream_models.serving.wanted import Wanted
+from patentstream_models.serving.wanted import WantedVersions
 
 
 class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
         log_to_triton()
-        self._configuration = configuration = Configuration.from_environment()
+        self._configuration = configuration = ServerSettings.from_environment()
         self._elsewhere = configuration.separate_networks()
         # Networks inside `enrich` always run on the CPU. The device picks the default classifier.
         on_gpu = CLASSIFIER in self._elsewhere and configuration.uses_gpu()
         selection = configuration.selection.model_copy(update={"device": "cuda" if on_gpu else CPU})
         self._observer = TritonObserver()
         self._is_initialized = False
-        wanted = Wanted(selection, configuration.candidates(), MODELS)
+        wanted = WantedVersions(selection, configuration.candidates(), MODELS)
         self._models = LiveModels(wanted, self._load, self._observer)
         self._is_initialized = True
         threading.Thread(target=self._models.follow, daemon=True).start()

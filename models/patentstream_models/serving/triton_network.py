@@ -10,10 +10,10 @@ import triton_python_backend_utils as backend
 
 from patentstream_models.errors import PatentstreamError
 from patentstream_models.networks import Tensors
-from patentstream_models.repository.live_versions import role_of
+from patentstream_models.repository.live_versions import model_of_folder
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import device_of_instance
-from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.configuration import ServerSettings
 from patentstream_models.serving.dynamic_batching import (
     Reply,
     answer_each,
@@ -26,7 +26,7 @@ from patentstream_models.serving.network_versions import NetworkVersions
 from patentstream_models.serving.process import LOAD_SECONDS, Job, ModelProcess, NetworkCall
 from patentstream_models.serving.triton_reporting import log_to_triton
 from patentstream_models.serving.triton_tensors import arrays_of, response_of, tensors_of
-from patentstream_models.serving.wanted import Wanted
+from patentstream_models.serving.wanted import WantedVersions
 
 WEIGHTS = "weights"
 """The input that names the version: its folder, such as `classifier-accurate`, and its number."""
@@ -38,7 +38,7 @@ class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
         log_to_triton()
         self._name = name = arguments["model_name"]
-        configuration = Configuration.from_environment()
+        configuration = ServerSettings.from_environment()
         self._versions = None
         if name not in configuration.separate_networks():
             return
@@ -49,7 +49,7 @@ class TritonPythonModel:
         device = configuration.selection.device or device_of_instance(arguments)
         selection = configuration.selection.model_copy(update={"device": device})
         # Loading the live version now makes an unusable GPU fail the start.
-        first = Wanted(selection, configuration.candidates(), [name]).start(load).process
+        first = WantedVersions(selection, configuration.candidates(), [name]).start(load).process
         self._signature = first.loaded.signatures[name]
         self._versions = NetworkVersions(name, first, load)
 
@@ -91,7 +91,7 @@ def call_network(call: NetworkCall, inputs: Tensors) -> Tensors:
 def _ask(call: NetworkCall, inputs: Tensors) -> Reply:
     tensors = tensors_of(inputs | {WEIGHTS: np.array(call, object)})
     request = backend.InferenceRequest(
-        model_name=role_of(call.folder),
+        model_name=model_of_folder(call.folder),
         inputs=tensors,
         requested_output_names=[],
         preferred_memory=backend.PreferredMemory(backend.TRITONSERVER_MEMORY_CPU),

@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.live_versions import KIND_IN_FOLDER, VersionByFolder, role_of
+from patentstream_models.repository.live_versions import (
+    KIND_IN_FOLDER,
+    VersionByFolder,
+    model_of_folder,
+)
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.process import ModelProcess
 
@@ -22,7 +26,7 @@ class Started(NamedTuple):
     """The live entries of the models that had to fall back, with the reason."""
 
 
-class Wanted:
+class WantedVersions:
     def __init__(
         self, selection: Selection, candidates: VersionByFolder, models: Sequence[str]
     ) -> None:
@@ -67,7 +71,9 @@ class Wanted:
     def _by_model(self, whole: VersionByFolder) -> ByModel:
         entries = (whole | self._candidates).items()
         return {
-            name: {folder: version for folder, version in entries if role_of(folder) == name}
+            name: {
+                folder: version for folder, version in entries if model_of_folder(folder) == name
+            }
             for name in self._models
         }
 

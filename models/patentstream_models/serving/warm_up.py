@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from patentstream_models.classifier.loading import connect_classifier, default_classifier
 from patentstream_models.columns.kernels import compile_kernels
 from patentstream_models.enrich.enricher import Enricher
-from patentstream_models.enrich.loading import SIGNATURES, Connect, load_network
+from patentstream_models.enrich.loading import SIGNATURES, Connect, load_model
 from patentstream_models.enrich.parsing import describe_faults, parse_filing
 from patentstream_models.errors import ModelFailureError, ModelFilesError
 from patentstream_models.events.canaries import CANARY_EVENTS, heavy_batch
@@ -43,7 +43,7 @@ def warm_network(name: str, selection: Selection) -> tuple[Network, Loaded]:
     if name != CLASSIFIER:
         selection = selection.model_copy(update={"classifier": "fast"})
     selection = _settled(selection, uses_device=True)
-    network = load_network(name, selection)
+    network = load_model(name, selection).network
     enricher = Enricher.load(
         selection.model_copy(update={"device": CPU}), {name: lambda *_: network}
     )

@@ -119,12 +119,9 @@ def _other_letter(
 def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
     """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
     most = len(data) // 2
-    keys, starts, ends = (
-        np.empty(most, np.uint64),
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-    )
-    sizes, not_ascii = np.zeros(len(edges) - 1, np.int64), np.empty(most, np.int64)
+    keys, not_ascii = np.empty(most, np.uint64), np.empty(most, np.int64)
+    starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
+    sizes = np.zeros(len(edges) - 1, np.int64)
     words = others = 0
     for text in range(len(sizes)):
         at, stop, before, was_cut = edges[text], edges[text + 1], words, False

@@ -7,7 +7,7 @@ import numpy as np
 
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import edges_of, entries_of, rows_of
+from patentstream_models.columns.ragged import entries_of, offsets_of, rows_of
 from patentstream_models.columns.types import Floats, Ints, Keys
 from patentstream_models.text.scanning import keys_of
 from patentstream_models.text.words import Words
@@ -79,7 +79,7 @@ class Vocabulary:
         word, weight, pair_key, known_sizes = _known_words(
             number, distinct.of_word, weights, words.passage_sizes, len(self.words)
         )
-        known_edges = edges_of(known_sizes)[edges_of(words.passages)]
+        known_edges = offsets_of(known_sizes)[offsets_of(words.passages)]
         pair = self._pairs.places(pair_key)
         term, count, sizes, first, second = _count_terms(
             number,

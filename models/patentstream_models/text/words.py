@@ -13,8 +13,8 @@ from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import slot_of, slots_for
 from patentstream_models.columns.ragged import (
-    edges_of,
     entries_of,
+    offsets_of,
     places_within,
     ranges,
     rows_of,
@@ -79,7 +79,7 @@ class Words:
     @cached_property
     def sizes(self) -> Ints:
         """For each document, how many words it has."""
-        edges = edges_of(self.passage_sizes)[edges_of(self.passages)]
+        edges = offsets_of(self.passage_sizes)[offsets_of(self.passages)]
         sizes: Ints = edges[1:] - edges[:-1]
         return sizes
 
@@ -99,7 +99,7 @@ class Words:
 
         No occurrence may have been removed, and every document must have those passages.
         """
-        chosen = (edges_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
+        chosen = (offsets_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
         begin, end = self.texts.edges[chosen], self.texts.edges[chosen + 1]
         limits = np.tile(characters, self.documents)
         if (end - begin > limits).any():  # a cut can fall inside a word, which changes its key
@@ -118,7 +118,7 @@ class Words:
 
     def _of_passages(self, chosen: Ints, passages: Ints) -> "Words":
         sizes = self.passage_sizes[chosen]
-        return self._taken(ranges(edges_of(self.passage_sizes)[chosen], sizes), sizes, passages)
+        return self._taken(ranges(offsets_of(self.passage_sizes)[chosen], sizes), sizes, passages)
 
     def _taken(self, at: Flags | Ints, passage_sizes: Ints, passages: Ints) -> "Words":
         columns = self.key[at], self.start[at], self.end[at], self.place[at]

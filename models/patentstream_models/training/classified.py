@@ -8,8 +8,7 @@ import numpy as np
 
 from patentstream_models.classifier.predict import Classifier
 from patentstream_models.events.filing import TrainingRow
-from patentstream_models.features.classes import Classes
-from patentstream_models.features.predicted import PredictedClasses
+from patentstream_models.features.classes import Classes, PredictedClasses
 from patentstream_models.features.table import Table
 from patentstream_models.training.sampling import BoundedSample
 

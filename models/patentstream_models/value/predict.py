@@ -6,8 +6,7 @@ from patentstream_models.columns.nested import Choices, Lists, Objects, Same
 from patentstream_models.columns.types import DoubleMatrix, Flags, FloatMatrix
 from patentstream_models.events.filing import why_not_us_utility_of
 from patentstream_models.features.classes import Classes
-from patentstream_models.features.effects import strongest_first
-from patentstream_models.features.part import Part
+from patentstream_models.features.part import Part, strongest_first
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import Entries, TermIndex
 from patentstream_models.networks import Network, Tensors

@@ -11,7 +11,7 @@ from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.network import AccurateNetwork
 from patentstream_models.classifier.accurate.precision import FULL, HALF, REDUCED, best_precision
 from patentstream_models.classifier.accurate.pretrained import find_pretrained
-from patentstream_models.classifier.accurate.reader import Pieces
+from patentstream_models.classifier.accurate.reader import WordPieceReader
 from patentstream_models.classifier.accurate.transformer import LengthGroup, Transformer
 from patentstream_models.classifier.features import STOP_WORDS, read
 from patentstream_models.columns.ragged import rows_of
@@ -33,7 +33,7 @@ def pretrained():
 
 @pytest.fixture(scope="module")
 def pieces(pretrained):
-    return lambda filings: Pieces(pretrained.tokenizer, STOP_WORDS)(read(filings))
+    return lambda filings: WordPieceReader(pretrained.tokenizer, STOP_WORDS)(read(filings))
 
 
 @pytest.fixture(scope="module")

@@ -53,7 +53,7 @@ def test_the_probabilities_of_subclasses_add_up_to_their_sections(classifier):
 
 
 def test_every_subclass_has_a_label_of_its_own(classifier):
-    from patentstream_models.patents.cpc_labels import SUBCLASS_LABELS
+    from patentstream_models.patents.cpc import SUBCLASS_LABELS
 
     labels = [SUBCLASS_LABELS[code] for code in classifier.subclasses]
 

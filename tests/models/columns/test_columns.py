@@ -16,7 +16,13 @@ from hypothesis import strategies as st
 from patentstream_models.columns import arrays
 from patentstream_models.columns.lookup import Lookup
 from patentstream_models.columns.nested import Choices, Lists, NotFiniteError, Same, json_rows
-from patentstream_models.columns.ragged import edges_of, entries_of, largest, places_within, ranges
+from patentstream_models.columns.ragged import (
+    entries_of,
+    largest,
+    offsets_of,
+    places_within,
+    ranges,
+)
 from patentstream_models.columns.texts import Texts
 
 rows_of_numbers = st.lists(st.lists(st.integers(-4, 4), max_size=9), max_size=5)
@@ -59,7 +65,7 @@ def test_the_largest_are_those_of_a_stable_sort(rows, most, at_least):
 
     expected = [
         sorted((start + at for at, x in enumerate(row) if x >= at_least), key=lambda e: -values[e])
-        for start, row in zip(edges_of(sizes), rows, strict=False)
+        for start, row in zip(offsets_of(sizes), rows, strict=False)
     ]
     assert found.tolist() == flat(row[:most] for row in expected)
     assert counts.tolist() == [len(row[:most]) for row in expected]

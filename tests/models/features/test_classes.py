@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.events.filing import Filing
-from patentstream_models.features.classes import Classes
-from patentstream_models.features.predicted import PredictedClasses
+from patentstream_models.features.classes import Classes, PredictedClasses
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import merged
 from patentstream_models.grant_time.population import SECTORS, sector_shares

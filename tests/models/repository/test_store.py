@@ -92,9 +92,9 @@ def test_models_that_are_saved_at_the_same_time_all_become_live(tmp_path):
 @pytest.mark.parametrize("writes", range(3))
 def test_a_crash_while_saving_leaves_the_old_version_live(tmp_path, monkeypatch, writes):
     old = save(tmp_path, 1)
-    allowed = iter([store.replacing] * writes)
+    allowed = iter([store.atomic_write] * writes)
     for module in store, live_versions:
-        monkeypatch.setattr(module, "replacing", lambda path: next(allowed)(path))
+        monkeypatch.setattr(module, "atomic_write", lambda path: next(allowed)(path))
 
     with pytest.raises(StopIteration):
         save(tmp_path, 2)

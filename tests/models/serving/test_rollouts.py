@@ -17,7 +17,7 @@ from patentstream_models.serving import rollout as rollout_module
 from patentstream_models.serving.hot_reload import RETRY_SECONDS, LiveModels
 from patentstream_models.serving.packing import pack_events, unpack_enriched
 from patentstream_models.serving.process import Job, ModelProcess
-from patentstream_models.serving.wanted import Wanted
+from patentstream_models.serving.wanted import WantedVersions
 from patentstream_models.serving.warm_up import warm_enricher
 from tests.rollout_tools import (
     failing_the_canaries,
@@ -52,7 +52,7 @@ class WithoutProcess:
 class Server:
     def __init__(self, root, load=WithoutProcess, kind=None, **candidates):
         self.now, self.refusals, self.refusing = 0, [], set()
-        wanted = Wanted(Selection(models_dir=root, classifier=kind), candidates, MODELS)
+        wanted = WantedVersions(Selection(models_dir=root, classifier=kind), candidates, MODELS)
         self.models = LiveModels(wanted, load, self, lambda: self.now)
 
     def serving(self, model, _version):
@@ -211,7 +211,7 @@ def test_a_damaged_record_stops_no_running_server(root, content):
 
 def test_a_candidate_is_served_whatever_is_live(root):
     candidate = new_version(root, 1)
-    server = Server(root, **live_versions.naming(root, [candidate]))
+    server = Server(root, **live_versions.by_folder(root, [candidate]))
 
     invoke(rollout, root, new_version(root, 2))
 
@@ -223,7 +223,7 @@ def test_a_candidate_classifier_is_served_whatever_kind_is_live(root, setting):
     candidate = new_version(root, 1, "classifier")
     live_versions.write_history(root, [{"classifier-accurate": "not this one"}])
 
-    server = Server(root, kind=setting, **live_versions.naming(root, [candidate]))
+    server = Server(root, kind=setting, **live_versions.by_folder(root, [candidate]))
 
     assert server.version("classifier") == candidate
 

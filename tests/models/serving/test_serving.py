@@ -22,7 +22,7 @@ from patentstream_models.names import MODELS
 from patentstream_models.networks import Output, Signature
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import configuration, packing
-from patentstream_models.serving.configuration import Configuration
+from patentstream_models.serving.configuration import ServerSettings
 from patentstream_models.serving.copy_triton_repo import TRITON_REPO
 from patentstream_models.serving.dynamic_batching import answer_each, merge_rows, split_rows
 from patentstream_models.serving.failures import (
@@ -161,7 +161,7 @@ def test_an_error_crosses_triton_as_text(kind):
 def test_where_the_networks_run(monkeypatch, settings, has_gpu, expected):
     monkeypatch.setattr(configuration, "has_gpu", lambda: has_gpu)
 
-    assert Configuration.from_settings(settings).separate_networks() == expected
+    assert ServerSettings.from_settings(settings).separate_networks() == expected
 
 
 def test_the_repository_command_follows_the_environment(tmp_path, monkeypatch):

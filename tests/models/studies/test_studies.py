@@ -1,14 +1,12 @@
 """The papers' studies, on a few hundred real rows."""
 
-import math
-
 import numpy as np
 import pytest
 
 from patentstream.cli.models.studies import with_study
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.studies.grant_time.splits import Split, Splits
-from patentstream_models.training.value.evaluate import auc, calibration_error, misclassified
+from patentstream_models.training.value.evaluate import auc, misclassified
 from tests.models.outcomes import command
 from tests.support import real_rows
 
@@ -56,7 +54,6 @@ def test_the_value_figures_on_a_worked_example():
 
     assert misclassified(samples, high).tolist() == [0.25, 1.0, 0.25]
     assert auc(np.array([0.2, 0.6, 0.6]), high) == 0.75
-    assert math.isclose(calibration_error(np.array([0.25, 0.65, 0.65]), high), (0.25 + 0.3) / 3)
 
 
 def test_too_few_rows_stop_only_a_study_that_was_asked_for():

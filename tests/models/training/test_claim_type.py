@@ -22,8 +22,6 @@ from patentstream_models.training.claim_type.examples import questions_of, rule_
 from patentstream_models.training.claim_type.fit import Parameters
 from patentstream_models.training.claim_type.scores import (
     accuracies,
-    calibration_error,
-    reliability,
 )
 from patentstream_models.training.common import arrays_of
 from tests.models.patents.claim_tools import answers
@@ -107,14 +105,6 @@ def test_the_revised_rules_accept_a_second_type_and_a_use_as_a_method():
     accepted = [["apparatus"], ["method"], ["system", "medium"], ["method"], ["method"]]
 
     assert accuracies(found, accepted) == {"strict": 0.2, "revised": 0.6}
-
-
-def test_the_calibration_error_weighs_each_gap_by_its_claims():
-    found = [types(system=1.0), *[types(system=0.5)] * 4]
-
-    bins = reliability(found, ["system", "system", "system", "system", "use"])
-
-    assert calibration_error(bins) == pytest.approx(0.25 * 4 / 5)
 
 
 def test_labelled_claims_are_scored_beside_rules_alone():

@@ -16,7 +16,7 @@ import patentstream
 from patentstream import EnrichedFiling, Filing, Rejection
 from patentstream.inference.isolation import enrich_events
 from patentstream_models.enrich.enricher import Enricher
-from patentstream_models.enrich.loading import load_network
+from patentstream_models.enrich.loading import load_model
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.canaries import CANARIES
 from patentstream_models.limits import MAX_EVENT_BYTES
@@ -237,7 +237,7 @@ def test_the_event_id_is_the_hash_of_what_pydantic_writes(models, abstract, clai
 
 @pytest.mark.parametrize("name", ["classifier", "value", "claim_type", "grant_time"])
 def test_a_figure_that_is_not_a_number_is_a_failure_of_its_model(name):
-    sound = load_network(name)
+    sound = load_model(name).network
 
     def broken(inputs):
         return {tensor: each * np.nan for tensor, each in sound(inputs).items()}

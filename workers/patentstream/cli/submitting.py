@@ -58,10 +58,11 @@ def submit(
 
 
 def _send(settings: Settings, files: tuple[str, ...], tally: Tally) -> None:
-    from patentstream.submitting import submit_filings
+    from patentstream.kafka.sending import submit_filings
 
     try:
-        submit_filings(settings, tally.filings(files, Filing), tally.fail)
+        found = tally.filings(files, Filing)
+        submit_filings(settings, ((each.place, each.filing) for each in found), tally.fail)
     except KeyboardInterrupt:
         say(f"Interrupted with up to {tally.read:,} sent. Sending again is safe.")
         raise

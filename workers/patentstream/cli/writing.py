@@ -14,7 +14,7 @@ from patentstream.cli.reading import Tally
 from patentstream.files.writers import FORMATS, Format, format_of, writing
 from patentstream.files.writers.sheets import RESULT_SHEETS, Exported, Sheet
 from patentstream_models.events.results import Event
-from patentstream_models.repository.atomic_write import replacing
+from patentstream_models.repository.atomic_write import atomic_write
 
 _ENDINGS = ", ".join(f".{name}" for name in FORMATS[:-1]) + f" or .{FORMATS[-1]}"
 _FIT_FOR_A_TERMINAL = ("jsonl", "csv")
@@ -104,7 +104,7 @@ def _destination(
         _require_usable(output, inputs)
     elif kind not in _FIT_FOR_A_TERMINAL and sys.stdout.isatty():
         raise click.UsageError(f"{kind} cannot be shown on a terminal. Give -o FILE.{kind}.")
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as file:
         yield file
         if output and output.exists() and not tally.read:
             click.echo(f"{output} is left as it was, since there is nothing to write.", err=True)

@@ -1,26 +1,42 @@
 """Sends messages with kafka-python, and checks that the broker confirms each of them."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from kafka.errors import KafkaError, MessageSizeTooLargeError
 
 from patentstream.errors import UnavailableError
+from patentstream.kafka import connection
 from patentstream.kafka.records import Message
+from patentstream.settings import Settings
 from patentstream_models.events.filing import Filing
 
 _MAX_BYTES_IN_FLIGHT = 16 * 2**20
+
+OnRefused = Callable[[str, str], None]
 
 
 def filing_message(topic: str, filing: Filing) -> Message:
     return Message(topic, filing.id.encode(), filing.to_json())
 
 
+def submit_filings(
+    settings: Settings, filings: Iterable[tuple[str, Filing]], on_refused: OnRefused
+) -> None:
+    """Takes each filing with its place in a file. Returns once all are confirmed or refused."""
+    # A producer for each call, so that nothing of a failed attempt stays queued.
+    with connection.producer(settings) as producer:
+        sender = Sender(producer, on_refused)
+        for place, filing in filings:
+            sender.send(place, filing_message(settings.input_topic, filing))
+        sender.flush()
+
+
 class Sender:
     """A message that is too large goes to `on_refused`, with its `place` and the reason."""
 
-    def __init__(self, producer: Any, on_refused: Callable[[str, str], None]) -> None:
+    def __init__(self, producer: Any, on_refused: OnRefused) -> None:
         self._producer = producer
         self._on_refused = on_refused
         self._in_flight: deque[tuple[str, Message, Any]] = deque()

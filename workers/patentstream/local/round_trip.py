@@ -9,7 +9,7 @@ from patentstream.errors import UnavailableError
 from patentstream.kafka import connection
 from patentstream.kafka.reading import partitions_of, poll
 from patentstream.kafka.sending import Sender, filing_message
-from patentstream.local.dashboard_process import dashboard_status
+from patentstream.local.services import dashboard_status
 from patentstream.local.stack import Stack
 from patentstream.worker.dead_letter import DeadLetter
 from patentstream_models.events.enriched import EnrichedFiling

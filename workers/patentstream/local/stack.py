@@ -10,11 +10,10 @@ from patentstream.errors import SetupError
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
-from patentstream.local.dashboard_process import dashboard_process, dashboard_status
 from patentstream.local.kafka_jars import KAFKA_VERSION
 from patentstream.local.processes import Child, free_port
+from patentstream.local.services import dashboard_status, service_process, wait_until_ready
 from patentstream.local.triton_server import triton_server
-from patentstream.local.worker_process import wait_until_ready, worker_process
 from patentstream.settings import LOOPBACK, Settings
 from patentstream_models.extras import require_extra
 from patentstream_models.repository.selection import Selection
@@ -69,10 +68,12 @@ def local_stack(
                 say(f"Triton cannot run here. {error}")
         say("Models: on Triton" if settings.inference == "triton" else "Models: in-process")
 
-        worker = stack.enter_context(worker_process(settings, folder / "worker.log"))
+        worker = stack.enter_context(service_process("worker", settings, folder / "worker.log"))
         settings.dashboard_port = dashboard_port or free_port()
         settings.dashboard_data_dir = folder / "history"
-        dashboard = stack.enter_context(dashboard_process(settings, folder / "dashboard.log"))
+        dashboard = stack.enter_context(
+            service_process("dashboard", settings, folder / "dashboard.log")
+        )
         wait_until_ready(worker, settings, say)
         say(f"Worker: Faust, metrics at http://{LOOPBACK}:{settings.metrics_port}/metrics")
         dashboard.wait_until(lambda: dashboard_status(settings).get("unread") is not None)

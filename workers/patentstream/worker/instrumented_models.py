@@ -7,7 +7,7 @@ from patentstream.health.status import Status
 from patentstream.inference import Models
 from patentstream.worker import metrics
 from patentstream.worker.drift_metrics import DriftCollector
-from patentstream.worker.version_gauge import VersionGauge
+from patentstream.worker.metrics import VersionGauge
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.results import Enriched
 

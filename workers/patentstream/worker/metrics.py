@@ -1,11 +1,15 @@
 """The worker's Prometheus metrics. `make reference` lists them in docs/reference.md."""
 
+import logging
+import threading
 from typing import NamedTuple
 
 from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily
 
 from patentstream.overrides.prometheus import BulkHistogram
+
+log = logging.getLogger(__name__)
 
 Family = CounterMetricFamily | GaugeMetricFamily
 
@@ -121,3 +125,22 @@ for _outcome in ("enriched", "dead_letter", "tombstone"):
     EVENTS.labels(_outcome)
 for _dependency in ("models", "kafka"):
     RETRIES.labels(_dependency)
+
+
+class VersionGauge:
+    """Shows which model versions answered last, in a metric and in the log."""
+
+    def __init__(self, gauge: Gauge, message: str) -> None:
+        self._gauge = gauge
+        self._message = message
+        self._versions: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def show(self, versions: dict[str, str]) -> None:
+        with self._lock:
+            if versions != self._versions:
+                self._versions = versions
+                log.info(self._message, extra=versions)
+                self._gauge.clear()
+                for name, version in versions.items():
+                    self._gauge.labels(name, version).set(1)

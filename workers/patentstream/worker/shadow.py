@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from patentstream.errors import UnavailableError
 from patentstream.inference import Models
 from patentstream.worker import metrics
-from patentstream.worker.version_gauge import VersionGauge
+from patentstream.worker.metrics import VersionGauge
 from patentstream_models.errors import PatentstreamError, without_message
 from patentstream_models.events.results import Enriched, Event, Rejection
 from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, MODELS, VALUE

@@ -23,7 +23,7 @@ from patentstream_models.text.words import Words
 _MAX_PIECES = 96
 
 
-class Pieces:
+class WordPieceReader:
     def __init__(self, tokenizer: Tokenizer, ignored: Collection[str]) -> None:
         self._ignored = Lookup(keys_of(ignored))
         self._pieces_of = lru_cache(maxsize=100_000)(
@@ -45,7 +45,7 @@ class Pieces:
 
 
 class AccurateReader:
-    def __init__(self, terms: Reader, pieces: Pieces) -> None:
+    def __init__(self, terms: Reader, pieces: WordPieceReader) -> None:
         self._terms = terms
         self._pieces = pieces
 

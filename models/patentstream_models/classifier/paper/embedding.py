@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from patentstream_models.classifier.paper.reader import BUCKETS
-from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.ragged import offsets_of
 from patentstream_models.networks import Tensors
 from patentstream_models.networks.devices import to_device
 
@@ -22,7 +22,7 @@ class SubwordEmbedding(nn.Module):
         return self.table.data[BUCKETS:]
 
     def forward(self, inputs: Tensors) -> Tensor:
-        arrays = inputs["term"], inputs["ngram"], edges_of(inputs["ngram_sizes"])[:-1]
+        arrays = inputs["term"], inputs["ngram"], offsets_of(inputs["ngram_sizes"])[:-1]
         row, ngram, starts = (to_device(each, self.table.device) for each in arrays)
         own = functional.embedding(row, self.table, sparse=True) * (row > 0)[:, None]
         return own + functional.embedding_bag(ngram, self.table, starts, sparse=True)

@@ -29,7 +29,7 @@ class ClaimTree(NamedTuple):
     """For each dependency, the number referred to. Those of one claim ascend."""
     parent: Ints
     """For each dependency, the row of the latest earlier claim with that number, or -1."""
-    lead: Spans
+    preamble: Spans
     """For each claim, the words before its first reference."""
     warnings: Warnings
 

@@ -36,14 +36,14 @@ SHAPES = (
     Shape(2, 512, "relu"),
 )
 
-History = dict[str, list[dict[str, float]]]
+TrainingCurve = dict[str, list[dict[str, float]]]
 """For the training and the validation rows, the errors after each epoch."""
 
 
 class Fitted(NamedTuple):
     estimate: Doubles
     """The days for the test rows, from the epoch with the lowest validation error."""
-    history: History
+    history: TrainingCurve
 
 
 def fit_network(shape: Shape, data: Splits) -> Fitted:
@@ -60,7 +60,7 @@ def fit_network(shape: Shape, data: Splits) -> Fitted:
         days: Doubles = scaled * spread + centre
         return days
 
-    history: History = {"training": [], "validation": []}
+    history: TrainingCurve = {"training": [], "validation": []}
     best_epoch, best = 0, estimate(data.test.features)
     for epoch in range(_MAX_EPOCHS):
         for rows in torch.randperm(len(inputs)).split(BATCH_SIZE):

@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE
 
 from patentstream_models.columns.types import Doubles
 from patentstream_models.grant_time.population import YEAR_DAYS
-from patentstream_models.studies.grant_time.paper_network import History
+from patentstream_models.studies.grant_time.paper_network import TrainingCurve
 from patentstream_models.studies.grant_time.splits import Split, Splits
 
 _LAST_YEAR = 6
@@ -24,7 +24,7 @@ def correlations(by_feature: dict[str, float], figure: Figure) -> None:
     axes.invert_yaxis()
 
 
-def learning_curves(history: History, figure: Figure) -> None:
+def learning_curves(history: TrainingCurve, figure: Figure) -> None:
     criteria = {
         "root_mean_square_error_days": "Root mean square error, days",
         "share_within_180_days": "Share within 180 days",

@@ -11,12 +11,12 @@ from patentstream_models.studies.value import ablation, comparison, hypotheses, 
 from patentstream_models.training.common import Track
 from patentstream_models.training.report import Report
 from patentstream_models.training.value.evaluate import labels_of, samples_of
-from patentstream_models.training.value.examples import Example
+from patentstream_models.training.value.examples import ValueExample
 from patentstream_models.value.predict import Valuer
 
 
 def study(
-    valuer: Valuer, examples: Sequence[Example], training: Sequence[Example], track: Track
+    valuer: Valuer, examples: Sequence[ValueExample], training: Sequence[ValueExample], track: Track
 ) -> Report:
     """The baselines learn from `training`, or without it from part of `examples`."""
     samples = samples_of(valuer, examples)

@@ -14,14 +14,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from patentstream_models.columns.ragged import edges_of
+from patentstream_models.columns.ragged import offsets_of
 from patentstream_models.columns.types import Doubles, Flags
 from patentstream_models.studies.value.hypotheses import table_row
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.common import Track
 from patentstream_models.training.report import Row
 from patentstream_models.training.value.evaluate import auc, labels_of, samples_of
-from patentstream_models.training.value.examples import Example
+from patentstream_models.training.value.examples import ValueExample
 from patentstream_models.training.value.fit import fit
 from patentstream_models.training.value.layers import DENSE_PRIOR_SCALE
 from patentstream_models.training.value.train import split
@@ -34,7 +34,7 @@ _FOLDS = 3
 
 
 def compare(
-    valuer: Valuer, examples: Sequence[Example], training: Sequence[Example], track: Track
+    valuer: Valuer, examples: Sequence[ValueExample], training: Sequence[ValueExample], track: Track
 ) -> list[Row]:
     if not training:
         training, examples = split(examples, valuer.label)
@@ -77,7 +77,7 @@ def _baselines(rows: int) -> dict[str, Any]:
     }
 
 
-def _matrix(valuer: Valuer, examples: Sequence[Example]) -> Any:
+def _matrix(valuer: Valuer, examples: Sequence[ValueExample]) -> Any:
     """The network's inputs, each scaled by its prior, with the average for an unknown count."""
     stored, index = valuer.weights.tensors, valuer.index
     table, classes = tabulate([each.classified for each in examples])
@@ -89,7 +89,7 @@ def _matrix(valuer: Valuer, examples: Sequence[Example]) -> Any:
         return dense
     term, weight, sizes = index.encode(description)
     weight = weight * (index.membership() @ stored["terms.prior_scale"])[term]
-    by_term = sparse.csr_matrix((weight, term, edges_of(sizes.sum(1))), (len(table), len(index)))
+    by_term = sparse.csr_matrix((weight, term, offsets_of(sizes.sum(1))), (len(table), len(index)))
     return sparse.hstack([sparse.csr_matrix(dense), by_term], format="csr")
 
 

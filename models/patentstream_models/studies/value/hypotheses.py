@@ -11,7 +11,7 @@ from patentstream_models.columns.types import Doubles
 from patentstream_models.features.table import Table
 from patentstream_models.training.report import Row
 from patentstream_models.training.value.evaluate import labels_of, misclassified
-from patentstream_models.training.value.examples import Example
+from patentstream_models.training.value.examples import ValueExample
 from patentstream_models.value.factors import COUNTS
 from patentstream_models.value.features import counts_of
 from patentstream_models.value.network import weight_samples
@@ -25,7 +25,7 @@ _MIN_ROWS = 10
 _WEIGHTS_TESTED = 100
 
 
-def factors_differ(examples: Sequence[Example]) -> list[Row]:
+def factors_differ(examples: Sequence[ValueExample]) -> list[Row]:
     """Levene's test of equal variance, and one-sided tests that high value has the larger count."""
     table = Table([each.row for each in examples])
     is_high, rows = labels_of(examples), []
@@ -73,7 +73,7 @@ def weights_are_normal(weights: dict[str, Doubles]) -> list[Row]:
     ]
 
 
-def uncertainty_by_year(samples: Doubles, examples: Sequence[Example]) -> ByYear:
+def uncertainty_by_year(samples: Doubles, examples: Sequence[ValueExample]) -> ByYear:
     found: dict[str, dict[int, list[float]]] = {"u_0": defaultdict(list), "u_1": defaultdict(list)}
     for each, wrong in zip(examples, misclassified(samples, labels_of(examples)), strict=True):
         if each.row.filing_date:

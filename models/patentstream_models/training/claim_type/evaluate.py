@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.predict import ClaimTyper
@@ -19,15 +18,15 @@ from patentstream_models.training.claim_type.labelled import score_labelled
 from patentstream_models.training.claim_type.scores import (
     DECIDERS,
     accuracies,
-    calibration_error,
     decider_of,
-    reliability,
 )
 from patentstream_models.training.common import require_rows
-from patentstream_models.training.report import Report, Row
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from patentstream_models.training.reliability import (
+    calibration_error,
+    draw_reliability,
+    reliability,
+)
+from patentstream_models.training.report import Report
 
 
 def evaluate(weights: Weights, rows: Iterable[EvaluationRow]) -> Report:
@@ -80,18 +79,12 @@ def _score_against_rules(model: Estimator, rows: Sequence[TrainingRow], report: 
         report.figures["model_agrees_with_rules_as_revised"] = scores["revised"]
     if things := as_served(example for example in examples if example.confidence != "high"):
         found = model.estimate(questions_of(things)).objects()
-        bins = reliability(found, [example.label for example in things])
+        firsts = zip((types[0] for types in found), things, strict=True)
+        bins = reliability((first.probability, first.type == each.label) for first, each in firsts)
         report.figures["calibration_error"] = calibration_error(bins)
-        report.tables["reliability"] = bins
-        report.plots["reliability"] = partial(_draw_reliability, bins)
-
-
-def _draw_reliability(bins: list[Row], figure: "Figure") -> None:
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], ":", color="grey")
-    axes.plot([row["probability"] for row in bins], [row["right"] for row in bins], "o-")
-    axes.set(
-        title="Claims to things, with the type word hidden",
-        xlabel="Probability of the model's first type",
-        ylabel="Share that is the rule's type",
-    )
+        report.tables["reliability"] = [
+            {"probability": probability, "right": right, "claims": claims}
+            for probability, right, claims in bins
+        ]
+        title = "Claims to things, with the type word hidden"
+        report.plots["reliability"] = partial(draw_reliability, bins, title)

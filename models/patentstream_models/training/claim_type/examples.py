@@ -23,7 +23,7 @@ from patentstream_models.training.sampling import BoundedSample
 MAX_CHARS, _CHARS_PER_ROW = 120_000_000, 3_000
 
 
-class Example(NamedTuple):
+class ClaimExample(NamedTuple):
     """A claim that a rule has labelled, with its type word hidden as if no rule applied."""
 
     target: str
@@ -47,7 +47,7 @@ def sample_of(rows: Iterable[TrainingRow]) -> list[TrainingRow]:
     return list({row.id: row for row in sample.items()}.values())
 
 
-def rule_labelled(filings: Iterable[FilingText]) -> Iterator[Example]:
+def rule_labelled(filings: Iterable[FilingText]) -> Iterator[ClaimExample]:
     """An example for each claim that inherits no type and that a rule labels."""
     for batch in in_batches(filings):
         claims = read_claims([filing.claims for filing in batch])
@@ -58,7 +58,9 @@ def rule_labelled(filings: Iterable[FilingText]) -> Iterator[Example]:
             filing, label = batch[claims.filing[row]], TYPES[by_rule.type[row]]
             shown, hidden = _without_type_word(target.split(), label)
             confidence = CONFIDENCES[by_rule.confidence[row]]
-            yield Example(shown, rest, hidden, filing.title, filing.abstract, label, confidence)
+            yield ClaimExample(
+                shown, rest, hidden, filing.title, filing.abstract, label, confidence
+            )
 
 
 def _without_type_word(target: list[str], label: ClaimType) -> tuple[str, str]:
@@ -67,12 +69,12 @@ def _without_type_word(target: list[str], label: ClaimType) -> tuple[str, str]:
     return " ".join(word for word in target if word not in hidden), " ".join(hidden)
 
 
-def as_served(examples: Iterable[Example]) -> list[Example]:
+def as_served(examples: Iterable[ClaimExample]) -> list[ClaimExample]:
     """Only the product claims, limited to product types, like nearly all that the model serves."""
     return [example._replace(possible=THINGS) for example in examples if example.label in THINGS]
 
 
-def questions_of(examples: Sequence[Example]) -> Questions:
+def questions_of(examples: Sequence[ClaimExample]) -> Questions:
     targets = WordLists(Spans.of(example.target for example in examples))
     return Questions(
         Openings(targets, Spans.of(example.rest for example in examples)),

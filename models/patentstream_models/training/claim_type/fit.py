@@ -10,10 +10,9 @@ from torch.nn import functional
 from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.features import FIELD_WORDS, POSITIONS, UNKNOWN, WordIds
 from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode, head
-from patentstream_models.claim_type.types import TYPES
-from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.claim_type.types import TYPES, Shares, Variant
 from patentstream_models.repository.store import Weights
-from patentstream_models.training.claim_type.examples import Example, questions_of
+from patentstream_models.training.claim_type.examples import ClaimExample, questions_of
 from patentstream_models.training.common import Track, arrays_of, optimise
 
 # On some ten thousand claims, a wider network or more epochs only overfit.
@@ -44,7 +43,9 @@ class Parameters(nn.Module):
             nn.init.normal_(embedding, std=0.02)
 
 
-def fit(examples: Sequence[Example], variant: Variant, shares: Shares, track: Track) -> Weights:
+def fit(
+    examples: Sequence[ClaimExample], variant: Variant, shares: Shares, track: Track
+) -> Weights:
     torch.manual_seed(0)
     questions = questions_of(examples)
     numbers = WordIds.fit(questions, variant, MAX_WORDS)
@@ -69,7 +70,7 @@ def fit(examples: Sequence[Example], variant: Variant, shares: Shares, track: Tr
     return Weights(tensors | {"words": tensors["words"].astype(np.float16)}, config)
 
 
-def calibrate(weights: Weights, held_out: Sequence[Example]) -> float:
+def calibrate(weights: Weights, held_out: Sequence[ClaimExample]) -> float:
     """Folds a temperature and a bias for each type into the head, and returns the log loss.
 
     The biases correct for label shift: "A system" is far commoner in training than systems are
@@ -101,7 +102,7 @@ def calibrate(weights: Weights, held_out: Sequence[Example]) -> float:
     return log_loss().item()
 
 
-def _truth(examples: Sequence[Example]) -> Tensor:
+def _truth(examples: Sequence[ClaimExample]) -> Tensor:
     return torch.tensor([TYPES.index(example.label) for example in examples])
 
 

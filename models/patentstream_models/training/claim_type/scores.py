@@ -1,16 +1,14 @@
-"""The paper's two ways to score a claim's types, and a check of the probabilities."""
+"""The paper's two ways to score a claim's types."""
 
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
 from patentstream_models.events.claims import Claim, ClaimType, TypeProbability
-from patentstream_models.training.report import Row
 
 Types = Sequence[TypeProbability]
 """Empty where nothing decided, which counts as wrong."""
 
 DECIDERS = ("parent", "rule, high", "rule, medium", "rule, low", "model")
-_BINS = 10
 
 
 def strictly_right(found: Types, accepted: Collection[ClaimType]) -> bool:
@@ -37,27 +35,6 @@ def accuracies(
         "strict": fmean(strictly_right(*pair) for pair in pairs),
         "revised": fmean(right_as_revised(*pair) for pair in pairs),
     }
-
-
-def reliability(found: Sequence[Types], labels: Sequence[ClaimType]) -> list[Row]:
-    """The reliability diagram: the first type's mean probability and accuracy, in ten bins."""
-    bins: dict[int, list[tuple[float, bool]]] = {}
-    for (first, *_), label in zip(found, labels, strict=True):
-        place = min(int(first.probability * _BINS), _BINS - 1)
-        bins.setdefault(place, []).append((first.probability, first.type == label))
-    return [
-        {
-            "probability": fmean(probability for probability, _ in cases),
-            "right": fmean(right for _, right in cases),
-            "claims": len(cases),
-        }
-        for _, cases in sorted(bins.items())
-    ]
-
-
-def calibration_error(bins: Sequence[Row]) -> float:
-    gaps = [abs(float(row["probability"]) - float(row["right"])) for row in bins]
-    return fmean(gaps, [float(row["claims"]) for row in bins])
 
 
 def decider_of(claim: Claim) -> str:

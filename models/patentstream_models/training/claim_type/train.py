@@ -8,13 +8,13 @@ from typing import NamedTuple, get_args
 
 from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.predict import ClaimTyper
-from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.claim_type.types import Shares, Variant
 from patentstream_models.names import CLAIM_TYPE
 from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.claim_type.evaluate import score_filings
 from patentstream_models.training.claim_type.examples import (
-    Example,
+    ClaimExample,
     as_served,
     questions_of,
     rule_labelled,
@@ -89,7 +89,7 @@ def train(
     return Trained(weights, score_filings(ClaimTyper(weights), validation).figures | metrics)
 
 
-def _require_enough(examples: list[Example], held_out: list[Example]) -> None:
+def _require_enough(examples: list[ClaimExample], held_out: list[ClaimExample]) -> None:
     what = "claims that plainly name their type"
     require_rows(examples, what, _FEWEST_CLAIMS)
     require_rows(held_out, f"held-out {what}", _FEWEST_HELD_OUT)
@@ -101,18 +101,18 @@ def _require_enough(examples: list[Example], held_out: list[Example]) -> None:
         )
 
 
-def _surest(examples: list[Example]) -> list[Example]:
+def _surest(examples: list[ClaimExample]) -> list[ClaimExample]:
     sure = [example for example in examples if example.confidence == "high"]
     return sure if len(sure) >= MIN_TRAINING_ROWS else examples
 
 
-def _most_like_service(examples: list[Example]) -> list[Example]:
+def _most_like_service(examples: list[ClaimExample]) -> list[ClaimExample]:
     """In serving, the model gets only the claims that the rules are not sure of."""
     wordy = [example for example in examples if example.confidence != "high"]
     return wordy if len(wordy) >= MIN_VALIDATION_ROWS else examples
 
 
-def _calibrated(weights: Weights, shares: Shares, held_out: list[Example]) -> _Candidate:
+def _calibrated(weights: Weights, shares: Shares, held_out: list[ClaimExample]) -> _Candidate:
     log_loss = calibrate(weights, as_served(held_out) or held_out)
     found = Estimator(weights).estimate(questions_of(held_out)).objects()
     scores = accuracies(found, [[example.label] for example in held_out])

@@ -17,9 +17,16 @@ from patentstream_models.training.classifier.faithfulness import (
     RELEVANCE,
     deletion_curves,
 )
-from patentstream_models.training.classifier.scores import Result, by_section, classify, summary
+from patentstream_models.training.classifier.scores import (
+    Result,
+    by_section,
+    classify,
+    reliability_of,
+    summary,
+)
 from patentstream_models.training.common import Track, require_rows
 from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
+from patentstream_models.training.reliability import draw_reliability
 from patentstream_models.training.report import Report
 
 _WORDS_IN_HEADLINE = 5
@@ -38,7 +45,7 @@ def evaluate(
         summary(results),
         {"sections": by_section(results), "by_text": []},
         {
-            "calibration": partial(plots.draw_reliability, results),
+            "calibration": partial(draw_reliability, reliability_of(results), "The best subclass"),
             "sections": partial(plots.draw_sections, results),
         },
     )

@@ -6,7 +6,7 @@ from torch import nn
 from patentstream_models.classifier.accurate.encoder import Encoder
 from patentstream_models.classifier.accurate.network import ENCODER
 from patentstream_models.classifier.accurate.pretrained import Pretrained
-from patentstream_models.classifier.accurate.reader import Pieces
+from patentstream_models.classifier.accurate.reader import WordPieceReader
 from patentstream_models.classifier.features import STOP_WORDS, read
 from patentstream_models.classifier.loading import uncalibrated
 from patentstream_models.repository.store import Weights
@@ -25,7 +25,7 @@ _LORA_RANK = 32
 
 def fit(corpus: Corpus, track: Track, pretrained: Pretrained, device: str) -> Weights:
     encoder = Encoder(pretrained, len(corpus.labels) + 1, _LORA_RANK)
-    pieces = Pieces(pretrained.tokenizer, STOP_WORDS)
+    pieces = WordPieceReader(pretrained.tokenizer, STOP_WORDS)
     tune(encoder.to(device), pieces(corpus.words), corpus, track)
     terms = fast.fit(corpus, track)
 

@@ -8,20 +8,10 @@ import numpy as np
 from patentstream_models.columns.types import Floats
 from patentstream_models.patents.cpc import SECTION_LABELS
 from patentstream_models.training.classifier.faithfulness import DELETED
-from patentstream_models.training.classifier.scores import Result, confusion, reliability
+from patentstream_models.training.classifier.scores import Result, confusion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def draw_reliability(results: Sequence[Result], figure: "Figure") -> None:
-    rows, confidence, accuracy = np.array(reliability(results)).T
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect")
-    error = np.sqrt(confidence * (1 - confidence) / rows)
-    axes.errorbar(confidence, accuracy, error, marker="o", label="measured, ± a standard error")
-    axes.set(title="Calibration", xlabel="Probability of the best subclass", ylabel="Share right")
-    axes.legend()
 
 
 def draw_sections(results: Sequence[Result], figure: "Figure") -> None:

@@ -1,7 +1,6 @@
 """Accuracy, calibration and coverage of a classifier's answers."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +13,14 @@ from patentstream_models.events.filing import FilingText
 from patentstream_models.features.table import Table
 from patentstream_models.patents.cpc import SECTION_LABELS
 from patentstream_models.training.common import Track
+from patentstream_models.training.reliability import Bin, calibration_error, reliability
 from patentstream_models.training.report import Row
-
-_BINS = 10
 
 
 class Result(NamedTuple):
     main: str
     """The office's main subclass."""
     found: Classification | None
-
-
-class Bin(NamedTuple):
-    rows: int
-    confidence: float
-    accuracy: float
 
 
 def classify(
@@ -48,25 +40,18 @@ def summary(results: Sequence[Result]) -> dict[str, float]:
         "section": sum(main[0] == got.section.code for main, got in classed),
         "set_coverage": sum(main in got.prediction_set for main, got in classed),
     }
-    gaps = sum(each.rows * abs(each.confidence - each.accuracy) for each in reliability(results))
     return {
         "rows": len(results),
         **{name: count / len(results) for name, count in hits.items()},
         "set_size": sum(len(got.prediction_set) for _, got in classed) / max(1, len(classed)),
-        "calibration_error": gaps / max(1, len(classed)),
+        "calibration_error": calibration_error(reliability_of(results)),
         "without_class": len(results) - len(classed),
     }
 
 
-def reliability(results: Sequence[Result]) -> list[Bin]:
-    """How often the best subclass is right, by its probability in bins of equal width."""
-    bins: list[list[tuple[float, bool]]] = [[] for _ in range(_BINS)]
-    for main, found in results:
-        if found:
-            best = found.subclasses[0]
-            at = min(int(best.probability * _BINS), _BINS - 1)
-            bins[at].append((best.probability, best.code == main))
-    return [Bin(len(each), *map(fmean, zip(*each, strict=True))) for each in bins if each]
+def reliability_of(results: Sequence[Result]) -> list[Bin]:
+    best = [(main, found.subclasses[0]) for main, found in results if found]
+    return reliability((each.probability, each.code == main) for main, each in best)
 
 
 def confusion(results: Sequence[Result]) -> Ints:

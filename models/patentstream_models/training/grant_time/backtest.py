@@ -8,11 +8,11 @@ import torch
 
 from patentstream_models.grant_time.population import Levels, known_before
 from patentstream_models.training.common import MIN_TRAINING_ROWS, Track, require_rows
-from patentstream_models.training.grant_time.as_selected import percentiles_as_selected
 from patentstream_models.training.grant_time.examples import GRANTED_ROWS, Case, Status
 from patentstream_models.training.grant_time.observations import observe
 from patentstream_models.training.grant_time.scores import scores
 from patentstream_models.training.grant_time.train import fit, subset
+from patentstream_models.training.grant_time.truncated_scores import truncated_percentiles
 from patentstream_models.training.report import Row
 
 _YEARS_SCORED = 4
@@ -47,7 +47,7 @@ def backtest(
     rows: list[Row] = []
     for (file, filed), chosen in groups.items():
         days = seen.days[chosen].numpy()
-        percentiles = percentiles_as_selected(weights, *subset(cases, seen, chosen))
+        percentiles = truncated_percentiles(weights, *subset(cases, seen, chosen))
         figures = scores(days, percentiles)
         rows.append(
             {

@@ -17,13 +17,13 @@ from patentstream_models.names import GRANT_TIME
 from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights, load
 from patentstream_models.training.common import Sources, Track, Trained, require_split
-from patentstream_models.training.grant_time.as_selected import scores_as_selected
 from patentstream_models.training.grant_time.evaluate import evaluate
 from patentstream_models.training.grant_time.examples import GRANTED_ROWS, Case, read_cases
 from patentstream_models.training.grant_time.fit_network import fit_network
 from patentstream_models.training.grant_time.fit_technology import fit_technology
 from patentstream_models.training.grant_time.observations import Observations, observe
 from patentstream_models.training.grant_time.population_table import updated_levels
+from patentstream_models.training.grant_time.truncated_scores import truncated_scores
 from patentstream_models.training.versions.recipe import Recipe
 
 
@@ -52,7 +52,7 @@ def train(sources: Sources, track: Track, classifier: Classifier, levels: Levels
     held_out = torch.tensor([case.held_out for case in cases])
     weights = fit(*subset(cases, seen, ~held_out), levels, track)
     scored = held_out & seen.granted & torch.tensor([case.is_whole for case in cases])
-    metrics = scores_as_selected(weights, *subset(cases, seen, scored))
+    metrics = truncated_scores(weights, *subset(cases, seen, scored))
     return Trained(fit(cases, seen, levels, track), metrics)
 
 

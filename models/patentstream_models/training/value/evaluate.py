@@ -7,7 +7,8 @@ import numpy as np
 from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Doubles, Flags
 from patentstream_models.training.classified import tabulate
-from patentstream_models.training.value.examples import Example
+from patentstream_models.training.reliability import calibration_error, reliability
+from patentstream_models.training.value.examples import ValueExample
 from patentstream_models.value.features import features_of
 from patentstream_models.value.predict import Valuer
 
@@ -26,7 +27,7 @@ _NOT_KNOWN_AT_FILING = dict.fromkeys(
 )
 
 
-def evaluate(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
+def evaluate(valuer: Valuer, examples: Sequence[ValueExample]) -> dict[str, float]:
     high = labels_of(examples)
     cases = {"": examples, "_at_filing": list(map(_at_filing, examples))}
     samples = {name: samples_of(valuer, each) for name, each in cases.items()}
@@ -41,7 +42,9 @@ def evaluate(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
         "rows": len(examples),
         **{f"auc{name}": auc(each.mean(1), high) for name, each in samples.items()},
         **{
-            f"calibration_error{name}": calibration_error(each.mean(1), high)
+            f"calibration_error{name}": calibration_error(
+                reliability(zip(each.mean(1), high, strict=True))
+            )
             for name, each in samples.items()
         },
         "u_0": float(wrong[~high].mean()),
@@ -50,7 +53,7 @@ def evaluate(valuer: Valuer, examples: Sequence[Example]) -> dict[str, float]:
 
 
 def samples_of(
-    valuer: Valuer, examples: Sequence[Example], hidden: Collection[str] = ()
+    valuer: Valuer, examples: Sequence[ValueExample], hidden: Collection[str] = ()
 ) -> Doubles:
     """The probabilities, with a row for each example and a column for each weight sample."""
     factors = [factor for factor in valuer.used if factor not in hidden]
@@ -58,12 +61,12 @@ def samples_of(
     return np.concatenate([valuer.samples(features_of(*tabulate(b), factors)) for b in batches])
 
 
-def _at_filing(example: Example) -> Example:
+def _at_filing(example: ValueExample) -> ValueExample:
     row = example.row.model_copy(update=_NOT_KNOWN_AT_FILING)
     return example._replace(classified=example.classified._replace(row=row))
 
 
-def labels_of(examples: Sequence[Example]) -> Flags:
+def labels_of(examples: Sequence[ValueExample]) -> Flags:
     return np.array([each.high for each in examples])
 
 
@@ -77,9 +80,3 @@ def auc(probability: Doubles, high: Flags) -> float:
     low = np.sort(probability[~high])
     outranked = sum(low.searchsorted(probability[high], side) for side in ("left", "right"))
     return float(np.mean(outranked) / 2 / len(low))
-
-
-def calibration_error(probability: Doubles, high: Flags) -> float:
-    """The mean gap between probability and frequency, in ten bins of equal width."""
-    gap_by_bin = np.bincount((probability * 10).astype(int), probability - high)
-    return float(np.abs(gap_by_bin).sum() / len(high))

@@ -10,7 +10,7 @@ from patentstream_models.training.common import require_rows
 from patentstream_models.value.label import Label
 
 
-class Example(NamedTuple):
+class ValueExample(NamedTuple):
     classified: RowWithClasses
     high: bool
     file: int
@@ -22,17 +22,17 @@ class Example(NamedTuple):
 
 def read_examples(
     files: Iterable[Iterable[TrainingRow]], label: Label, classifier: Classifier
-) -> list[Example]:
+) -> list[ValueExample]:
     """The labelled US utility patents, or a sample of very many."""
     found = bounded_sample(_labelled(files, label), "labelled rows")
     require_rows(found, f"rows with `outcome.{label.name}` among US utility filings")
     rows, highs, file_numbers = zip(*found, strict=True)
-    examples = list(map(Example, classify(rows, classifier), highs, file_numbers))
+    examples = list(map(ValueExample, classify(rows, classifier), highs, file_numbers))
     require_both(examples, label)
     return examples
 
 
-def require_both(examples: list[Example], label: Label, which: str = "") -> None:
+def require_both(examples: list[ValueExample], label: Label, which: str = "") -> None:
     for high, word in ((True, "true"), (False, "false")):
         rows = [each for each in examples if each.high is high]
         require_rows(rows, f"{which}rows where `outcome.{label.name}` is {word}")

@@ -14,7 +14,7 @@ from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.common import Track, optimise
 from patentstream_models.training.term_batches import as_tensors, in_random_batches
-from patentstream_models.training.value.examples import Example
+from patentstream_models.training.value.examples import ValueExample
 from patentstream_models.training.value.layers import ValueLayers
 from patentstream_models.value.factors import FACTORS, NAMED_FACTORS, Preset
 from patentstream_models.value.features import features_of
@@ -28,7 +28,7 @@ _MAX_STEPS = 5_000
 _HIDDEN_SHARE = 0.15
 
 
-def fit(examples: Sequence[Example], label: Label, preset: Preset, track: Track) -> Weights:
+def fit(examples: Sequence[ValueExample], label: Label, preset: Preset, track: Track) -> Weights:
     torch.manual_seed(0)
     table, classes = tabulate([each.classified for each in examples])
     dense_array, description = features_of(table, classes, preset.factors)

@@ -11,7 +11,7 @@ from patentstream_models.names import VALUE
 from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.training.common import Sources, Track, Trained, is_held_out, require_split
 from patentstream_models.training.value.evaluate import evaluate
-from patentstream_models.training.value.examples import Example, read_examples, require_both
+from patentstream_models.training.value.examples import ValueExample, read_examples, require_both
 from patentstream_models.training.value.fit import fit
 from patentstream_models.training.versions.recipe import Recipe
 from patentstream_models.value.factors import PRESETS, Preset
@@ -51,7 +51,9 @@ def train(
     return Trained(fit(examples, label, preset, track), metrics)
 
 
-def split(examples: Sequence[Example], label: Label) -> tuple[list[Example], list[Example]]:
+def split(
+    examples: Sequence[ValueExample], label: Label
+) -> tuple[list[ValueExample], list[ValueExample]]:
     training = [each for each in examples if not is_held_out(each.row)]
     validation = [each for each in examples if is_held_out(each.row)]
     require_split(training, validation, f"rows with `outcome.{label.name}`")

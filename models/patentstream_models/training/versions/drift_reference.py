@@ -53,7 +53,10 @@ def store_for_live_versions(
 def store_for_new_version(
     validation: list[Filing], files: Sequence[str], repository: Path, recipe: Recipe, version: str
 ) -> Manifest:
-    filings, name = _distinct(validation, "held-out rows"), live_versions.role_of(recipe.folder)
+    filings, name = (
+        _distinct(validation, "held-out rows"),
+        live_versions.model_of_folder(recipe.folder),
+    )
     if name == GRANT_TIME:  # it learns from grants, and answers only for applications
         filings = [each.model_copy(update={"kind": None}) for each in filings]
     if recipe.hold_out == "first file":

@@ -8,7 +8,7 @@ from patentstream.cli.models.reporting import reports
 from patentstream.cli.models.training import trains
 from patentstream.cli.options import files_argument, with_settings
 from patentstream.cli.reading import Tally
-from patentstream_models.claim_type.variants import Shares, Variant
+from patentstream_models.claim_type.types import Shares, Variant
 from patentstream_models.extras import require_torch
 from patentstream_models.repository import store
 from patentstream_models.repository.selection import Selection

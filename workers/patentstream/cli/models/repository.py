@@ -91,5 +91,5 @@ def _show_live(repository: Path) -> None:
     click.echo("\n".join(table_lines(table)))
     folder = shlex.quote(str(repository))
     click.echo(f"Each Triton with --models-dir {folder} changes over by itself.", err=True)
-    if any(live_versions.role_of(model) != model for model in live):
+    if any(live_versions.model_of_folder(model) != model for model in live):
         click.echo("Its --classifier decides which kind of classifier it serves.", err=True)

@@ -3,8 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from patentstream_models.patents.cpc import SECTION_LABELS
-from patentstream_models.patents.cpc_labels import SUBCLASS_LABELS
+from patentstream_models.patents.cpc import SECTION_LABELS, SUBCLASS_LABELS
 
 _TOP_SUBCLASSES = 8
 

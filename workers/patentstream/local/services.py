@@ -1,10 +1,12 @@
-"""A worker in a process of its own."""
+"""Runs a worker or a dashboard in a process of its own, and reads its status pages."""
 
+import json
 import os
 import sys
 from contextlib import AbstractContextManager
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -40,12 +42,18 @@ def get_page(host: str, port: int, path: str) -> tuple[int, str]:
         connection.close()
 
 
-def worker_process(settings: Settings, log: Path) -> AbstractContextManager[Child]:
-    command = [sys.executable, "-P", "-m", "patentstream", "worker"]
-    return running("The worker", command, log, environment_of(settings))
+def service_process(name: str, settings: Settings, log: Path) -> AbstractContextManager[Child]:
+    command = [sys.executable, "-P", "-m", "patentstream", name]
+    return running(f"The {name}", command, log, environment_of(settings))
 
 
 def wait_until_ready(worker: Child, settings: Settings, say: Say | None = None) -> None:
     """`say` is told why a start takes long."""
     warnings = LogRelay(worker.log, MODEL_WARNINGS_IN_WORKER, say)
     worker.wait_until(lambda: ask(settings, "/readyz")[0] == 200, meanwhile=warnings.pass_on)
+
+
+def dashboard_status(settings: Settings) -> dict[str, Any]:
+    """Empty while it does not answer."""
+    status, text = get_page(settings.dashboard_host, settings.dashboard_port, "/status")
+    return json.loads(text) if status == 200 else {}

@@ -17,7 +17,7 @@ from patentstream_models.training.grant_time.observations import Observations
 from patentstream_models.training.grant_time.scores import scores
 
 
-def percentiles_as_selected(weights: Weights, cases: Sequence[Case], seen: Observations) -> Doubles:
+def truncated_percentiles(weights: Weights, cases: Sequence[Case], seen: Observations) -> Doubles:
     """The percentiles, conditional on each grant falling within its file's range of dates."""
     index = TermIndex.from_config(weights.config["terms"])
     level = seen.log_level.numpy()
@@ -32,10 +32,10 @@ def percentiles_as_selected(weights: Weights, cases: Sequence[Case], seen: Obser
     return percentiles
 
 
-def scores_as_selected(
+def truncated_scores(
     weights: Weights, cases: Sequence[Case], seen: Observations
 ) -> dict[str, float]:
-    return scores(seen.days.numpy(), percentiles_as_selected(weights, cases, seen))
+    return scores(seen.days.numpy(), truncated_percentiles(weights, cases, seen))
 
 
 def _entries_of(cases: Sequence[Case], index: TermIndex) -> Entries:
