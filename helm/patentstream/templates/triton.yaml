@@ -24,7 +24,7 @@
 {{- if not (or (has $kind (list "fast" "accurate")) $triton.models.claimName) }}
 {{- fail (printf "The classifier %s ships without weights: set triton.models.claimName" $kind) }}
 {{- end }}
-{{- /* A worker's deadline for one call. */}}
+{{- /* A worker's deadline for one call, as `triton_deadline_seconds` in settings.py has it. */}}
 {{- $deadline := mulf $values.settings.model_timeout_seconds 3 | addf 15 | ceil | int }}
 {{- /* Memory in MiB, from the measurements in docs/deployment.md. Only `fast` on a CPU has no torch. */}}
 {{- $instances := int $triton.enrichInstances }}

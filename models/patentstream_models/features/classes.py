@@ -14,7 +14,12 @@ import numpy as np
 from patentstream_models.columns.types import DoubleMatrix, Flags, IntMatrix, Ints
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import Terms, merged, numbered, sizes_of
-from patentstream_models.patents.cpc import can_be_main, first_main_symbol
+from patentstream_models.patents.cpc import (
+    SUBCLASS_CHARS,
+    can_be_main,
+    first_main_symbol,
+    levels_of,
+)
 from patentstream_models.text.vocabulary import Bags
 
 _LEVELS = 4  # section, class, subclass and main group
@@ -74,7 +79,7 @@ class Classes:
                 for symbol, (best, answered) in zip(named, guesses, strict=True)
             ],
             is_from_office=sizes_of(named) > 0,
-            office_subclass=[groups[0][:4] if groups else "" for groups in by_cpc],
+            office_subclass=[groups[0][:SUBCLASS_CHARS] if groups else "" for groups in by_cpc],
             shares=shares,
             terms=_with_ancestors(shares),
         )
@@ -112,4 +117,4 @@ def _with_ancestors(shares: Terms) -> Terms:
 @lru_cache(maxsize=_CACHED_GROUPS)
 def _ancestors(group: str) -> tuple[str, str, str, str]:
     """A bare subclass has an empty main group."""
-    return group[:1], group[:3], group[:4], group if len(group) > 4 else ""
+    return *levels_of(group), group if len(group) > SUBCLASS_CHARS else ""

@@ -13,14 +13,7 @@ from patentstream_models.columns.types import FloatMatrix, Ints
 from patentstream_models.features.terms import ENTRY_INPUTS, TEXT, Entries
 from patentstream_models.grant_time.distribution import PERCENTILES, Pendency, Ratios
 from patentstream_models.grant_time.features import CLASS
-from patentstream_models.grant_time.flags import (
-    FLAG_GROUPS,
-    NO,
-    PATTERNS,
-    YES,
-    digits_of,
-    masked,
-)
+from patentstream_models.grant_time.flags import FLAG_GROUPS, NO, PATTERNS, YES, digits_of, masked
 from patentstream_models.grant_time.technology import FACTORS, Technology
 from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
 from patentstream_models.repository.store import Weights

@@ -10,6 +10,7 @@ import numpy as np
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.columns.types import Days, Doubles, Ints
 from patentstream_models.features.classes import Classes
+from patentstream_models.patents.cpc import SUBCLASS_CHARS, levels_of
 
 YEAR_DAYS = 365.25
 ALL_SECTORS = "All"
@@ -43,13 +44,13 @@ def sector_shares(classes: Classes) -> Doubles:
 
 
 def _sectors_of(symbols: Sequence[str]) -> Ints:
-    return np.array([_sector_of(symbol[:4]) for symbol in symbols], np.int64)
+    return np.array([_sector_of(symbol[:SUBCLASS_CHARS]) for symbol in symbols], np.int64)
 
 
 @lru_cache(maxsize=4_096)
 def _sector_of(subclass: str) -> int:
     """Its place in `SECTORS`, or the place after the last if it has none."""
-    prefixes = (subclass, subclass[:3], subclass[:1])
+    prefixes = reversed(levels_of(subclass))
     return next((_SECTOR_OF[prefix] for prefix in prefixes if prefix in _SECTOR_OF), len(SECTORS))
 
 

@@ -40,6 +40,11 @@ _START_OF_SYMBOL = re.compile(
 )
 
 
+def levels_of(symbol: str) -> tuple[str, str, str]:
+    """Its section, class and subclass: H, H04 and H04L."""
+    return symbol[:1], symbol[:3], symbol[:SUBCLASS_CHARS]
+
+
 def can_be_main(symbol: str) -> bool:
     return bool(_MAIN_SUBCLASS.match(symbol))
 

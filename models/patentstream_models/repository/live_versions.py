@@ -25,7 +25,7 @@ UNREADABLE = "unreadable"
 """The version of a damaged model. Loading it fails, rather than serving the shipped model."""
 
 VersionByFolder = dict[str, str]
-"""From a model's folder name to its version. A model that is left out is the shipped one."""
+"""From a model's folder name to its version. Among live ones, an absent model is shipped."""
 
 
 class Rollouts(BaseModel):
@@ -50,14 +50,21 @@ def read_rollouts(root: Path) -> Rollouts:
     except (OSError, UnicodeDecodeError, ValidationError) as error:
         raise ModelFilesError(f"{root / ROLLOUTS} is not a readable record of rollouts") from error
     if not rollouts.rolled_out:
-        # A model that the file does not name has its version directly in MODEL/. The shipped
-        # weights are laid out like that, and so are folders that release d4bdb30 wrote.
         rollouts.steps[-1] = {
-            model: rollouts.steps[-1].get(model) or version_in(root / model) or UNREADABLE
+            model: rollouts.steps[-1].get(model) or _unnamed_version(root, model)
             for model in FOLDERS
             if (root / model).exists()
         }
     return rollouts
+
+
+def _unnamed_version(root: Path, model: str) -> str:
+    """For a model that `rollouts.json` does not name: the version in MODEL/, or else its only one.
+
+    Release d4bdb30 kept the live version directly in MODEL/, and the shipped weights lie there too.
+    """
+    folders = stored(root, model)
+    return version_in(folders[0] if len(folders) == 1 else root / model) or UNREADABLE
 
 
 def history(root: Path | None) -> list[VersionByFolder]:
@@ -83,7 +90,8 @@ def live(root: Path | None) -> VersionByFolder:
 def make_live_unless_rolled_out(root: Path, model: str, version: str) -> None:
     with locked(root):
         if not (rollouts := read_rollouts(root)).rolled_out:
-            write_history(root, [rollouts.steps[-1] | {model: version}], rolled_out=False)
+            known = {name: each for name, each in rollouts.steps[-1].items() if each != UNREADABLE}
+            write_history(root, [known | {model: version}], rolled_out=False)
 
 
 def write_history(root: Path, steps: list[VersionByFolder], rolled_out: bool = True) -> None:
@@ -117,6 +125,11 @@ def stored(root: Path, model: str) -> list[Path]:
 
 def folder_with(root: Path | None, model: str, version: str) -> Path:
     if root and version == UNREADABLE:
+        if len(stored(root, model)) > 1:
+            raise ModelFilesError(
+                f"{root} has several versions of {model}, and none is live. "
+                f"List them with `patentstream versions {root}`, and choose one with --use."
+            )
         return root / model  # whoever reads it learns what is wrong with it
     if not (folder := _search(root, model, version)):
         raise ModelFilesError(f"{root} has no readable version {version} of {model}")
@@ -140,9 +153,9 @@ def version_in(folder: Path) -> str | None:
     return None
 
 
-def model_of_folder(model: str) -> str:
+def model_of_folder(folder: str) -> str:
     """A folder's model name on Triton: `classifier-accurate` is served as `classifier`."""
-    return model.partition("-")[0]
+    return folder.partition("-")[0]
 
 
 def _search(root: Path | None, model: str, version: str) -> Path | None:

@@ -18,7 +18,7 @@ def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: P
     history, named = live_versions.history(root), live_versions.by_folder(root, versions)
     if both := sorted(model for model in named if model in shipped):
         raise ModelFilesError(f"{both[0]} cannot be both shipped and version {named[both[0]]}")
-    steps = history or [_step_before_first_rollout(root, named)]
+    steps = history or [_step_before_first_rollout(root, named, shipped)]
     wanted = {k: v for k, v in steps[-1].items() if k not in shipped} | named
     # A first rollout checks every version, since no rollout has checked those that `train` chose.
     _check(root, set(named) | _changed(history[-1] if history else {}, wanted), wanted, encoder_dir)
@@ -35,7 +35,9 @@ def roll_back(root: Path, encoder_dir: Path | None) -> None:
     _replace_history(root, history, history[:-1])
 
 
-def _step_before_first_rollout(root: Path, named: VersionByFolder) -> VersionByFolder:
+def _step_before_first_rollout(
+    root: Path, named: VersionByFolder, shipped: list[str]
+) -> VersionByFolder:
     """Where `train` has made a named version live already, a rollback goes to the one before it."""
     before = live_versions.read_rollouts(root).steps[-1]
     for model, version in named.items():
@@ -45,7 +47,9 @@ def _step_before_first_rollout(root: Path, named: VersionByFolder) -> VersionByF
             del before[model]
             if earlier and earlier[-1]:
                 before[model] = earlier[-1]
-    return {model: version for model, version in before.items() if version != UNREADABLE}
+    # A damaged model that this rollout does not replace stays in, so that the check refuses it.
+    replaced = {*named, *shipped}
+    return {k: v for k, v in before.items() if v != UNREADABLE or k not in replaced}
 
 
 def _changed(old: VersionByFolder, new: VersionByFolder) -> set[str]:

@@ -7,6 +7,7 @@ import pytest
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.names import MODELS
 from patentstream_models.repository import live_versions, store
+from patentstream_models.serving.rollout import roll_out
 from tests.rollout_tools import new_version, save, with_wrong_checksum
 
 
@@ -63,6 +64,29 @@ def test_a_damaged_model_stays_an_error_until_it_is_trained_again(root):
         store.load("value", root)
 
     assert new_version(root, 1) == store.load("value", root).version
+
+
+def test_a_model_that_was_damaged_for_a_while_is_not_replaced_by_the_shipped_one(root):
+    manifest, away = root / "value/manifest.json", root / "away"
+    manifest.rename(away)
+    new_version(root, 1, "claim_type")
+    with pytest.raises(ModelFilesError, match="value unreadable is refused"):
+        roll_out(root, [], [], None)
+
+    away.rename(manifest)
+
+    assert store.find("value", root) == root / "value"
+
+
+def test_one_models_folder_that_is_copied_alone_opens_or_asks_for_a_version(tmp_path):
+    first = save(tmp_path, 1)
+    (tmp_path / "rollouts.json").unlink()
+    assert store.load("value", tmp_path).version == first
+
+    save(tmp_path, 2)
+    (tmp_path / "rollouts.json").unlink()
+    with pytest.raises(ModelFilesError, match="choose one with --use"):
+        store.load("value", tmp_path)
 
 
 def test_saving_a_version_again_repairs_it(root):

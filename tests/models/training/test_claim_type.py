@@ -20,9 +20,7 @@ from patentstream_models.training.claim_type.evaluate import evaluate
 from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
 from patentstream_models.training.claim_type.examples import questions_of, rule_labelled
 from patentstream_models.training.claim_type.fit import Parameters
-from patentstream_models.training.claim_type.scores import (
-    accuracies,
-)
+from patentstream_models.training.claim_type.scores import accuracies
 from patentstream_models.training.common import arrays_of
 from tests.models.patents.claim_tools import answers
 from tests.support import examples, real_rows, to_rounding

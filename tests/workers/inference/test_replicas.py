@@ -99,6 +99,17 @@ def test_a_bad_filing_is_still_found_and_costs_no_replica():
     assert service.answering() == {"a": 3, "b": 3}
 
 
+@pytest.mark.parametrize("faulty", "ab")
+def test_a_filing_that_fails_on_one_replica_only_is_enriched_by_the_other(faulty):
+    service = Service("ab")
+    service.servers[faulty].canary = lambda: None
+    service.servers[faulty].error = ModelFailureError("out of memory")
+
+    results = [enrich_events([b"large"], service.replicas) for _ in range(4)]
+
+    assert results == [["ab".replace(faulty, "")]] * 4
+
+
 @pytest.mark.parametrize("url", ["127.0.0.1:8001", "[::1]:8001"])
 def test_an_address_stands_for_itself(url):
     assert addresses_of(url) == {url}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from patentstream_models.events.classification import Classification
-from patentstream_models.patents.cpc import CLIMATE_TAG, SUBCLASS_CHARS, as_prefix
+from patentstream_models.patents.cpc import CLIMATE_TAG, SUBCLASS_CHARS, as_prefix, levels_of
 
 
 def read_code(text: str) -> str:
@@ -32,8 +32,8 @@ def probabilities_by_code(found: Classification) -> dict[str, float]:
     """A class or section gets the sum of its listed subclasses, unless the event states its own."""
     probabilities: dict[str, float] = defaultdict(float)
     for subclass in found.subclasses:
-        for length in (1, 3, SUBCLASS_CHARS):
-            probabilities[subclass.code[:length]] += subclass.probability
+        for code in levels_of(subclass.code):
+            probabilities[code] += subclass.probability
     probabilities[found.section.code] = found.section.probability
     if found.climate_probability is not None:
         probabilities[CLIMATE_TAG] = found.climate_probability

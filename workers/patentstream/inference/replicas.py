@@ -9,7 +9,7 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import NoReturn
@@ -51,12 +51,13 @@ class Replicas:
         self._by_name = connect(url)
         self._in_turn: dict[str, Models] = {}
         self._on_trial: set[str] = set()
-        self._turns = count()
+        # Counted apart, or a canary between two attempts could send both to the same server.
+        self._turns, self._canary_turns = count(), count()
         self._lock = threading.Lock()
 
     def enrich(self, events: Sequence[bytes]) -> Enriched:
         """Raises ModelFailureError only if the server that failed still passes the canary."""
-        address, server = self._next()
+        address, server = self._next(self._turns)
         try:
             try:
                 return server.enrich(events)
@@ -68,14 +69,14 @@ class Replicas:
             raise
 
     def canary(self) -> Enriched:
-        address, server = self._next()
+        address, server = self._next(self._canary_turns)
         try:
             return server.canary()
         except (ModelFailureError, UnavailableError):
             self._drop(address)
             raise
 
-    def follow(self) -> NoReturn:
+    def refresh_forever(self) -> NoReturn:
         while True:
             self.refresh()
             time.sleep(LOOK_UP_SECONDS)
@@ -99,10 +100,10 @@ class Replicas:
             trial.start()
         return trials
 
-    def _next(self) -> tuple[str, Models]:
+    def _next(self, turns: Iterator[int]) -> tuple[str, Models]:
         with self._lock:
             servers = list(self._in_turn.items()) or [(self._url, self._by_name)]
-            return servers[next(self._turns) % len(servers)]
+            return servers[next(turns) % len(servers)]
 
     def _try(self, address: str) -> None:
         try:
@@ -124,5 +125,5 @@ class Replicas:
 
 def connect_replicas(settings: Settings) -> Replicas:
     replicas = Replicas(settings.triton_url, lambda address: TritonModels(settings, address))
-    threading.Thread(target=replicas.follow, name="replicas", daemon=True).start()
+    threading.Thread(target=replicas.refresh_forever, name="replicas", daemon=True).start()
     return replicas

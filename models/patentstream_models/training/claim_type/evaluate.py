@@ -15,11 +15,7 @@ from patentstream_models.repository.store import Weights
 from patentstream_models.training.claim_type.evaluation_row import EvaluationRow
 from patentstream_models.training.claim_type.examples import as_served, questions_of, rule_labelled
 from patentstream_models.training.claim_type.labelled import score_labelled
-from patentstream_models.training.claim_type.scores import (
-    DECIDERS,
-    accuracies,
-    decider_of,
-)
+from patentstream_models.training.claim_type.scores import DECIDERS, accuracies, decider_of
 from patentstream_models.training.common import require_rows
 from patentstream_models.training.reliability import (
     calibration_error,

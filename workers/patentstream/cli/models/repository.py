@@ -25,9 +25,7 @@ repository_argument = click.argument(
 @click.option("--use", metavar="VERSION", help="Make this version its model's current one.")
 @with_settings("encoder_dir")
 def versions(settings: Settings, repository: Path, use: str | None) -> None:
-    """Until the first `rollout`, Triton takes up --use when it next starts. After it, --use is a
-    rollout.
-    """
+    """Before the first `rollout`, --use takes effect at Triton's next start, and later at once."""
     live = live_versions.live(repository)
     kept = [each for model in sorted(FOLDERS) for each in store.versions(repository, model)]
     if use:
