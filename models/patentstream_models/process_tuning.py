@@ -44,11 +44,10 @@ def _mallopt(parameter: int, value: int) -> None:
 @contextmanager
 def collection_paused() -> Iterator[None]:
     """Pauses the garbage collector while code makes many objects and few cycles."""
-    if not gc.isenabled():
-        yield
-        return
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if was_enabled:
+            gc.enable()

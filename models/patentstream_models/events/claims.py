@@ -1,6 +1,6 @@
 """The claim model's part of the event."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -12,8 +12,8 @@ DecidedBy = Literal["rule", "model", "parent"]
 Confidence = Literal["high", "medium", "low"]
 
 
-def _is_absent(value: object) -> bool:
-    return value is None
+def _left_out_if_none(description: str) -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None, description=description)
 
 
 class TypeProbability(EventPart):
@@ -24,22 +24,16 @@ class TypeProbability(EventPart):
 class Claim(EventPart):
     number: int
     index: int = Field(description="The place in the filing's list of claims, from 0")
-    text: str | None = Field(
-        default=None,
-        exclude_if=_is_absent,
-        description="Unchanged. Events of earlier releases lack it for most dependent claims",
+    text: str | None = _left_out_if_none(
+        "Unchanged. Events of earlier releases lack it for most dependent claims"
     )
-    status: str | None = Field(
-        default=None,
-        exclude_if=_is_absent,
-        description="The claim's status marker in lower case, such as `currently amended`",
+    status: str | None = _left_out_if_none(
+        "The claim's status marker in lower case, such as `currently amended`"
     )
     depends_on: list[int]
     decided_by: DecidedBy
-    confidence: Confidence | None = Field(
-        default=None,
-        exclude_if=_is_absent,
-        description="Present where a rule decided: how plainly the claim names its type",
+    confidence: Confidence | None = _left_out_if_none(
+        "Present where a rule decided: how plainly the claim names its type"
     )
     category: Category
     types: list[TypeProbability]

@@ -49,11 +49,6 @@ def can_be_main(symbol: str) -> bool:
     return bool(_MAIN_SUBCLASS.match(symbol))
 
 
-def subclasses(symbols: Iterable[str]) -> list[str]:
-    """The subclass of each symbol that can be a main class, in order and with repeats."""
-    return [symbol[:SUBCLASS_CHARS] for symbol in symbols if can_be_main(symbol)]
-
-
 def first_main_symbol(symbols: Iterable[str]) -> str:
     """The first symbol that can be a main class, even a bare section or class, or else ""."""
     return next(filter(_MAIN_SECTION_OR_FINER.match, symbols), "")

@@ -1,7 +1,7 @@
 """The classes that the office gave a training row, which are the classifier's labels."""
 
 from patentstream_models.events.filing import FilingFacts
-from patentstream_models.patents.cpc import CLIMATE_TAG, can_be_main, subclasses
+from patentstream_models.patents.cpc import CLIMATE_TAG, SUBCLASS_CHARS, can_be_main
 
 
 def own_symbols(facts: FilingFacts) -> list[str]:
@@ -10,7 +10,8 @@ def own_symbols(facts: FilingFacts) -> list[str]:
 
 
 def subclasses_of(facts: FilingFacts) -> list[str]:
-    return subclasses(own_symbols(facts))
+    """In order, and with repeats."""
+    return [symbol[:SUBCLASS_CHARS] for symbol in own_symbols(facts)]
 
 
 def has_climate_tag(facts: FilingFacts) -> bool | None:

@@ -8,7 +8,7 @@ import click
 
 from patentstream.cli.options import KAFKA, MODELS, optional_files_argument, with_settings
 from patentstream.cli.reading import Tally
-from patentstream.cli.terminal import print_event
+from patentstream.cli.terminal import print_event, say
 from patentstream.logs import configure_logging
 from patentstream.settings import LOOPBACK, TOPIC_SETTINGS, Settings
 from patentstream_models.errors import ModelFailureError
@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from patentstream.local.stack import Broker, Inference, Stack
 
 _PORT = click.IntRange(1, 65_535)
-
-
-def _say(text: str) -> None:
-    click.echo(text, err=True)
 
 
 @click.command()
@@ -64,7 +60,7 @@ def broker(settings: Settings, port: int, data_dir: Path | None) -> None:
     from patentstream.local.foreground import run_broker
 
     with suppress(KeyboardInterrupt):
-        run_broker(settings, port, data_dir, _say)
+        run_broker(settings, port, data_dir, say)
 
 
 @click.command()
@@ -78,7 +74,7 @@ def triton(
     from patentstream.local.foreground import run_triton
 
     with suppress(KeyboardInterrupt):
-        run_triton(settings, port, metrics_port, arguments, _say)
+        run_triton(settings, port, metrics_port, arguments, say)
 
 
 @click.command()
@@ -114,8 +110,8 @@ def demo(
         require_free(port, "--dashboard-port")
     tally = Tally(prints_results=True)
     filings = (found.filing for found in tally.filings(files or [str(EXAMPLE_FILINGS)], Filing))
-    with local_stack(broker, inference, settings.selection, _say, port) as stack:
-        _say("" if files else "Filings: the examples, all fictional\n")
+    with local_stack(broker, inference, settings.selection, say, port) as stack:
+        click.echo("" if files else "Filings: the examples, all fictional\n", err=True)
         trip = RoundTrip(stack)
         for result in trip.results(filings):
             if isinstance(result, EnrichedFiling):
@@ -128,7 +124,7 @@ def demo(
         if serve:
             _serve_until_interrupted(stack)
         else:
-            _say("To explore them in the dashboard: make demo ARGS=--serve, or demo --serve")
+            say("To explore them in the dashboard: make demo ARGS=--serve, or demo --serve")
     tally.finish("enriched")
 
 
@@ -140,10 +136,10 @@ def _serve_until_interrupted(stack: "Stack") -> None:
     if settings.kafka_api_version:
         kafka += f" --kafka-api-version {settings.kafka_api_version}"
     with suppress(KeyboardInterrupt):
-        _say(f"\nSend more with: patentstream submit FILE {kafka}")
+        click.echo(f"\nSend more with: patentstream submit FILE {kafka}", err=True)
         if settings.kafka_api_version:
-            _say("The built-in cluster holds a few MB. For more, start with --broker kafka.")
-        _say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
+            say("The built-in cluster holds a few MB. For more, start with --broker kafka.")
+        say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
         keep_running(stack)
 
 
