@@ -16,7 +16,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
-from patentstream.cli.servers import probe
+from patentstream.cli.probe import probe
 from patentstream.errors import UnavailableError
 from patentstream.local.triton_server import _backend_directory, _environment, find_triton
 from patentstream.settings import Settings

@@ -46,7 +46,8 @@ def enrich(
     )
     batches = in_batches(map(_as_filing, filings), models.batch_size)
     results = [result for batch in batches for result in models.enrich_filings(batch)]
-    with collection_paused():  # or it would scan the growing list of events again and again
+    # The garbage collector would otherwise scan the growing list of events again and again.
+    with collection_paused():
         return [each if isinstance(each, Rejection) else each.read() for each in results]
 
 

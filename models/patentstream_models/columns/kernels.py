@@ -153,7 +153,7 @@ def _cache_folder() -> Path:
     for file in folder.rglob("*.nb[ic]"):
         target = copy / file.relative_to(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(OSError):  # that kernel is compiled again
+        with suppress(OSError):  # a kernel whose file cannot be read is compiled again
             shutil.copyfile(file, target)
     return copy
 

@@ -11,8 +11,8 @@ from patentstream_models.classifier.predict import Classifier
 from patentstream_models.columns.nested import NotFiniteError
 from patentstream_models.columns.types import DoubleMatrix
 from patentstream_models.drift import bins
-from patentstream_models.enrich.drift_values import drift_values_of
 from patentstream_models.enrich.loading import Connect, load_model
+from patentstream_models.enrich.readings import readings_of
 from patentstream_models.enrich.writing import write_events
 from patentstream_models.errors import (
     ModelFailureError,
@@ -93,7 +93,7 @@ class Enricher:
         events = write_events(table, parts, written, self.versions)
         # 3. The worker's metrics need a few numbers of each filing.
         agreement = self.classifier.agreement(classified.ranking, classes.office_subclass)
-        return events, drift_values_of(table, parts, agreement)
+        return events, readings_of(table, parts, agreement)
 
 
 @contextmanager

@@ -25,7 +25,8 @@ UNREADABLE = "unreadable"
 """The version of a damaged model. Loading it fails, rather than serving the shipped model."""
 
 VersionByFolder = dict[str, str]
-"""From a model's folder name to its version. Among live ones, an absent model is shipped."""
+"""From a model's folder name to its version. Where it lists the live versions, a model that it
+leaves out is served with the shipped weights."""
 
 
 class Rollouts(BaseModel):
@@ -34,6 +35,11 @@ class Rollouts(BaseModel):
     steps: list[VersionByFolder] = Field(alias="lineups", min_length=1)
     """Oldest first. The last is live, and a rollback returns to the one before."""
     rolled_out: bool = True
+
+    @property
+    def is_in_use(self) -> bool:
+        """False for a folder that has neither a model nor a rollout."""
+        return self.rolled_out or bool(self.steps[-1])
 
 
 class _Versioned(BaseModel):
@@ -72,19 +78,16 @@ def history(root: Path | None) -> list[VersionByFolder]:
     return rollouts.steps if root and (rollouts := read_rollouts(root)).rolled_out else []
 
 
-def is_repository(root: Path) -> bool:
-    rollouts = read_rollouts(root)
-    return rollouts.rolled_out or bool(rollouts.steps[-1])
-
-
 def live(root: Path | None) -> VersionByFolder:
     """The versions that a starting server loads. A mistyped folder is an error."""
-    if root and not is_repository(root):
+    if not root:
+        return {}
+    if not (rollouts := read_rollouts(root)).is_in_use:
         raise ModelFilesError(
             f"{root} holds no models. Name the folder given to `train --output`, "
             "or prepare an empty one with `patentstream rollout`."
         )
-    return read_rollouts(root).steps[-1] if root else {}
+    return rollouts.steps[-1]
 
 
 def make_live_unless_rolled_out(root: Path, model: str, version: str) -> None:

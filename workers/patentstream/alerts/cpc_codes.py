@@ -9,7 +9,7 @@ from patentstream_models.patents.cpc import CLIMATE_TAG, SUBCLASS_CHARS, as_pref
 def read_code(text: str) -> str:
     """Returns the code as a prefix that matching CPC symbols start with."""
     prefix = as_prefix("".join(text.split()).upper().removesuffix("*"))
-    if not prefix or len(prefix) == len("H0"):  # half a class is no level of the scheme
+    if not prefix or len(prefix) == len("H0"):  # a class has two digits, as in H04
         raise ValueError("should be a CPC code, such as H, H04, H04L, H04L47 or H04L47/10")
     return prefix
 

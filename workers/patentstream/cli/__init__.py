@@ -25,7 +25,7 @@ _COMMANDS = {
     "demo": ("servers", "Stream filings through a local broker, worker, Triton and dashboard."),
     "enrich": ("files", "Enrich filings without any server."),
     "evaluate": ("models", "Score a model on filings whose outcome is known."),
-    "probe": ("servers", "Check that Triton's models answer a known-good filing."),
+    "probe": ("probe", "Check that Triton's models answer a known-good filing."),
     "reference": ("models.references", "Store the baseline from which drift is measured."),
     "rewind": ("topics", "Have the workers enrich filings again, as after a model update."),
     "rollback": ("models.repository", "Undo the last rollout."),

@@ -1,6 +1,6 @@
 """The commands that start servers."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,6 @@ from patentstream.cli.reading import Tally
 from patentstream.cli.terminal import print_event, say
 from patentstream.logs import configure_logging
 from patentstream.settings import LOOPBACK, TOPIC_SETTINGS, Settings
-from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing
 
@@ -141,24 +140,3 @@ def _serve_until_interrupted(stack: "Stack") -> None:
             say("The built-in cluster holds a few MB. For more, start with --broker kafka.")
         say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
         keep_running(stack)
-
-
-@click.command()
-@click.option(
-    "--alive", is_flag=True, help="Pass even if a model fails, since a restart would not help."
-)
-@with_settings("triton_url", "triton_tls", "model_timeout")
-def probe(settings: Settings, alive: bool) -> None:
-    """Triton's own health checks pass even while a backend hangs."""
-    from patentstream.inference.triton import TritonModels
-
-    with closing(TritonModels(settings)) as models:
-        try:
-            models.canary()
-        except ModelFailureError as failure:
-            verdict = f"Triton at {settings.triton_url} answers, but a model fails: {failure}"
-            if not alive:
-                raise click.ClickException(verdict) from None
-        else:
-            verdict = f"The models at {settings.triton_url} answer."
-    click.echo(verdict)

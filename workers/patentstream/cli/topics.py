@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import chain, islice, repeat
+from itertools import islice
 
 import click
 from pydantic import ValidationError
@@ -24,7 +24,7 @@ from patentstream_models.events.enriched import EnrichedFiling
 @with_settings(*KAFKA)
 def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool) -> None:
     from patentstream.kafka import connection
-    from patentstream.kafka.reading import partitions_of, poll
+    from patentstream.kafka.reading import partitions_of, poll_forever
     from patentstream.kafka.topics import require_topics
 
     require_topics(settings, [settings.enriched_topic])
@@ -32,7 +32,7 @@ def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool)
         consumer.assign(partitions_of(consumer, settings.enriched_topic))
         if not from_start:
             consumer.seek_to_end()
-        for record in islice(chain.from_iterable(map(poll, repeat(consumer))), count):
+        for record in islice(poll_forever(consumer), count):
             if as_json:
                 write_line(record.value or b"null")
                 sys.stdout.flush()

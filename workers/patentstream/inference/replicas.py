@@ -51,7 +51,7 @@ class Replicas:
         self._by_name = connect(url)
         self._in_turn: dict[str, Models] = {}
         self._on_trial: set[str] = set()
-        # Counted apart, or a canary between two attempts could send both to the same server.
+        # Canaries have a round robin of their own, so that a filing's retry goes to another server.
         self._turns, self._canary_turns = count(), count()
         self._lock = threading.Lock()
 

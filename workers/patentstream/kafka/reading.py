@@ -34,6 +34,11 @@ def poll(consumer: Any) -> list[Record]:
     return [record for found in consumer.poll(timeout_ms=_POLL_MS).values() for record in found]
 
 
+def poll_forever(consumer: Any) -> Iterator[Record]:
+    while True:
+        yield from poll(consumer)
+
+
 def until_present_end(consumer: Any) -> Iterator[Record]:
     """What the assigned partitions hold now. Later records are left, so this always ends."""
     ends = consumer.end_offsets(list(consumer.assignment()))

@@ -41,7 +41,8 @@ def local_stack(
 ) -> Iterator[Stack]:
     # Not validated, so that the environment cannot point any of this at a real cluster.
     settings = Settings.model_construct(metrics_port=free_port(), **selection.model_dump())
-    if selection.classifier == "accurate":  # or else Triton would get the blame
+    # Checked first, or the missing extra would be reported as Triton being unable to start.
+    if selection.classifier == "accurate":
         require_extra("accurate", "The classifier `accurate`")
     children = []
     with ExitStack() as stack:

@@ -39,7 +39,7 @@ def store_for_live_versions(
     models: Collection[str] = MODELS,
 ) -> list[Manifest]:
     """A model that the repository lacks is copied into it."""
-    root = repository if live_versions.is_repository(repository) else selection.models_dir
+    root = repository if live_versions.read_rollouts(repository).is_in_use else selection.models_dir
     selection = selection.model_copy(update={"models_dir": root})
     classifier = folder_of(selection.classifier or default_classifier(selection))
     references = _measure(Enricher.load(selection), filings, files)

@@ -14,7 +14,7 @@ from patentstream_models.features.table import Table
 _NEVER_EMPTY = ("claims", "cpc", "ipc")  # so an empty list is a missing one
 
 
-def drift_values_of(
+def readings_of(
     table: Table, parts: Mapping[str, Part], agreement: Mapping[str, Doubles]
 ) -> DoubleMatrix:
     readings = np.empty((len(COLUMNS), len(table)))
