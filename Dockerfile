@@ -4,9 +4,9 @@
 # Both run as any user but root, on a read-only root file system with a writable /tmp.
 # Both hold the compiled kernels. Numba keys its cache by the processor's name and features, so these
 # are fixed, and every host with AVX2 finds the kernels there.
-# A base's Python is also named in scripts/lock.py.
+# The version of Python is also in .python-version, and that of NVIDIA's in scripts/lock.py.
 
-FROM python:3.11.16-slim-bookworm AS python-base
+FROM python:3.14.8-slim-bookworm AS python-base
 
 
 FROM python-base AS wheel
@@ -25,14 +25,19 @@ RUN /build/tools/bin/hatchling build --target wheel --directory /build/wheel
 
 
 FROM nvcr.io/nvidia/tritonserver:25.12-py3 AS triton
-COPY docker/triton.lock /build/
+COPY docker/backend.lock docker/triton.lock /build/
+# Triton's Python backend is built for NVIDIA's own, older Python. The models run in ours.
 RUN --mount=type=cache,target=/root/.cache/pip \
-    python3 -m venv --without-pip /opt/patentstream \
+    python3 -m venv --without-pip /opt/patentstream/backend \
+    && python3 -m pip --python /opt/patentstream/backend install --require-hashes \
+        --only-binary :all: --no-deps --requirement /build/backend.lock
+COPY --from=python-base /usr/local /opt/patentstream/python
+RUN --mount=type=cache,target=/root/.cache/pip \
+    /opt/patentstream/python/bin/python3 -m venv --without-pip /opt/patentstream \
     && python3 -m pip --python /opt/patentstream install --require-hashes --only-binary :all: \
         --no-deps --requirement /build/triton.lock
 RUN --mount=from=wheel,source=/build/wheel,target=/build/wheel \
     python3 -m pip --python /opt/patentstream install --no-index --no-deps /build/wheel/*.whl
-# Triton's Python backend finds its Python, and so its packages, on PATH.
 ENV PATH=/opt/patentstream/bin:$PATH HF_HOME=/opt/patentstream/huggingface
 ENV NUMBA_CACHE_DIR=/opt/patentstream/kernels NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2
 RUN python3 -m patentstream_models.compile && chmod -R a=rX /opt/patentstream/kernels

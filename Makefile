@@ -1,6 +1,6 @@
-# The first Python that runs and is 3.11 or 3.12. Failing that, install.py says what is wrong.
-SUITABLE := import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])
-PYTHON ?= $(firstword $(shell for python in python3 python3.12 python3.11; do \
+# The first of these that runs and is new enough. Failing that, pip says what is wrong.
+SUITABLE := import sys; sys.exit(sys.version_info < (3, 14))
+PYTHON ?= $(firstword $(shell for python in python3.14 python3; do \
 	$$python -c '$(SUITABLE)' 2>/dev/null && echo $$python; done) python3)
 DATA ?= ../shared/data
 BIN := .venv/bin
@@ -42,12 +42,16 @@ lock: install
 install: .venv/installed
 
 # The package alone. It has no torch, which is several times as large as all the rest.
-.venv/plain: pyproject.toml scripts/install.py
-	$(PYTHON) scripts/install.py
+.venv/plain: pyproject.toml
+	@echo "Installing into .venv. The first time takes about a minute."
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed: pyproject.toml scripts/install.py
-	$(PYTHON) scripts/install.py accurate benchmark dev train
+.venv/installed: pyproject.toml
+	@echo "Installing into .venv. The first time takes a few minutes: torch is large."
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[accurate,benchmark,dev,train]'
 	touch $@ .venv/plain
 
 TRAIN := $(BIN)/patentstream train

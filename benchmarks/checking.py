@@ -40,7 +40,7 @@ def right_classes(rows, events):
 def _is_sound(name, row, event):
     try:
         return bool(_IS_SOUND[name](row, event[name]))
-    except (LookupError, TypeError, ValueError):  # the part lacks a field, or is null
+    except LookupError, TypeError, ValueError:  # the part lacks a field, or is null
         return False
 
 

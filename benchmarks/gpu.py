@@ -10,7 +10,7 @@ import gzip
 import json
 import sys
 import time
-from itertools import cycle, islice
+from itertools import batched, cycle, islice
 from pathlib import Path
 from unittest import mock
 
@@ -18,7 +18,6 @@ import torch
 
 from benchmarks.agreement import compare
 from patentstream_models.classifier.predict import LocalClassifier
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.nested import NotFiniteError
 from patentstream_models.enrich.loading import load_model
 from patentstream_models.errors import PatentstreamError
@@ -26,8 +25,8 @@ from patentstream_models.events.canaries import CANARIES
 from patentstream_models.events.filing import Filing
 from patentstream_models.features.classes import Classes
 from patentstream_models.features.table import Table
-from patentstream_models.names import CLASSIFIER, CLASSIFIERS, MODELS, READS_CLASSES, folder_of
-from patentstream_models.networks.devices import CPU, find_device
+from patentstream_models.names import CLASSIFIER, CLASSIFIERS, CPU, MODELS, READS_CLASSES, folder_of
+from patentstream_models.networks.devices import find_device
 from patentstream_models.process_tuning import settle_for_serving
 from patentstream_models.repository import store
 from patentstream_models.repository.selection import Selection
@@ -156,9 +155,9 @@ def main(arguments=None):
     filings, classifier = read_filings(options.filings), load_reference("fast", selection)
     # In batches, and the first few alone: a GPU takes other kernels for other sizes.
     some = ODD_FILINGS + filings[: options.checked]
-    checked = with_classes([*in_batches(some, 256), *in_batches(some[:8], 1)], classifier)
+    checked = with_classes([*batched(some, 256), *batched(some[:8], 1)], classifier)
     timed = {
-        size: with_classes(in_batches(islice(cycle(filings), 4 * size), size), classifier)
+        size: with_classes(batched(islice(cycle(filings), 4 * size), size), classifier)
         for size in options.batch_sizes
     }
 

@@ -6,10 +6,10 @@ python -m benchmarks.in_process WARM_UP FILINGS EVENTS TIMES
 import json
 import sys
 import time
+from itertools import batched
 from pathlib import Path
 
 from patentstream.settings import Settings
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.enrich.enricher import Enricher
 from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.process_tuning import settle_for_serving
@@ -31,7 +31,7 @@ def enrich_file(source, target, enricher):
     """Returns the seconds and the CPU seconds that it took, without reading or writing a file."""
     seconds = cpu_seconds = 0.0
     with source.open("rb") as filings, target.open("wb") as events:
-        for batch in in_batches(filings, Settings.model_construct().batch_size):
+        for batch in batched(filings, Settings.model_construct().batch_size):
             began, cpu_before = time.perf_counter(), time.process_time()
             results = results_of(batch, enricher)
             seconds += time.perf_counter() - began

@@ -13,7 +13,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import cycle
+from itertools import batched, cycle
 from pathlib import Path
 from statistics import median
 
@@ -24,8 +24,7 @@ from patentstream.inference.triton import TritonModels
 from patentstream.local.processes import free_port
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import LOOPBACK, Settings
-from patentstream_models.columns.batching import in_batches
-from patentstream_models.networks.devices import CPU
+from patentstream_models.names import CPU
 
 SETUPS = [
     *("fast:none:1", "fast:all:1", "fast:none:8", "fast:all:8"),
@@ -56,7 +55,7 @@ def agrees(events, settings):
 
 def events_a_second(events, settings, seconds):
     def client(_):
-        batches, done = cycle(in_batches(events, BATCH_SIZE)), 0
+        batches, done = cycle(batched(events, BATCH_SIZE)), 0
         with closing(TritonModels(settings)) as models:
             while time.perf_counter() < began + seconds:
                 done += len(models.enrich(next(batches)).results)

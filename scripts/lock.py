@@ -10,15 +10,15 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+from patentstream.local.triton_install import BACKEND_REQUIREMENTS
+
 REPOSITORY = Path(__file__).resolve().parents[1]
-# What the tests run with, and the only kind that every release of Triton's Python backend reads.
-_NUMPY = "numpy<2"
 
 
 class Lock(NamedTuple):
     name: str
     python: str
-    """That of the Dockerfile's base image."""
+    """The version that the Dockerfile installs these packages for."""
     requirements: list[str]
 
     @property
@@ -36,12 +36,14 @@ class Lock(NamedTuple):
 def locks() -> list[Lock]:
     file = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))
     project = file["project"]
-    # NVIDIA's image brings its own tritonserver, and the worker's needs none.
-    serving = [*_without("nvidia-pytriton", project["dependencies"]), _NUMPY]
+    python = (REPOSITORY / ".python-version").read_text(encoding="utf-8").strip()
+    # uv would fetch Triton. NVIDIA's image has its own, and the worker's needs none.
+    serving = _without("uv", project["dependencies"])
     return [
-        Lock("build", "3.11", file["build-system"]["requires"]),
-        Lock("worker", "3.11", serving),
-        Lock("triton", "3.12", serving + project["optional-dependencies"]["accurate"]),
+        Lock("build", python, file["build-system"]["requires"]),
+        Lock("worker", python, serving),
+        Lock("triton", python, serving + project["optional-dependencies"]["accurate"]),
+        Lock("backend", "3.12", BACKEND_REQUIREMENTS),
     ]
 
 

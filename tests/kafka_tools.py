@@ -8,7 +8,7 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 
 from patentstream.errors import SetupError
 from patentstream.local.kafka_jars import find_java
-from patentstream.local.triton_server import find_triton
+from patentstream.local.triton_install import why_no_triton
 from tests.support import eventually
 
 
@@ -26,10 +26,8 @@ def need_apache_kafka():
 
 
 def need_triton():
-    try:
-        find_triton()
-    except SetupError as error:
-        pytest.skip(str(error))
+    if reason := why_no_triton():
+        pytest.skip(reason)
 
 
 def need_program(name):

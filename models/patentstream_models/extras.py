@@ -10,7 +10,7 @@ Extra = Literal["accurate", "gpu", "train"]
 _MODULES: dict[Extra, tuple[str, ...]] = {
     "accurate": ("huggingface_hub", "tokenizers", "torch"),
     "gpu": ("torch",),
-    "train": ("gensim", "matplotlib", "scipy", "sklearn", "torch"),
+    "train": ("matplotlib", "scipy", "sklearn", "torch"),
 }
 
 

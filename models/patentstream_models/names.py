@@ -1,4 +1,4 @@
-"""The names of the four models, and of the classifiers that a user can choose from."""
+"""The names of the four models, and of the classifiers and devices that a user can choose."""
 
 from typing import Literal, get_args
 
@@ -13,6 +13,8 @@ READS_CLASSES = (VALUE, GRANT_TIME)
 
 ClassifierName = Literal["fast", "accurate", "bi-lstm", "cnn", "cnn-bilstm"]
 CLASSIFIERS: tuple[ClassifierName, ...] = get_args(ClassifierName)
+
+CPU = "cpu"
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

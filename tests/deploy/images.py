@@ -1,8 +1,8 @@
 """Runs the Dockerfile's own instructions in an empty folder, where there is no container engine.
 
-The running Python stands in for a base image. For the large target, with Python 3.12:
+The running Python stands in for the Python base image. For the large target, name one for NVIDIA's:
 
-    python3.12 -m tests.deploy.images triton FOLDER
+    python -m tests.deploy.images triton FOLDER /path/to/python3.12
 """
 
 import json
@@ -40,8 +40,7 @@ def stages():
     return found
 
 
-def build(target, root):
-    base_python = Path(sys.base_prefix) / "bin"
+def build(target, root, base_python=Path(sys.base_prefix) / "bin"):
     image = Image({"PATH": f"{base_python}:/usr/bin:/bin"})
     # What tells pip and the hub's client how to reach their servers.
     network = {k: v for k, v in os.environ.items() if re.match(r"(?i)PIP_|HF_HUB_|.*_PROXY|SSL", k)}
@@ -51,6 +50,8 @@ def build(target, root):
         match word:
             case "WORKDIR":
                 (folder := Path(rest)).mkdir(parents=True)
+            case "COPY" if "--from=python-base" in flags:
+                Path(rest.split()[-1]).symlink_to(sys.base_prefix)
             case "COPY":
                 _copy(rest, folder)
             case "RUN":
@@ -88,4 +89,4 @@ def _copy(arguments, folder):
 
 if __name__ == "__main__":
     Path(sys.argv[2]).mkdir(parents=True)
-    print(build(sys.argv[1], Path(sys.argv[2]).resolve()))
+    print(build(sys.argv[1], Path(sys.argv[2]).resolve(), Path(sys.argv[3]).parent))

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 
 from patentstream.cli.probe import probe
 from patentstream.errors import UnavailableError
-from patentstream.local.triton_server import _backend_directory, _environment, find_triton
+from patentstream.local.triton_install import installed_triton
 from patentstream.settings import Settings
 from tests.alerts_tools import receiver
 from tests.deploy.chart import CHART, EVERYTHING
@@ -37,19 +37,15 @@ SERVERS = ("triton", "alerts", "dashboard", "worker")
 def triton_image(worker_image, folder):
     """The image's entry point and the worker's packages, on the tritonserver of the wheel."""
     need_triton()
-    home = find_triton()
+    triton = installed_triton()
     (folder / "tritonserver").write_text(
-        f"#!/bin/sh\nexec {home}/bin/tritonserver"
-        f" --backend-directory={_backend_directory(home, folder)} --allow-gpu-metrics=false"
+        f"#!/bin/sh\nPATH={triton.programs}:$PATH LD_LIBRARY_PATH={triton.libraries}"
+        f" exec {triton.server} --backend-directory={triton.backends} --allow-gpu-metrics=false"
         ' --grpc-address="$POD_ADDRESS" --metrics-address="$POD_ADDRESS" "$@"\n'
     )
     (folder / "tritonserver").chmod(0o755)
-    found = _environment(home, Settings.model_construct())
-    paths = {
-        "PATH": f"{folder}:{worker_image.environment['PATH']}",
-        "LD_LIBRARY_PATH": found["LD_LIBRARY_PATH"],
-    }
-    return Image(worker_image.environment | paths, [REPOSITORY / "docker" / "serve-models"])
+    path = {"PATH": f"{folder}:{worker_image.environment['PATH']}"}
+    return Image(worker_image.environment | path, [REPOSITORY / "docker" / "serve-models"])
 
 
 @pytest.fixture(scope="module")

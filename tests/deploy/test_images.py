@@ -50,7 +50,8 @@ def test_bases_are_pinned_and_no_target_runs_as_root():
 
 def test_all_that_is_copied_is_in_the_build_context():
     kept = re.findall(r"(?m)^!(.+)", (REPOSITORY / ".dockerignore").read_text())
-    copies = [rest for _, steps in stages().values() for word, _, rest in steps if word == "COPY"]
+    steps = [step for _, each in stages().values() for step in each]
+    copies = [rest for word, flags, rest in steps if word == "COPY" and "--from" not in flags]
 
     for source in (source for rest in copies for source in rest.split()[:-1]):
         assert (REPOSITORY / source).exists()
@@ -60,7 +61,8 @@ def test_all_that_is_copied_is_in_the_build_context():
 def test_what_a_target_runs_is_readable_whatever_the_checkouts_umask():
     for target in "worker", "triton":
         for word, flags, rest in stages()[target][1]:
-            assert word != "COPY" or rest.endswith(" /build/") or "--chmod=755" in flags, rest
+            if word == "COPY" and "--from" not in flags:
+                assert rest.endswith(" /build/") or "--chmod=755" in flags, rest
 
 
 def test_both_targets_compile_their_kernels_alike():

@@ -2,12 +2,12 @@
 
 import json
 import re
+from itertools import batched
 from pathlib import Path
 
 import yaml
 
 from patentstream.worker.drift_metrics import DriftCollector
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.serving.drift_references import ReferenceCache
 from tests.prometheus_tools import RULES, promtool
 from tests.support import REPOSITORY, encoded, real_rows
@@ -37,7 +37,7 @@ def test_each_alert_has_a_runbook_entry_and_is_tested_firing_and_quiet():
 def scraped_for_an_hour(namespace, rows, models):
     """The series of a worker that was given these filings."""
     monitor, shares = DriftCollector(), ReferenceCache(models.enricher.versions, None).shares()
-    for batch in in_batches(map(encoded, rows)):
+    for batch in batched(map(encoded, rows), 128):
         monitor.observe(models.enrich(batch)._replace(reference_shares=shares))
     for sample in (sample for family in monitor.collect() for sample in family.samples):
         labels = {**sample.labels, "namespace": namespace}

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from patentstream.errors import SetupError
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.processes import free_port
 from patentstream.local.services import service_process, wait_until_ready
-from patentstream.local.triton_server import find_triton, triton_server
+from patentstream.local.triton_install import why_no_triton
+from patentstream.local.triton_server import triton_server
 from patentstream.settings import Settings
 from tests.kafka_tools import why_no_apache_kafka
 
@@ -34,9 +34,7 @@ def triton_metrics_port():
 @pytest.fixture(scope="package")
 def inference(tmp_path_factory, triton_metrics_port):
     """The settings that reach the models: on Triton where it can run."""
-    try:
-        find_triton()
-    except SetupError:
+    if why_no_triton():
         yield {"inference": "in-process"}
         return
     folder, settings = tmp_path_factory.mktemp("triton"), Settings.model_construct()

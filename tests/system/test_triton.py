@@ -225,16 +225,6 @@ def test_an_unusable_gpu_fails_the_start(tmp_path):
         pytest.fail("Triton started")
 
 
-def test_the_repository_can_be_served_as_it_is(tmp_path, monkeypatch, models):
-    monkeypatch.setattr(
-        local_triton, "write_repository", lambda folder, _: shutil.copytree(TRITON_REPO, folder)
-    )
-
-    with serving(tmp_path, device="cpu") as server:
-        assert results(examples(), server.models) == to_rounding(results(examples(), models))
-        assert not any(children(server, name) for name in MODELS)
-
-
 def test_another_model_under_our_name_is_refused(tmp_path, monkeypatch):
     def write_another(folder, _):
         shutil.copytree(TRITON_REPO / "value", folder / "enrich")

@@ -3,10 +3,10 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing
@@ -44,7 +44,7 @@ def enrich(
             device=device,
         )
     )
-    batches = in_batches(map(_as_filing, filings), models.batch_size)
+    batches = batched(map(_as_filing, filings), models.batch_size)
     results = [result for batch in batches for result in models.enrich_filings(batch)]
     # The garbage collector would otherwise scan the growing list of events again and again.
     with collection_paused():
@@ -52,13 +52,13 @@ def enrich(
 
 
 def enrich_lazily(
-    filings: Iterable["Found[Filing]"], selection: Selection, on_failure: Callable[[str, str], None]
+    filings: Iterable[Found[Filing]], selection: Selection, on_failure: Callable[[str, str], None]
 ) -> Iterator[Event]:
     """Yields events batch by batch. It tunes the whole process, so it is for commands only."""
     with collection_paused():
         models = _load_models(selection)
         settle_for_serving()
-    for batch in in_batches(filings, models.batch_size):
+    for batch in batched(filings, models.batch_size):
         enriched = models.enrich_filings([found.filing for found in batch])
         for found, event in zip(batch, enriched, strict=True):
             if isinstance(event, Rejection):
@@ -75,7 +75,7 @@ def _as_filing(given: Filing | Mapping[str, Any]) -> Filing | Rejection:
 
 
 def read(
-    *paths: str | Path, date_order: "DateOrder | None" = None, encoding: str | None = None
+    *paths: str | Path, date_order: DateOrder | None = None, encoding: str | None = None
 ) -> Iterator[Filing]:
     """The filings in files or folders. A record that cannot be read is skipped with a warning.
 
@@ -98,7 +98,7 @@ def _resolved(folder: str | Path | None) -> Path | None:
 
 @cache
 @collection_paused()
-def _load_models(selection: Selection) -> "InProcessModels":
+def _load_models(selection: Selection) -> InProcessModels:
     from patentstream.inference.in_process import InProcessModels  # `read` needs no model
 
     return InProcessModels(selection)

@@ -10,8 +10,8 @@ from patentstream_models.claim_type.types import TYPES
 from patentstream_models.columns.arrays import softmax
 from patentstream_models.columns.types import DoubleMatrix, FloatMatrix, IntMatrix, Ints
 from patentstream_models.events.claims import TypeProbability
+from patentstream_models.names import CPU
 from patentstream_models.networks import Network
-from patentstream_models.networks.devices import CPU
 from patentstream_models.repository.store import Weights
 
 SECOND_TYPE_FROM = 0.25

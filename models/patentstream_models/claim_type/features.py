@@ -54,7 +54,7 @@ class FieldWords(NamedTuple):
     """The hash of the word's stem."""
     spelling: Spans
 
-    def shifted(self, places: int | Ints) -> "FieldWords":
+    def shifted(self, places: int | Ints) -> FieldWords:
         """Moves the positions by `places`: one number for all claims, or one for each."""
         shift = places if isinstance(places, int) else places[self.claim]
         return self._replace(position=self.position + shift)

@@ -85,7 +85,7 @@ def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
         by_rule = RuleTypes._make(map(np.concatenate, pairs))
         source, is_by_process = trace()
 
-    by_rule = RuleTypes(*(column[opening] for column in by_rule))
+    by_rule = RuleTypes._make(column[opening] for column in by_rule)
     by_rule.set_product(is_by_process, PROCESS)
     return Trace(source, source == claims, by_rule)
 
@@ -111,7 +111,7 @@ def _read_preambles(
     if len(rows := (is_preamble & ~is_direct).nonzero()[0]):
         preamble, noun, link = (each.rows(rows).strings() for each in (texts, target.tail(1), rest))
         is_definite[rows] = list(map(bool, map(_DEFINITE.match, preamble)))
-        encloses[rows] = list(map(_encloses, noun, link))
+        encloses[rows] = list(map(_encloses, noun, link, strict=True))
         encloses |= by_rule.type == USE
 
     narrows_other, is_thing = is_direct | (is_definite & ~encloses), ~by_rule.is_activity

@@ -9,8 +9,9 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, library_of, relu, transposed
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
-from patentstream_models.networks.devices import CPU
+from patentstream_models.names import CPU
+from patentstream_models.networks import Input, Network, Output, Signature, Tensors
+from patentstream_models.networks.forward import Arrays, placed
 from patentstream_models.repository.store import Weights
 
 KIND = "transformer"

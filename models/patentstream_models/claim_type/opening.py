@@ -66,7 +66,7 @@ def _up_to_type_word(text: Spans, openings: Openings) -> Openings:
         return openings
     rows = rows[text.rows(rows).contains("method") | target.has(TYPE_NAME_SET)[rows]]
     strings = (each.rows(rows).strings() for each in (text, target.text, rest))
-    found = list(map(_named_up_to_type_word, *strings))
+    found = list(map(_named_up_to_type_word, *strings, strict=True))
     if not any(found):
         return openings
     rows, named = rows[list(map(bool, found))], list(filter(None, found))

@@ -232,7 +232,7 @@ def _is_matter(openings: Openings, where: Flags) -> Flags:
     is_living = where & target.last.is_in(BIOLOGICAL_NOUNS) & ~target.has(NOT_BIOLOGICAL)
     if _any(is_living):
         strings = target.text.rows(is_living).strings(), rest.rows(is_living).strings()
-        is_living[is_living.nonzero()] = list(map(_is_near_biology, *strings))
+        is_living[is_living.nonzero()] = list(map(_is_near_biology, *strings, strict=True))
     is_solid_form = where & target.first.is_in(CRYSTALLINE) & target.has(FORM)
     is_medicine = rest.passes(_MEDICAL_USE.match, where, starts=("for use ", ", for use "))
     return is_living | is_solid_form | is_medicine

@@ -30,7 +30,7 @@ class WordColumn(NamedTuple):
     number: Ints
 
     @classmethod
-    def of(cls, spellings: Spans) -> "WordColumn":
+    def of(cls, spellings: Spans) -> WordColumn:
         return cls(lexicon_lookup().places(spellings.keys()))
 
     def is_in(self, words: frozenset[str]) -> Flags:

@@ -12,9 +12,9 @@ from patentstream_models.classifier.predict import Classifier, LocalClassifier
 from patentstream_models.classifier.screen import Screen
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.extras import has_extra, require_extra, require_torch
-from patentstream_models.names import CLASSIFIERS, ClassifierName, folder_of
+from patentstream_models.names import CLASSIFIERS, CPU, ClassifierName, folder_of
 from patentstream_models.networks import Network
-from patentstream_models.networks.devices import CPU, find_device, has_gpu
+from patentstream_models.networks.devices import find_device, has_gpu
 from patentstream_models.repository import store
 from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights
@@ -98,7 +98,7 @@ def _rows_per_call(name: ClassifierName, on_gpu: bool) -> int:
     return _ROWS_PER_CALL.get(name, _ROWS_PER_CALL_OF_OTHERS)[on_gpu]
 
 
-def _pretrained(name: ClassifierName, weights: Weights, folder: Path | None) -> "Pretrained | None":
+def _pretrained(name: ClassifierName, weights: Weights, folder: Path | None) -> Pretrained | None:
     if name != "accurate":
         return None
     require_extra("accurate", "The classifier `accurate`")
@@ -109,7 +109,7 @@ def _pretrained(name: ClassifierName, weights: Weights, folder: Path | None) -> 
     return load_pretrained(weights.encoder, folder)
 
 
-def _reader(name: ClassifierName, weights: Weights, pretrained: "Pretrained | None") -> Reader:
+def _reader(name: ClassifierName, weights: Weights, pretrained: Pretrained | None) -> Reader:
     config = weights.config
     if pretrained:
         from patentstream_models.classifier.accurate.reader import AccurateReader, WordPieceReader

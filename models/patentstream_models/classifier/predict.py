@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from patentstream_models.classifier.explain import strongest_words
 from patentstream_models.classifier.network import Reader, Uncalibrated, best_against_rest
 from patentstream_models.classifier.screen import VERDICTS, Judgement, Screen, Verdict
 from patentstream_models.columns.arrays import sigmoid, softmax
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Objects, Same
 from patentstream_models.columns.ragged import largest, offsets_of, ranges, rows_of
 from patentstream_models.columns.types import Doubles, FloatMatrix, Floats, Ints
@@ -100,7 +100,7 @@ class Classifier:
 
     def classes(self, filings: Sequence[FilingText]) -> PredictedClasses:
         """The best subclasses of one filing or more, predicted in batches."""
-        tables = map(Table, in_batches(filings, 256))
+        tables = map(Table, batched(filings, 256))
         return PredictedClasses.joined([self.predict(each).ranking.predicted for each in tables])
 
     def agreement(self, ranking: Ranking, office: list[str]) -> dict[str, Doubles]:

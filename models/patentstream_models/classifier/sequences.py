@@ -19,25 +19,25 @@ class Sequences(NamedTuple):
     """That word's weighted count in the document."""
     sizes: Ints
 
-    def rows(self, chosen: Ints) -> "Sequences":
+    def rows(self, chosen: Ints) -> Sequences:
         at = entries_of(self.sizes, chosen)
         return Sequences(self.token[at], self.word[at], self.weight[at], self.sizes[chosen])
 
-    def where(self, kept: Flags) -> "Sequences":
+    def where(self, kept: Flags) -> Sequences:
         sizes = np.bincount(rows_of(self.sizes)[kept], minlength=len(self.sizes))
         return Sequences(self.token[kept], self.word[kept], self.weight[kept], sizes)
 
-    def cut_to(self, length: int) -> "Sequences":
+    def cut_to(self, length: int) -> Sequences:
         return self.where(places_within(self.sizes) < length)
 
-    def word_dropout(self, share: float, random: np.random.Generator) -> "Sequences":
+    def word_dropout(self, share: float, random: np.random.Generator) -> Sequences:
         """Drops words at even intervals and not independently, so the rows keep similar lengths."""
         word = np.cumsum(np.diff(self.word, prepend=-1) != 0)
         steps = random.uniform(0, 2 * share, len(word) + 2)
         dropped = np.diff(np.cumsum(steps).astype(np.int64)) > 0
         return self.where(~dropped[word])
 
-    def batches(self, tokens: int) -> Iterator[tuple[Ints, "Sequences"]]:
+    def batches(self, tokens: int) -> Iterator[tuple[Ints, Sequences]]:
         return ((rows, self.rows(rows)) for rows in by_length(self.sizes, tokens))
 
 

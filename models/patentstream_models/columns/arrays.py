@@ -4,7 +4,7 @@ All else comes from `library_of(array)`, or is a method that both kinds of array
 """
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from patentstream_models.columns.types import (
     Ints,
 )
 
-Array: TypeAlias = Any
+type Array = Any
 """A numpy array or a torch tensor."""
 
 

@@ -20,31 +20,30 @@ from contextlib import suppress
 from functools import cache, partial, update_wrapper
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, cast, get_args, get_origin
 
 import numpy as np
 from platformdirs import user_cache_path
 
 log = logging.getLogger(__name__)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KERNELS: list["_Kernel"] = []
+_KERNELS: list[_Kernel] = []
 _HELPERS: list[Callable[..., Any]] = []
 _COMPILING = threading.Lock()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Its constants must come from its own file or a helper's: the cache watches no other."""
     return cast(Function, _Kernel(function, fastmath=False))
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be reordered, which lets the compiler use vector instructions."""
     return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
-def kernel_helper(function: Function) -> Function:
+def kernel_helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Lets kernels call this function. It remains an ordinary function for everyone else."""
     _HELPERS.append(function)
     return function
@@ -77,7 +76,7 @@ def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callabl
     folder = _cache_folder() / _fingerprint(function)
     try:
         return _compile_with_cache(function, fastmath, folder)
-    except (EOFError, OSError, UnpicklingError):  # a power cut can leave a cached file cut short
+    except EOFError, OSError, UnpicklingError:  # a power cut can leave a cached file cut short
         for file in folder.rglob(f"*.{function.__name__}-*.nb[ic]"):
             file.unlink(missing_ok=True)
         return _compile_with_cache(function, fastmath, folder)

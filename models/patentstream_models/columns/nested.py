@@ -12,7 +12,7 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from arro3.core import Array, DataType, Field, RecordBatch, list_array, struct_array
@@ -32,7 +32,7 @@ class Choices:
         self.names = list(names)
         self.array = Array([*names, None], _STRING)
 
-    def __getitem__(self, places: Ints) -> "Labels":
+    def __getitem__(self, places: Ints) -> Labels:
         """The column of the strings at these indices, where -1 stands for null."""
         return Labels(self, places)
 
@@ -51,17 +51,17 @@ class Same(NamedTuple):
 
 class Lists(NamedTuple):
     sizes: Ints
-    items: "Column"
+    items: Column
     """The items of all rows, end to end."""
 
     @classmethod
-    def where(cls, kept: Flags, items: "Column") -> "Lists":
+    def where(cls, kept: Flags, items: Column) -> Lists:
         """`kept` is a mask of rows by candidates, and `items` has an entry for each true cell."""
         return cls(kept.sum(1), items)
 
 
-Objects: TypeAlias = Mapping[str, "Column"]
-Column: TypeAlias = NDArray[Any] | Labels | Same | list[str] | Lists | Objects
+type Objects = Mapping[str, Column]
+type Column = NDArray[Any] | Labels | Same | list[str] | Lists | Objects
 
 
 class NotFiniteError(ValueError):

@@ -29,15 +29,15 @@ class Spans(NamedTuple):
     end: Ints
 
     @classmethod
-    def of(cls, strings: Iterable[str]) -> "Spans":
+    def of(cls, strings: Iterable[str]) -> Spans:
         texts = Texts.of(strings)
         return cls.between(texts.data, texts.edges)
 
     @classmethod
-    def between(cls, data: Bytes, edges: Ints) -> "Spans":
+    def between(cls, data: Bytes, edges: Ints) -> Spans:
         return cls(data, edges[:-1], edges[1:])
 
-    def rows(self, chosen: Ints | Flags) -> "Spans":
+    def rows(self, chosen: Ints | Flags) -> Spans:
         return Spans(self.data, self.start[chosen], self.end[chosen])
 
     def strings(self) -> list[str]:
@@ -49,12 +49,12 @@ class Spans(NamedTuple):
         """A hash of each string. Case matters."""
         return keys_between(*self)
 
-    def packed(self) -> "Spans":
+    def packed(self) -> Spans:
         """Copies the strings, end to end, into a buffer that holds nothing else."""
         edges = offsets_of(self.end - self.start)
         return Spans.between(_packed(self.data, self.start, edges), edges)
 
-    def replaced(self, rows: Ints, strings: Iterable[str]) -> "Spans":
+    def replaced(self, rows: Ints, strings: Iterable[str]) -> Spans:
         """This copies the whole buffer, unless there are no rows."""
         if not len(rows):
             return self
@@ -62,20 +62,20 @@ class Spans(NamedTuple):
         start[rows], end[rows] = new.start + len(self.data), new.end + len(self.data)
         return Spans(np.concatenate([self.data, new.data]), start, end)
 
-    def starting_at(self, places: Ints) -> "Spans":
+    def starting_at(self, places: Ints) -> Spans:
         """Moves each start to this position in the buffer, clamped to the span."""
         return Spans(self.data, np.minimum(np.maximum(places, self.start), self.end), self.end)
 
-    def head(self, characters: int | Ints) -> "Spans":
+    def head(self, characters: int | Ints) -> Spans:
         return Spans(
             self.data, self.start, _head(*self, np.zeros(len(self.end), np.int64) + characters)
         )
 
-    def without_prefix(self, phrases: tuple[str, ...]) -> "Spans":
+    def without_prefix(self, phrases: tuple[str, ...]) -> Spans:
         """Takes off the first of the phrases that fits, as `starts_with` has it."""
         return Spans(self.data, _after_prefix(*self, as_phrases(phrases)), self.end)
 
-    def leading_number(self, most_digits: int) -> tuple[Ints, "Spans"]:
+    def leading_number(self, most_digits: int) -> tuple[Ints, Spans]:
         """The value of the first ASCII digits, or -1 if there are none, and what follows them."""
         number, after = _leading_number(*self, most_digits)
         return number, Spans(self.data, after, self.end)
@@ -197,7 +197,7 @@ def _after_prefix(data: Bytes, start: Ints, end: Ints, phrases: Phrases) -> Ints
 def _find(data: Bytes, start: Ints, end: Ints, literals: Phrases) -> Ints:
     found = end.copy()
     for literal in range(len(literals)):
-        size = np.count_nonzero(literals[literal])
+        size = int(np.count_nonzero(literals[literal]))
         # A position is worth a closer look if the first, the middle and the last byte fit.
         sample = literals[literal, 0], literals[literal, size // 2], literals[literal, size - 1]
         for row in range(len(start)):

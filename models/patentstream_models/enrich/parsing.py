@@ -1,7 +1,7 @@
 """From a raw event to a filing, or to the reason why it is none."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -9,8 +9,6 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Rejection
 from patentstream_models.limits import MAX_EVENT_BYTES
-
-F = TypeVar("F", bound=Filing)
 
 _MAX_FAULTS_SHOWN = 3
 _MISSING_IN_PANDAS = ("NaTType", "NAType")
@@ -20,7 +18,7 @@ def parse_filing(event: bytes | Mapping[str, Any]) -> Filing | Rejection:
     return parse_as(Filing, event)
 
 
-def parse_as(kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
+def parse_as[F: Filing](kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
     try:
         if not isinstance(event, bytes) and isinstance(event, Mapping):
             event = {k: v for k, v in event.items() if type(v).__name__ not in _MISSING_IN_PANDAS}
@@ -35,7 +33,7 @@ def parse_as(kind: type[F], event: bytes | Mapping[str, Any]) -> F | Rejection:
         filing: F = kind.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:
         return Rejection(describe_faults(_in_terms_of_json(error)))
-    except (PydanticSerializationError, TypeError):
+    except PydanticSerializationError, TypeError:
         return Rejection("the filing holds a value that cannot be written as JSON")
     except ValueError as error:
         return Rejection(f"Invalid JSON: {error}")

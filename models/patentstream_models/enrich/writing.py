@@ -51,10 +51,10 @@ def write_events(
         filled[field] = [Raw(each or unanswered) for each in written[name]]
         filled |= {other: map(Raw, rows) for other, rows in parts[name].beside.items()}
     columns = (filled[field] if field in filled else table[field] for field in _EVENT_FIELDS)
-    events = map(_encode, map(_Event, *columns))
+    events = map(_encode, map(_Event, *columns, strict=False))
 
     results: list[Event | Rejection] = list(
-        map(Event, map(str.encode, table["id"]), map(str.encode, event_ids), events)
+        map(Event, map(str.encode, table["id"]), map(str.encode, event_ids), events, strict=True)
     )
     for row, reasons in warnings.items():
         if not any(each[row] for each in written.values()):
@@ -74,7 +74,7 @@ def _warnings(parts: Mapping[str, Part]) -> Warnings:
 def _event_ids(table: Table, models: bytes) -> list[str]:
     """Hashes the parsed fields, so key order, spacing, escapes and nulls make no difference."""
     ids = []
-    contents = map(_encode, map(_Known, *(table[field] for field in _HASHED_FIELDS)))
+    contents = map(_encode, map(_Known, *(table[field] for field in _HASHED_FIELDS), strict=True))
     for content, metadata in zip(contents, table["metadata"], strict=True):
         digest = hashlib.sha256(models)
         digest.update(content)

@@ -30,9 +30,9 @@ class Rejection:
 class Enriched(NamedTuple):
     results: list[Event | Rejection]
     """One for each input, in order."""
-    readings: "DoubleMatrix"
+    readings: DoubleMatrix
     """A row for each input, and a column for each of `drift.bins.COLUMNS`. NaN is no reading."""
     versions: dict[str, str]
     """Of the models that answered, by name."""
-    reference_shares: "Doubles | None" = None
+    reference_shares: Doubles | None = None
     """Those versions' drift references, where a server answered. See `drift.reference`."""

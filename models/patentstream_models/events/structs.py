@@ -49,4 +49,4 @@ def _struct(model: type[BaseModel]) -> Any:
     )
 
 
-EVENT_DECODER: "msgspec.json.Decoder[EventStruct]" = msgspec.json.Decoder(_struct(EnrichedFiling))
+EVENT_DECODER: msgspec.json.Decoder[EventStruct] = msgspec.json.Decoder(_struct(EnrichedFiling))

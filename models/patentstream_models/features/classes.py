@@ -38,12 +38,12 @@ class PredictedClasses(NamedTuple):
     answered: Flags
     """Where this is false, the row means nothing."""
 
-    def rows(self, chosen: Ints | Flags) -> "PredictedClasses":
+    def rows(self, chosen: Ints | Flags) -> PredictedClasses:
         columns = self.best[chosen], self.probability[chosen], self.answered[chosen]
         return PredictedClasses(self.codes, *columns)
 
     @classmethod
-    def joined(cls, batches: Sequence["PredictedClasses"]) -> "PredictedClasses":
+    def joined(cls, batches: Sequence[PredictedClasses]) -> PredictedClasses:
         codes, *columns = zip(*batches, strict=True)
         return cls(codes[0], *map(np.concatenate, columns))
 
@@ -99,7 +99,7 @@ def _shares(own: Sequence[list[str]], predicted: PredictedClasses) -> Terms:
     for row, best in zip(guessed.nonzero()[0], predicted.best[guessed].tolist(), strict=True):
         groups[row] = [predicted.codes[place] for place in best]
     sizes[guessed] = predicted.best.shape[1]
-    share = 1 / sizes.repeat(sizes).astype(np.float32)
+    share = np.reciprocal(sizes.repeat(sizes), dtype=np.float32)
     share[guessed.repeat(sizes)] = predicted.probability[guessed].ravel()
     return Terms.of(groups, share)
 
@@ -111,7 +111,9 @@ def _with_ancestors(shares: Terms) -> Terms:
         places[places == names.index("")] = -1
     term = places.reshape(-1, _LEVELS).take(group, axis=0).ravel()
     # Halved, so that the squares of one code's four weights add up to 1.
-    return Terms(names, merged(Bags(term, (share / 2).repeat(_LEVELS), sizes * _LEVELS)))
+    return Terms(
+        names, merged(Bags(term, (share * np.float32(0.5)).repeat(_LEVELS), sizes * _LEVELS))
+    )
 
 
 @lru_cache(maxsize=_CACHED_GROUPS)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +9,6 @@ from pydantic import TypeAdapter
 
 from patentstream_models.columns.nested import Choices, Lists, Objects, json_rows
 from patentstream_models.columns.types import Doubles, Flags, Warnings
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -31,7 +28,7 @@ class Part:
         rows = zip(json_rows(self.columns, self.omit_nulls), self.answered.tolist(), strict=True)
         return [row if answered else None for row, answered in rows]
 
-    def objects(self, kind: type[T]) -> list[T | None]:
+    def objects[T](self, kind: type[T]) -> list[T | None]:
         """The rows as pydantic objects, for evaluation and tests."""
         adapter = TypeAdapter(kind)
         return [adapter.validate_json(row) if row else None for row in self.json()]

@@ -38,13 +38,13 @@ class Terms(NamedTuple):
     """Its terms are indices in `names`."""
 
     @classmethod
-    def of(cls, rows: Sequence[Collection[str]], weight: Floats) -> "Terms":
+    def of(cls, rows: Sequence[Collection[str]], weight: Floats) -> Terms:
         """`weight` has an entry for each name of each row."""
         names, places = numbered(chain.from_iterable(rows))
         return cls(names, Bags(places, weight, sizes_of(rows)))
 
     @classmethod
-    def one_each(cls, names: list[str], places: Ints) -> "Terms":
+    def one_each(cls, names: list[str], places: Ints) -> Terms:
         """-1 stands for a filing without a name."""
         term = places[places >= 0]
         return cls(names, Bags(term, np.ones(len(term), np.float32), (places >= 0).astype(int)))
@@ -91,7 +91,7 @@ class Entries(NamedTuple):
     """Filings by factors."""
 
     @classmethod
-    def among(cls, inputs: Mapping[str, Array]) -> "Entries":
+    def among(cls, inputs: Mapping[str, Array]) -> Entries:
         return cls(*(inputs[name] for name in cls._fields))
 
     @property
@@ -105,7 +105,7 @@ class Entries(NamedTuple):
         flat = bag_sums(by_term, self.term, weight, self.sizes.reshape(-1))
         return flat.reshape(*self.sizes.shape, by_term.shape[1])
 
-    def rows(self, chosen: Ints) -> "Entries":
+    def rows(self, chosen: Ints) -> Entries:
         """The entries of the chosen filings. This works on numpy only."""
         entries = entries_of(self.sizes.sum(1), chosen)
         return Entries(self.term[entries], self.weight[entries], self.sizes[chosen])

@@ -58,16 +58,16 @@ class Pendency(NamedTuple):
     scale_above: Array
 
     @classmethod
-    def of(cls, ratios: Ratios, location: Array) -> "Pendency":
+    def of(cls, ratios: Ratios, location: Array) -> Pendency:
         one = library_of(location).ones_like(location)
         return cls(ratios, location, 0 * one, one, one)
 
     @classmethod
-    def around(cls, ratios: Ratios, median: Array, location: Array, narrowing: Array) -> "Pendency":
+    def around(cls, ratios: Ratios, median: Array, location: Array, narrowing: Array) -> Pendency:
         """`median` is `ratios.log_median()`. `narrowing` scales the spread below and above it."""
         return cls(ratios, location + median, median, narrowing[:, :1], narrowing[:, 1:])
 
-    def first_column(self) -> "Pendency":
+    def first_column(self) -> Pendency:
         ratios = Ratios(self.ratios.cumulative, self.ratios.row[:, :1])
         return Pendency(ratios, *(each[:, :1] for each in self[1:]))
 

@@ -21,7 +21,7 @@ class Dates(NamedTuple):
     """When the office received the case. For a PCT case, that is its national-stage date."""
 
     @classmethod
-    def of(cls, table: Table) -> "Dates":
+    def of(cls, table: Table) -> Dates:
         filed, national_stage = table.days("filing_date"), table.days("national_stage_date")
         return cls(filed, national_stage, np.where(national_stage > filed, national_stage, filed))
 

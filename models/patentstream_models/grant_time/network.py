@@ -15,7 +15,8 @@ from patentstream_models.grant_time.distribution import PERCENTILES, Pendency, R
 from patentstream_models.grant_time.features import CLASS
 from patentstream_models.grant_time.flags import FLAG_GROUPS, NO, PATTERNS, YES, digits_of, masked
 from patentstream_models.grant_time.technology import FACTORS, Technology
-from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
+from patentstream_models.networks import Input, Network, Output, Signature, Tensors
+from patentstream_models.networks.forward import Arrays, placed
 from patentstream_models.repository.store import Weights
 
 LAYERS = ("0", "2", "4")

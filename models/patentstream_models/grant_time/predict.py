@@ -24,8 +24,8 @@ from patentstream_models.grant_time.population import (
     years_of,
 )
 from patentstream_models.grant_time.technology import era_shares
+from patentstream_models.names import CPU
 from patentstream_models.networks import Network, Tensors
-from patentstream_models.networks.devices import CPU
 from patentstream_models.repository.store import Weights
 
 _HORIZON_YEARS = np.arange(1, 6)
@@ -113,7 +113,7 @@ def _columns(outputs: Tensors, filed: Days, before_entry: Doubles) -> dict[str, 
 
 def _refusals(table: Table, is_undated: Flags, pending: Doubles) -> Warnings:
     """One reason for each row that gets no estimate. Of several, the last listed here wins."""
-    not_pending = enumerate(map(_why_not_pending, table["office"], table["kind"]))
+    not_pending = enumerate(map(_why_not_pending, table["office"], table["kind"], strict=True))
     return (
         warnings_where([(pending < _MIN_SHARE_STILL_PENDING, _PENDING_TOO_LONG)])
         | warnings_where([(is_undated, "the filing has no filing_date")])

@@ -12,7 +12,7 @@ from patentstream_models.columns.arrays import Array, library_of
 from patentstream_models.columns.types import Doubles, FloatMatrix, Floats
 from patentstream_models.features.terms import TEXT, Entries
 from patentstream_models.grant_time.features import CLASS
-from patentstream_models.networks import Arrays
+from patentstream_models.networks.forward import Arrays
 
 FACTORS = (TEXT, CLASS)
 
@@ -29,7 +29,7 @@ class Technology(NamedTuple):
     """
 
     @classmethod
-    def among(cls, parameters: Arrays) -> "Technology":
+    def among(cls, parameters: Arrays) -> Technology:
         return cls(*(parameters[name] for name in cls._fields))
 
     def shifts(self, entries: Entries, era_shares: Array) -> Array:

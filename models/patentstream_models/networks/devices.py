@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from patentstream_models.errors import DeviceError
 from patentstream_models.extras import require_extra
+from patentstream_models.names import CPU
 
 if TYPE_CHECKING:
     import torch
 
 log = logging.getLogger(__name__)
 
-CPU = "cpu"
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _GPU_LIBRARY = re.compile(r"\b(cuda|cublas|cudnn)", re.IGNORECASE)
 
@@ -57,7 +57,7 @@ def find_device(name: str | None) -> str:
     return f"cuda:{index}"
 
 
-def to_device(array: NDArray[Any], device: "str | torch.device") -> "torch.Tensor":
+def to_device(array: NDArray[Any], device: str | torch.device) -> torch.Tensor:
     """An asynchronous copy, which does not wait for the work that the device has queued."""
     import torch
 
@@ -66,7 +66,7 @@ def to_device(array: NDArray[Any], device: "str | torch.device") -> "torch.Tenso
     return tensor if str(device) == CPU else tensor.to(device, non_blocking=True)
 
 
-def to_host(tensor: "torch.Tensor") -> NDArray[Any]:
+def to_host(tensor: torch.Tensor) -> NDArray[Any]:
     """A synchronous copy, which waits for the device."""
     return (tensor if tensor.is_cpu else tensor.cpu()).numpy()
 

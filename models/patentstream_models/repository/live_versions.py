@@ -16,9 +16,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.names import CLASSIFIERS, MODELS, folder_of
 from patentstream_models.repository.atomic_write import atomic_write
-from patentstream_models.repository.manifest import MANIFEST, SHIPPED, VERSIONS
 
-ROLLOUTS = "rollouts.json"
+SHIPPED = Path(__file__).parents[1] / "weights"
+MANIFEST, VERSIONS, ROLLOUTS = "manifest.json", "versions", "rollouts.json"
 KIND_IN_FOLDER = {folder_of(kind): kind for kind in CLASSIFIERS}
 FOLDERS = list(dict.fromkeys([*KIND_IN_FOLDER, *MODELS]))
 UNREADABLE = "unreadable"
@@ -134,7 +134,7 @@ def folder_with(root: Path | None, model: str, version: str) -> Path:
                 f"List them with `patentstream versions {root}`, and choose one with --use."
             )
         return root / model  # whoever reads it learns what is wrong with it
-    if not (folder := _search(root, model, version)):
+    if not (folder := search(root, model, version)):
         raise ModelFilesError(f"{root} has no readable version {version} of {model}")
     return folder
 
@@ -143,7 +143,7 @@ def by_folder(root: Path | None, versions: list[str]) -> VersionByFolder:
     """Finds the model that each version belongs to."""
     named: VersionByFolder = {}
     for version in (each.strip().lower() for each in versions):
-        if not (model := next((each for each in FOLDERS if _search(root, each, version)), None)):
+        if not (model := next((each for each in FOLDERS if search(root, each, version)), None)):
             raise ModelFilesError(f"{root or 'This release'} has no version {version}")
         if named.setdefault(model, version) != version:
             raise ModelFilesError(f"{named[model]} and {version} are both versions of {model}")
@@ -161,6 +161,7 @@ def model_of_folder(folder: str) -> str:
     return folder.partition("-")[0]
 
 
-def _search(root: Path | None, model: str, version: str) -> Path | None:
+def search(root: Path | None, model: str, version: str) -> Path | None:
+    """The folder of this version, in `root` or else among the shipped weights."""
     places = [root / model / VERSIONS / version, root / model] if root else []
     return next((each for each in (*places, SHIPPED / model) if version_in(each) == version), None)

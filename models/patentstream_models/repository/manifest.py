@@ -1,4 +1,4 @@
-"""The manifest of a stored model. Triton's backend reads it without loading the model."""
+"""The manifest of a stored model."""
 
 from contextlib import suppress
 from datetime import date
@@ -7,9 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from patentstream_models.drift.reference import DriftReference
-
-SHIPPED = Path(__file__).parents[1] / "weights"
-MANIFEST, VERSIONS = "manifest.json", "versions"
+from patentstream_models.repository.live_versions import FOLDERS, MANIFEST, search
 
 
 class DataFile(BaseModel):
@@ -49,12 +47,8 @@ def name_of_file(path: str) -> str:
 
 
 def find_reference(version: str, root: Path | None) -> DriftReference | None:
-    """Searches `root`, then the shipped weights. Not cached, so a new one needs no restart."""
-    # Where a version has a copy in both places, a new reference is written to the first only.
-    patterns = f"*/{VERSIONS}/*/{MANIFEST}", f"*/{MANIFEST}"
-    folders = [root, SHIPPED] if root else [SHIPPED]
-    for file in (file for folder in folders for each in patterns for file in folder.glob(each)):
-        with suppress(OSError, ValidationError):  # a damaged manifest must not hide the others
-            if (manifest := Manifest.model_validate_json(file.read_bytes())).version == version:
-                return manifest.reference
+    """Not cached, so that a new reference needs no restart."""
+    for folder in filter(None, (search(root, model, version) for model in FOLDERS)):
+        with suppress(OSError, ValidationError):
+            return Manifest.model_validate_json((folder / MANIFEST).read_bytes()).reference
     return None

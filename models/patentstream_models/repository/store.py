@@ -20,15 +20,13 @@ from patentstream_models.drift.reference import DriftReference
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
 from patentstream_models.repository.atomic_write import atomic_write
-from patentstream_models.repository.live_versions import VersionByFolder
-from patentstream_models.repository.manifest import (
+from patentstream_models.repository.live_versions import (
     MANIFEST,
     SHIPPED,
     VERSIONS,
-    DataFile,
-    EncoderOrigin,
-    Manifest,
+    VersionByFolder,
 )
+from patentstream_models.repository.manifest import DataFile, EncoderOrigin, Manifest
 
 FORMAT_VERSION = 2
 # This shipped claim-type model, which users hold copies of, is marked as format 1 but has format 2.

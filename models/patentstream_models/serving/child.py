@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import batched
 
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.enrich.enricher import Enricher
 from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.errors import ModelFailureError, PatentstreamError, without_message
@@ -17,8 +17,8 @@ from patentstream_models.networks.devices import is_gpu_fault
 from patentstream_models.process_tuning import settle_for_serving
 from patentstream_models.serving import ENRICH, packing
 from patentstream_models.serving.drift_references import ReferenceCache
+from patentstream_models.serving.enrich_tensors import OutgoingTensors
 from patentstream_models.serving.failures import GpuFaultError
-from patentstream_models.serving.packing import OutgoingTensors
 from patentstream_models.serving.process import Job, Loaded, LogWarning, NetworkCall
 from patentstream_models.serving.shared_memory import SharedMemoryChannel
 from patentstream_models.serving.warm_up import warm_enricher, warm_network
@@ -70,7 +70,7 @@ def _enrich(
     enricher: Enricher, references: ReferenceCache, timeout_seconds: float, inputs: Tensors
 ) -> OutgoingTensors:
     parts = []
-    for events in in_batches(packing.unpack_events(inputs), enricher.rows_per_call):
+    for events in batched(packing.unpack_events(inputs), enricher.rows_per_call):
         _set_alarm(timeout_seconds)  # so that a slow model with a full batch is not taken for hung
         parts.append(enricher.enrich(list(map(parse_filing, events))))
     return packing.pack_enriched(packing.join_enriched(parts), references.shares())

@@ -1,15 +1,18 @@
-"""The settings of a Triton server, which can read them only from environment variables."""
+"""The settings of a Triton server, and what follows from them on this machine."""
 
 import os
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from patentstream_models.names import MODELS
-from patentstream_models.networks.devices import CPU, has_gpu
+from patentstream_models.names import CPU, MODELS
+from patentstream_models.networks.devices import has_gpu
 from patentstream_models.repository import live_versions
 from patentstream_models.repository.selection import SELECTING_SETTINGS, Selection
+from patentstream_models.serving.backend.settings import BackendSettings
 
 DEFAULT_TIMEOUT_SECONDS = 15.0
 
@@ -49,8 +52,18 @@ class ServerSettings(BaseModel):
         given = {name: value for name, value in settings.items() if value}
         return cls.model_validate(given | {"selection": given})
 
-    def candidates(self) -> live_versions.VersionByFolder:
-        return live_versions.by_folder(self.selection.models_dir, _items(self.candidate or ""))
+    def for_backend(self) -> BackendSettings:
+        """Folders become absolute, since tritonserver may be started somewhere else."""
+        folders = {name: each.absolute() for name, each in self.selection if isinstance(each, Path)}
+        candidates = _items(self.candidate or "")
+        return BackendSettings(
+            python=sys.executable,
+            selection=self.selection.model_copy(update=folders),
+            candidates=live_versions.by_folder(self.selection.models_dir, candidates),
+            timeout_seconds=self.model_timeout_seconds,
+            separate_networks=self.separate_networks(),
+            uses_gpu=self.uses_gpu(),
+        )
 
     def uses_gpu(self) -> bool:
         return self.selection.device != CPU if self.selection.device else has_gpu()

@@ -1,13 +1,8 @@
-"""The tensors of a call to `enrich`. The worker and the server both pack and unpack them here.
-
-Events lie end to end in one buffer, beside their sizes. Triton's string tensors would cost several
-more copies, and a Python object for each event in the backend.
-"""
+"""Packs events and their results into the tensors of a call to `enrich`, and unpacks them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +10,16 @@ from numpy.typing import NDArray
 from patentstream_models.columns.types import Doubles
 from patentstream_models.events.results import Enriched, Event, Rejection
 from patentstream_models.networks import Tensors
-
-ByteChunks = list[Any]
-"""Buffers that together form one UINT8 tensor. Joining them only as they are sent saves a copy."""
-OutgoingTensors = Mapping[str, NDArray[Any] | ByteChunks]
-
-EVENTS, EVENT_SIZES = "events", "event_sizes"
-RESULTS, RESULT_SIZES, READINGS, VERSIONS = "results", "result_sizes", "readings", "versions"
-REFERENCE_SHARES = "reference_shares"
-
-INPUTS = {EVENTS, EVENT_SIZES}
-OUTPUTS = {RESULTS, RESULT_SIZES, READINGS, VERSIONS, REFERENCE_SHARES}
+from patentstream_models.serving.enrich_tensors import (
+    EVENT_SIZES,
+    EVENTS,
+    READINGS,
+    REFERENCE_SHARES,
+    RESULT_SIZES,
+    RESULTS,
+    VERSIONS,
+    OutgoingTensors,
+)
 
 # Each result is packed as the fields of an Event. A rejection fills only the last, with its reason.
 _CHUNKS_PER_RESULT = len(Event._fields)
@@ -37,19 +31,6 @@ def pack_events(events: Sequence[bytes]) -> OutgoingTensors:
 
 def unpack_events(tensors: Tensors) -> list[bytes]:
     return _cut(tensors[EVENTS], tensors[EVENT_SIZES])
-
-
-def sizes_fit_events(tensors: Tensors) -> bool:
-    """Wrong sizes would shift the events of every request that is merged behind this one."""
-    sizes = tensors[EVENT_SIZES].tolist()
-    return bool(sizes) and min(sizes) >= 0 and sum(sizes) == len(tensors[EVENTS])
-
-
-def merge_events(requests: Sequence[Tensors]) -> OutgoingTensors:
-    return {
-        EVENTS: [each[EVENTS] for each in requests],
-        EVENT_SIZES: np.concatenate([each[EVENT_SIZES] for each in requests]),
-    }
 
 
 def pack_enriched(enriched: Enriched, reference_shares: Doubles) -> OutgoingTensors:
@@ -85,23 +66,6 @@ def join_enriched(parts: Sequence[Enriched]) -> Enriched:
     results = [result for part in parts for result in part.results]
     readings = np.concatenate([part.readings for part in parts])
     return parts[-1]._replace(results=results, readings=readings)
-
-
-def split_enriched(merged: Tensors, requests: Sequence[Tensors]) -> Iterator[Tensors]:
-    """Each request's share of the reply to `merge_events(requests)`."""
-    row = byte = 0
-    for request in requests:
-        rows = slice(row, row := row + len(request[EVENT_SIZES]))
-        sizes = merged[RESULT_SIZES][rows]
-        yield merged | {
-            RESULTS: merged[RESULTS][byte : (byte := byte + int(sizes.sum()))],
-            RESULT_SIZES: sizes,
-            READINGS: merged[READINGS][rows],
-        }
-
-
-def size_in_bytes(tensor: NDArray[Any] | ByteChunks) -> int:
-    return sum(map(len, tensor)) if isinstance(tensor, list) else tensor.nbytes
 
 
 def _sizes(chunks: Sequence[bytes]) -> NDArray[np.int64]:

@@ -19,8 +19,8 @@ from patentstream_models.networks import Signature, Tensors
 from patentstream_models.process_tuning import ONE_BLAS_THREAD
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import ENRICH
+from patentstream_models.serving.enrich_tensors import EVENT_SIZES, OutgoingTensors
 from patentstream_models.serving.failures import GpuFaultError, OutageError
-from patentstream_models.serving.packing import EVENT_SIZES, OutgoingTensors
 from patentstream_models.serving.shared_memory import SharedMemoryChannel
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,7 @@ class Job(NamedTuple):
     runs_canaries: bool = True
     takes_all_cores: bool = False
     """Whether torch may use every core. On Triton, instances and replicas share the cores."""
+    python: str = sys.executable
 
 
 class Loaded(NamedTuple):
@@ -114,7 +115,13 @@ class ModelProcess:
 
     def _start(self) -> None:
         self._channel, theirs = SharedMemoryChannel.pair()
-        command = [sys.executable, "-P", "-m", "patentstream_models.serving.child", self._job.name]
+        command = [
+            self._job.python,
+            "-P",
+            "-m",
+            "patentstream_models.serving.child",
+            self._job.name,
+        ]
         threads = {} if self._job.takes_all_cores else {"OMP_NUM_THREADS": "1"}
         try:
             self._child = subprocess.Popen(

@@ -4,8 +4,12 @@ from pathlib import Path
 
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.repository import live_versions
-from patentstream_models.repository.live_versions import UNREADABLE, VersionByFolder
-from patentstream_models.repository.manifest import MANIFEST, VERSIONS
+from patentstream_models.repository.live_versions import (
+    MANIFEST,
+    UNREADABLE,
+    VERSIONS,
+    VersionByFolder,
+)
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.configuration import DEFAULT_TIMEOUT_SECONDS
 from patentstream_models.serving.process import Job, ModelProcess

@@ -1,5 +1,6 @@
 """Messages between a process and its child: a header on a socket, tensors in shared memory."""
 
+import ctypes
 import mmap
 import os
 import pickle
@@ -11,9 +12,10 @@ from typing import Any, Self
 import numpy as np
 
 from patentstream_models.networks import Tensors
-from patentstream_models.serving.packing import OutgoingTensors, size_in_bytes
+from patentstream_models.serving.enrich_tensors import OutgoingTensors, size_in_bytes
 
 _ALIGNMENT = 64
+_CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 
 Layout = list[tuple[str, str, tuple[int, ...], int]]
 """Each tensor's name, type, shape and offset."""
@@ -90,7 +92,8 @@ class _Region:
 def _nameless_file() -> int:
     """No other process can open it, and nothing is left behind after a crash."""
     if sys.platform == "linux":
-        descriptor = os.memfd_create("patentstream")
+        # Some builds of Python, such as conda-forge's, lack `os.memfd_create`.
+        descriptor: int = ctypes.CDLL(None).memfd_create(b"patentstream", _CLOSE_ON_EXEC)
     else:
         with tempfile.TemporaryFile() as file:
             descriptor = os.dup(file.fileno())

@@ -16,9 +16,9 @@ from patentstream_models.errors import ModelFailureError, ModelFilesError
 from patentstream_models.events.canaries import CANARY_EVENTS, heavy_batch
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.results import Rejection
-from patentstream_models.names import CLASSIFIER, folder_of
+from patentstream_models.names import CLASSIFIER, CPU, folder_of
 from patentstream_models.networks import Network
-from patentstream_models.networks.devices import CPU, find_device
+from patentstream_models.networks.devices import find_device
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving.process import Loaded
 

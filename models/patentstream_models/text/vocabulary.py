@@ -23,7 +23,7 @@ class Bags(NamedTuple):
     weight: Floats
     sizes: Ints
 
-    def rows(self, chosen: Ints) -> "Bags":
+    def rows(self, chosen: Ints) -> Bags:
         entries = entries_of(self.sizes, chosen)
         return Bags(self.term[entries], self.weight[entries], self.sizes[chosen])
 

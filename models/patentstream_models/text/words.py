@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import batched, chain
 from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import slot_of, slots_for
 from patentstream_models.columns.ragged import (
@@ -57,7 +56,7 @@ class Words:
     """For each document, how many passages it has."""
 
     @classmethod
-    def read(cls, documents: Sequence[Sequence[str]]) -> "Words":
+    def read(cls, documents: Sequence[Sequence[str]]) -> Words:
         """A document is a list of passages: the title, the abstract and then claims."""
         texts = Texts.of(chain.from_iterable(documents))
         key, start, end, sizes = scan(texts)
@@ -94,7 +93,7 @@ class Words:
     def spellings(self, occurrences: Ints) -> list[str]:
         return self.texts.decoded(self.start[occurrences], self.end[occurrences])
 
-    def leading(self, characters: Sequence[int]) -> "Words":
+    def leading(self, characters: Sequence[int]) -> Words:
         """The words of each document's first passages, each cut after so many characters.
 
         No occurrence may have been removed, and every document must have those passages.
@@ -104,23 +103,23 @@ class Words:
         limits = np.tile(characters, self.documents)
         if (end - begin > limits).any():  # a cut can fall inside a word, which changes its key
             texts = [t[:n] for t, n in zip(self.texts.decoded(begin, end), limits, strict=True)]
-            return Words.read(list(in_batches(texts, len(characters))))
+            return Words.read(list(batched(texts, len(characters))))
         return self._of_passages(chosen, np.full(self.documents, len(characters)))
 
-    def where(self, kept: Flags) -> "Words":
+    def where(self, kept: Flags) -> Words:
         """Only the occurrences that are flagged."""
         passage = rows_of(self.passage_sizes)[kept]
         return self._taken(kept, np.bincount(passage, minlength=len(self.parts)), self.passages)
 
-    def rows(self, chosen: Ints) -> "Words":
+    def rows(self, chosen: Ints) -> Words:
         """These documents as a batch of their own. One may be chosen several times."""
         return self._of_passages(entries_of(self.passages, chosen), self.passages[chosen])
 
-    def _of_passages(self, chosen: Ints, passages: Ints) -> "Words":
+    def _of_passages(self, chosen: Ints, passages: Ints) -> Words:
         sizes = self.passage_sizes[chosen]
         return self._taken(ranges(offsets_of(self.passage_sizes)[chosen], sizes), sizes, passages)
 
-    def _taken(self, at: Flags | Ints, passage_sizes: Ints, passages: Ints) -> "Words":
+    def _taken(self, at: Flags | Ints, passage_sizes: Ints, passages: Ints) -> Words:
         columns = self.key[at], self.start[at], self.end[at], self.place[at]
         return Words(self.texts, *columns, passage_sizes, passages)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from patentstream_models.training.sampling import BoundedSample
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 MAX_SAMPLE_ROWS = 50_000
 _UNREAD = dict.fromkeys(("claims", "metadata"))
@@ -45,7 +44,7 @@ def tabulate(classified: Sequence[RowWithClasses]) -> tuple[Table, Classes]:
     return table, Classes.of(table, classified[0].predicted.rows(places))
 
 
-def bounded_sample(rows: Iterable[T], what: str) -> list[T]:
+def bounded_sample[T](rows: Iterable[T], what: str) -> list[T]:
     """All the rows in their order, or a random sample if there are too many to keep in memory."""
     sample, total = BoundedSample[T](MAX_SAMPLE_ROWS), 0
     for row in rows:

@@ -30,7 +30,7 @@ class Trained(NamedTuple):
     metrics: Figures
 
 
-def arrays_of(tensors: Mapping[str, "torch.Tensor"]) -> Tensors:
+def arrays_of(tensors: Mapping[str, torch.Tensor]) -> Tensors:
     """A module's `state_dict` as it is stored and served."""
     return {name: to_host(each.detach()).copy() for name, each in tensors.items()}
 
@@ -55,8 +55,8 @@ def require_split(training: Sized, validation: Sized, what: str) -> None:
 
 
 def optimise(
-    optimisers: Sequence["torch.optim.Optimizer"],
-    next_loss: Callable[[], "torch.Tensor"],
+    optimisers: Sequence[torch.optim.Optimizer],
+    next_loss: Callable[[], torch.Tensor],
     steps: int,
     track: Track,
     warm_up: float = 0.0,

@@ -32,7 +32,7 @@ def calibration_error(bins: list[Bin]) -> float:
     return gaps / max(1, sum(each.rows for each in bins))
 
 
-def draw_reliability(bins: list[Bin], title: str, figure: "Figure") -> None:
+def draw_reliability(bins: list[Bin], title: str, figure: Figure) -> None:
     probability, frequency, rows = np.array(bins).T
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect")

@@ -15,5 +15,5 @@ Row = dict[str, str | float]
 class Report:
     figures: dict[str, float]
     tables: dict[str, list[Row]] = field(default_factory=dict)
-    plots: dict[str, Callable[["Figure"], None]] = field(default_factory=dict)
+    plots: dict[str, Callable[[Figure], None]] = field(default_factory=dict)
     """Each draws on an empty figure. Its name becomes the file's."""

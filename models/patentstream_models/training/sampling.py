@@ -3,12 +3,9 @@
 import heapq
 import random
 from itertools import count
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class BoundedSample(Generic[T]):
+class BoundedSample[T]:
     """Keeps every item while their costs fit the budget, and then a seeded random choice."""
 
     def __init__(self, budget: int) -> None:

@@ -24,7 +24,7 @@ class Preset(NamedTuple):
     hidden: tuple[int, ...]
     factors: tuple[str, ...]
 
-    def without(self, factors: tuple[str, ...]) -> "Preset":
+    def without(self, factors: tuple[str, ...]) -> Preset:
         return Preset(self.hidden, tuple(name for name in self.factors if name not in factors))
 
 

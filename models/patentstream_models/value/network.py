@@ -15,7 +15,8 @@ import numpy as np
 from patentstream_models.columns.arrays import Array, library_of, relu, sigmoid, transposed
 from patentstream_models.columns.types import Flags, Floats
 from patentstream_models.features.terms import ENTRY_INPUTS, Entries, TermIndex
-from patentstream_models.networks import Arrays, Input, Network, Output, Signature, Tensors, placed
+from patentstream_models.networks import Input, Network, Output, Signature, Tensors
+from patentstream_models.networks.forward import Arrays, placed
 from patentstream_models.repository.store import Weights
 from patentstream_models.value.deduplication import once_for_each
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS

@@ -9,8 +9,8 @@ from patentstream_models.features.classes import Classes
 from patentstream_models.features.part import Part, strongest_first
 from patentstream_models.features.table import Table
 from patentstream_models.features.terms import Entries, TermIndex
+from patentstream_models.names import CPU
 from patentstream_models.networks import Network, Tensors
-from patentstream_models.networks.devices import CPU
 from patentstream_models.repository.store import Weights
 from patentstream_models.value.factors import FACTORS
 from patentstream_models.value.features import Features, features_of
@@ -65,7 +65,9 @@ class Valuer:
 
         answered = known @ self._enough_alone
         warnings = {row: [_TOO_FEW] for row in (~answered).nonzero()[0].tolist()}
-        for row, reason in enumerate(map(why_not_us_utility_of, table["office"], table["kind"])):
+        for row, reason in enumerate(
+            map(why_not_us_utility_of, table["office"], table["kind"], strict=True)
+        ):
             if reason:
                 answered[row], warnings[row] = False, [reason]
         return Part(answered, columns, warnings, readings)

@@ -64,7 +64,9 @@ def test_prefixes(texts, phrases):
     pattern = "|".join(re.escape(phrase).replace(r"\ ", "(?: |$)") for phrase in phrases)
     expected = [re.sub(f"(?i)^(?:{pattern})", "", text) for text in texts]
     assert spans.without_prefix(phrases).strings() == expected
-    assert spans.starts_with(phrases).tolist() == list(map(str.__ne__, texts, expected))
+    assert spans.starts_with(phrases).tolist() == list(
+        map(str.__ne__, texts, expected, strict=True)
+    )
 
 
 @given(columns_of("0", "19", "/", ":", "٣"))
@@ -73,7 +75,7 @@ def test_leading_numbers(texts):
 
     digits = [re.match("[0-9]{0,5}", text)[0] for text in texts]
     assert numbers.tolist() == [int(each or -1) for each in digits]
-    assert after.strings() == list(map(str.removeprefix, texts, digits))
+    assert after.strings() == list(map(str.removeprefix, texts, digits, strict=True))
 
 
 @given(columns_of("Pot", "É", "x", " ", "\n", "\x1c", "\u00a0", "\u2028", "(", ")"), st.booleans())
@@ -115,7 +117,7 @@ def test_a_target_is_the_words_before_its_end_marker(openings):
     names = [" ".join([*words, "kettle"]) for words, _ in openings]
     markers = [marker for _, marker in openings]
 
-    target, rest = split_at_end_marker(Spans.of(map("{} {}".format, names, markers)))
+    target, rest = split_at_end_marker(Spans.of(map("{} {}".format, names, markers, strict=True)))
 
     assert target.strings() == [re.sub("10 |,", "", name).replace("-", " ") for name in names]
     assert rest.strings() == markers

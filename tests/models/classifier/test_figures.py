@@ -58,7 +58,7 @@ def test_accurate_clears_floors_that_fast_does_not(shipped):
     main_subclasses = [row["cpc"][0][:4] for row in rows]
 
     fast, accurate = (
-        summary(list(map(Result, main_subclasses, classify(shipped(name), abstracts))))
+        summary(list(map(Result, main_subclasses, classify(shipped(name), abstracts), strict=True)))
         for name in ("fast", "accurate")
     )
 

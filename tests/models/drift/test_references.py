@@ -11,8 +11,8 @@ from patentstream_models.drift.bins import SIGNALS
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.repository import store
-from patentstream_models.repository.live_versions import live, write_history
-from patentstream_models.repository.manifest import MANIFEST, SHIPPED, Manifest, find_reference
+from patentstream_models.repository.live_versions import MANIFEST, SHIPPED, live, write_history
+from patentstream_models.repository.manifest import Manifest, find_reference
 from patentstream_models.repository.selection import DEFAULTS
 from patentstream_models.training.common import Trained, is_held_out
 from patentstream_models.training.versions.recipe import Recipe

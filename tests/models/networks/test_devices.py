@@ -13,18 +13,18 @@ import patentstream
 from benchmarks import gpu as script
 from patentstream.errors import UnavailableError
 from patentstream.inference.in_process import InProcessModels
-from patentstream_models import networks
 from patentstream_models.classifier.features import read
 from patentstream_models.classifier.loading import default_classifier
 from patentstream_models.classifier.paper.embedding import SubwordEmbedding
 from patentstream_models.classifier.paper.network import PaperNetwork
 from patentstream_models.errors import DeviceError
 from patentstream_models.events.filing import Filing
-from patentstream_models.names import CLASSIFIERS, MODELS, folder_of
-from patentstream_models.networks.devices import CPU, find_device
+from patentstream_models.names import CLASSIFIERS, CPU, MODELS, folder_of
+from patentstream_models.networks import forward
+from patentstream_models.networks.devices import find_device
 from patentstream_models.repository import store
 from patentstream_models.repository.selection import Selection
-from patentstream_models.serving import device_of_instance
+from patentstream_models.serving.configuration import ServerSettings
 from patentstream_models.serving.copy_triton_repo import TRITON_REPO
 from patentstream_models.serving.warm_up import warm_network
 from patentstream_models.training.common import arrays_of
@@ -86,7 +86,7 @@ def test_the_gpu_gives_the_cpus_answers_with_a_fixed_number_of_transfers(name, b
 def test_the_simulation_notices_inputs_left_on_the_host(name, batch, monkeypatch):
     with simulated_gpu():
         model = script.load(name, Selection(device="cuda"))
-        monkeypatch.setattr(networks, "to_device", lambda array, _: torch.tensor(array))
+        monkeypatch.setattr(forward, "to_device", lambda array, _: torch.tensor(array))
 
         with pytest.raises(RuntimeError, match="two devices"):
             script.answer(name, model, batch(FILINGS))
@@ -119,6 +119,7 @@ def test_a_device_that_is_not_there_or_is_none_is_refused():
 def test_triton_chooses_the_device():
     told = {"model_instance_kind": "GPU", "model_instance_device_id": "3"}
 
+    device_of_instance = ServerSettings().for_backend().device_of_network
     assert device_of_instance(told) == "cuda:3"
     assert device_of_instance(told | {"model_instance_kind": "CPU"}) == "cpu"
     for name in MODELS:

@@ -16,7 +16,7 @@ from patentstream_models.columns.nested import NotFiniteError
 from patentstream_models.events.filing import Filing
 from patentstream_models.grant_time import network as grant_time
 from patentstream_models.grant_time.predict import GrantTimer
-from patentstream_models.networks import with_torch
+from patentstream_models.networks.forward import with_torch
 from patentstream_models.repository import store
 from patentstream_models.value import network as value
 from patentstream_models.value.deduplication import once_for_each

@@ -14,10 +14,10 @@ from patentstream_models.names import MODELS
 from patentstream_models.repository import live_versions, store
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import rollout as rollout_module
-from patentstream_models.serving.hot_reload import RETRY_SECONDS, LiveModels
+from patentstream_models.serving.backend.hot_reload import RETRY_SECONDS, LiveModels
+from patentstream_models.serving.backend.wanted import WantedVersions
 from patentstream_models.serving.packing import pack_events, unpack_enriched
 from patentstream_models.serving.process import Job, ModelProcess
-from patentstream_models.serving.wanted import WantedVersions
 from patentstream_models.serving.warm_up import warm_enricher
 from tests.rollout_tools import (
     failing_the_canaries,

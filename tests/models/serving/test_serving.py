@@ -21,10 +21,15 @@ from patentstream_models.events.results import Enriched, Event, Rejection
 from patentstream_models.names import MODELS
 from patentstream_models.networks import Output, Signature
 from patentstream_models.repository.selection import Selection
-from patentstream_models.serving import configuration, packing
+from patentstream_models.serving import configuration, enrich_tensors, packing
+from patentstream_models.serving.backend.dynamic_batching import answer_each, merge_rows, split_rows
+from patentstream_models.serving.backend.network_versions import (
+    IDLE_SECONDS,
+    MAX_VERSIONS,
+    NetworkVersions,
+)
 from patentstream_models.serving.configuration import ServerSettings
 from patentstream_models.serving.copy_triton_repo import TRITON_REPO
-from patentstream_models.serving.dynamic_batching import answer_each, merge_rows, split_rows
 from patentstream_models.serving.failures import (
     GpuFaultError,
     OutageError,
@@ -32,7 +37,6 @@ from patentstream_models.serving.failures import (
     as_message,
     from_message,
 )
-from patentstream_models.serving.network_versions import IDLE_SECONDS, MAX_VERSIONS, NetworkVersions
 from patentstream_models.serving.process import NetworkCall
 from patentstream_models.serving.shared_memory import SharedMemoryChannel
 from patentstream_models.serving.warm_up import warm_enricher
@@ -100,12 +104,12 @@ def test_merged_requests_each_get_their_own_results(batches):
     requests = [sent(packing.pack_events([event for event, _ in batch])) for batch in batches]
     events, results = zip(*(pair for batch in batches for pair in batch), strict=True)
     readings = np.arange(len(events), dtype=float)[:, None]
-    assert all(map(packing.sizes_fit_events, requests))
+    assert all(map(enrich_tensors.sizes_fit_events, requests))
 
-    assert packing.unpack_events(sent(packing.merge_events(requests))) == list(events)
+    assert packing.unpack_events(sent(enrich_tensors.merge_events(requests))) == list(events)
     enriched = Enriched(list(results), readings, {"value": "1"})
     reply = sent(packing.pack_enriched(enriched, reference_shares=np.array([0.25, 0.75])))
-    shares = list(map(packing.unpack_enriched, packing.split_enriched(reply, requests)))
+    shares = list(map(packing.unpack_enriched, enrich_tensors.split_enriched(reply, requests)))
 
     assert [each.results for each in shares] == [[result for _, result in b] for b in batches]
     assert packing.join_enriched(shares).readings.tolist() == readings.tolist()
@@ -115,9 +119,12 @@ def test_merged_requests_each_get_their_own_results(batches):
 
 @pytest.mark.parametrize("sizes", [[], [1], [3], [3, -1]])
 def test_sizes_must_add_up_to_the_events(sizes):
-    request = {packing.EVENTS: np.zeros(2, np.uint8), packing.EVENT_SIZES: np.array(sizes)}
+    request = {
+        enrich_tensors.EVENTS: np.zeros(2, np.uint8),
+        enrich_tensors.EVENT_SIZES: np.array(sizes),
+    }
 
-    assert not packing.sizes_fit_events(request)
+    assert not enrich_tensors.sizes_fit_events(request)
 
 
 def test_a_bad_request_fails_no_other_though_replies_share_their_memory():

@@ -12,7 +12,7 @@ from patentstream_models.enrich.parsing import parse_as
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.claims import TypeProbability
 from patentstream_models.events.filing import Filing, TrainingRow
-from patentstream_models.networks import with_torch
+from patentstream_models.networks.forward import with_torch
 from patentstream_models.repository import store
 from patentstream_models.text.scanning import stem
 from patentstream_models.training.claim_type import train as training

@@ -67,25 +67,46 @@ def test_a_wrong_choice_gets_a_message(tmp_path):
 
 @pytest.fixture(scope="module")
 def fasttext(tmp_path_factory):
-    from gensim.models.fasttext import FastText, save_facebook_model
+    """Files that fastText itself has trained."""
+    from fasttext import train_unsupervised
 
     folder = tmp_path_factory.mktemp("fasttext")
-    sentences = [row["abstract"].lower().split() for row in examples()]
-    model = FastText(sentences, vector_size=12, min_count=1, bucket=500, epochs=1, workers=1)
-    save_facebook_model(model, str(folder / "en.bin"))
-    model.wv.save_word2vec_format(str(folder / "en.vec"))
-    (folder / "en.vec.gz").write_bytes(gzip.compress((folder / "en.vec").read_bytes()))
-    return folder, model.wv
+    (folder / "text").write_text("\n".join(row["abstract"].lower() for row in examples()))
+    options = {"dim": 12, "minCount": 1, "minn": 1, "bucket": 500, "epoch": 1, "thread": 1}
+    model = train_unsupervised(str(folder / "text"), verbose=0, **options)
+    model.save_model(str(folder / "en.bin"))
+
+    def vector_of(word):
+        """`get_word_vector` would scale it to unit length."""
+        return model.get_input_matrix()[model.get_subwords(word)[1]].mean(0)
+
+    lines = [" ".join([word, *map(str, vector_of(word)), ""]) for word in model.words]
+    (folder / "en.vec").write_text("\n".join([f"{len(lines)} 12", *lines, ""]))
+    for name in "en.bin", "en.vec":
+        (folder / f"{name}.gz").write_bytes(gzip.compress((folder / name).read_bytes()))
+    return folder, vector_of
 
 
-@pytest.mark.parametrize("file", ["en.bin", "en.vec", "en.vec.gz"])
+@pytest.mark.parametrize("file", ["en.bin", "en.bin.gz", "en.vec", "en.vec.gz"])
 def test_fasttext_vectors_load(fasttext, file):
-    folder, vectors = fasttext
+    folder, vector_of = fasttext
+    unknown = ["nanobattery", "bättery", "电池"]
 
-    known, unknown = read_vectors(folder / file, ["battery", "nanobattery"])
+    known, *others = read_vectors(folder / file, ["battery", *unknown])
 
-    assert known == pytest.approx(vectors["battery"], abs=1e-6)
-    assert unknown == pytest.approx(vectors["nanobattery"] * (file == "en.bin"), abs=1e-6)
+    assert known == pytest.approx(vector_of("battery"), abs=1e-6)
+    for word, vector in zip(unknown, others, strict=True):
+        assert vector == pytest.approx(vector_of(word) * (".bin" in file), abs=1e-6)
+
+
+@pytest.mark.parametrize("file", ["en.bin", "en.bin.gz", "en.vec", "en.vec.gz"])
+@pytest.mark.parametrize("share", [0, 0.001, 0.05, 0.5])
+def test_fasttext_vectors_that_are_cut_short_are_refused(fasttext, tmp_path, file, share):
+    whole = (fasttext[0] / file).read_bytes()
+    (tmp_path / file).write_bytes(whole[: int(share * len(whole))])
+
+    with pytest.raises(TrainingDataError, match="cut short"):
+        read_vectors(tmp_path / file, ["battery"])
 
 
 def test_a_network_takes_its_width_from_the_vectors(fasttext, tmp_path):

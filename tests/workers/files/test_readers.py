@@ -210,7 +210,7 @@ def test_drawings_and_hidden_files_in_an_archive_are_passed_over(read):
         (b"", "holds no filings"),
         (zipped({"a.tif": b"II*\0"}), "holds no filings"),
         (b"size,colour\n1,red\n", "needs a header row"),
-        (b'{\n  "id": "a",\n  "title": "Pot",\n}', "line 4"),
+        (b'{\n  "id": "a",\n  "title": "Pot",\n}', "line 3"),
         (
             gzip.compress(zipped({"a": zipped({"b": zipped({"c": zipped({"d": b"{}"})})})})),
             "nested",

@@ -1,5 +1,5 @@
 """Triton looks for the class here."""
 
-from patentstream_models.serving.triton_enrich import TritonPythonModel
+from patentstream_models.serving.backend.enrich import TritonPythonModel
 
 __all__ = ["TritonPythonModel"]

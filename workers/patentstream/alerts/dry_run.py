@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import batched
 from typing import Any
 
 from pydantic import model_validator
@@ -13,7 +14,6 @@ from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rules
 from patentstream.alerts.state import AlertState
 from patentstream.files.readers import Found
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.events.enriched import EnrichedFiling
 from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Rejection
@@ -40,7 +40,7 @@ def events_of(
 ) -> Iterator[EnrichedFiling]:
     """Loads the models only if there is a filing that is not yet enriched."""
     options = models.model_dump(include=SELECTING_SETTINGS)
-    for batch in in_batches(found):
+    for batch in batched(found, 128):
         filings = [each.filing for each in batch if not each.filing.enriched]
         results = iter(api.enrich(filings, **options) if filings else ())
         for each in batch:

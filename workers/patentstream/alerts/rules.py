@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -23,8 +23,6 @@ from patentstream.alerts.yaml_file import KeyPath, YamlFile
 from patentstream_models.events.claims import ClaimType
 from patentstream_models.events.filing import Day
 from patentstream_models.text.phrases import Phrase, read_phrase
-
-T = TypeVar("T")
 
 _PERIOD = re.compile(r"([1-9]\d{0,6}) ?([smhdw])")
 _PERIOD_NAMES = {"hourly": "1h", "daily": "1d", "weekly": "1w"}
@@ -58,7 +56,7 @@ def _lower(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
-OneOrMore = Annotated[
+type OneOrMore[T] = Annotated[
     list[T], Field(min_length=1), BeforeValidator(lambda v: v if isinstance(v, list) else [v])
 ]
 Fraction = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]

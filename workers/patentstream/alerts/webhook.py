@@ -121,6 +121,6 @@ def _seconds_to_wait(retry_after: str) -> float:
             seconds = float(retry_after)
         else:
             seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return 0.0
     return min(seconds, _MAX_RETRY_AFTER_SECONDS)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -17,7 +17,6 @@ from pydantic_core import ErrorDetails
 
 from patentstream.errors import SetupError
 
-M = TypeVar("M", bound=BaseModel)
 KeyPath = Sequence[str | int]
 KnownKeys = Mapping[tuple[str, ...], Sequence[str]]
 """The keys that a mapping may have, by the keys that lead to that mapping."""
@@ -50,7 +49,7 @@ class YamlFile:
         if self._mistakes:
             raise self._error()
 
-    def read_as(self, model: type[M]) -> M:
+    def read_as[M: BaseModel](self, model: type[M]) -> M:
         try:
             return model.model_validate(self._content)
         except ValidationError as error:

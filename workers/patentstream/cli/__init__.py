@@ -87,7 +87,7 @@ def main() -> None:
         sys.unraisablehook = _repeat_lost_interrupt
 
 
-def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+def _repeat_lost_interrupt(lost: sys.UnraisableHookArgs) -> None:
     """Python drops an interrupt that lands in a finaliser, or in a hook around a fork."""
     if lost.exc_type is KeyboardInterrupt:
         signal.signal(signal.SIGALRM, signal.default_int_handler)

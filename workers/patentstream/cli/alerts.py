@@ -69,9 +69,7 @@ def alerts(
             run_alerts(settings, rules, start, resend_refused)
 
 
-def _try_on_files(
-    rules: "Rules", files: tuple[str, ...], settings: Settings, as_json: bool
-) -> None:
+def _try_on_files(rules: Rules, files: tuple[str, ...], settings: Settings, as_json: bool) -> None:
     from patentstream.alerts.dry_run import FilingOrEvent, events_of, would_fire
     from patentstream.alerts.near_names import NearNames
 
@@ -90,7 +88,7 @@ def _try_on_files(
     tally.finish("checked")
 
 
-def _print_alert(alert: "Alert") -> None:
+def _print_alert(alert: Alert) -> None:
     rule = click.style(printable(alert.rule), fg="cyan")
     filing = click.style(printable(alert.id), bold=True) + "  " + printable(alert.title or "")
     click.echo(f"{rule}  {filing}")

@@ -13,8 +13,7 @@ from patentstream.cli.options import reading_hints
 from patentstream.cli.terminal import printable
 from patentstream.files.readers import Found, Note, read_filings
 from patentstream.files.readers.opening.paths import STANDARD_INPUT, files_in
-from patentstream_models.enrich.parsing import F
-from patentstream_models.events.filing import TrainingRow
+from patentstream_models.events.filing import Filing, TrainingRow
 
 _BAR_FROM_BYTES = 2**18
 _CLEAR_LINE = "\r\x1b[K"
@@ -32,7 +31,7 @@ class Tally:
         self._notes: Counter[str] = Counter()
         self._shows_bar = sys.stderr.isatty() and not (prints_results and sys.stdout.isatty())
 
-    def filings(self, paths: Iterable[str], kind: type[F]) -> Iterator[Found[F]]:
+    def filings[F: Filing](self, paths: Iterable[str], kind: type[F]) -> Iterator[Found[F]]:
         paths = list(paths)
         with self._progress(paths) as advance:
             for item in read_filings(paths, kind, reading_hints(), advance, may_read_ahead=True):
@@ -56,7 +55,7 @@ class Tally:
     def warn(self, place: str, reason: str) -> None:
         self._note(Note("warning", place, reason))
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.read += other.read
         self._notes += other._notes
 

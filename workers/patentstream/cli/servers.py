@@ -93,8 +93,8 @@ def triton(
 def demo(
     settings: Settings,
     files: tuple[str, ...],
-    broker: "Broker",
-    inference: "Inference",
+    broker: Broker,
+    inference: Inference,
     serve: bool,
 ) -> None:
     """Without files, it uses the fictional examples."""
@@ -127,7 +127,7 @@ def demo(
     tally.finish("enriched")
 
 
-def _serve_until_interrupted(stack: "Stack") -> None:
+def _serve_until_interrupted(stack: Stack) -> None:
     from patentstream.local.foreground import keep_running
 
     settings = stack.settings

@@ -12,7 +12,7 @@ import click
 from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
 from patentstream.files.writers import FORMATS, Format, format_of, writing
-from patentstream.files.writers.sheets import RESULT_SHEETS, Exported, Sheet
+from patentstream.files.writers.sheets import RESULT_SHEETS, Exportable, Sheet
 from patentstream_models.events.results import Event
 from patentstream_models.repository.atomic_write import atomic_write
 
@@ -37,7 +37,7 @@ def output_options(command: Command) -> Command:
 
 
 @contextmanager
-def record_writer(
+def record_writer[Exported: Exportable](
     output: Path | None,
     as_format: Format | None,
     sheets: list[Sheet[Exported]],

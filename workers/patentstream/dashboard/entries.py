@@ -40,7 +40,7 @@ def parse_event(message: bytes | None) -> EventStruct | None:
         event = EVENT_DECODER.decode(message or b"")
         if any(isinstance(each, dict | list) for each in event.metadata.values()):
             EnrichedFiling.model_validate_json(event.to_json())  # which limits the nesting
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         return None
     if event.classification and not event.classification.subclasses:
         return None

@@ -28,7 +28,7 @@ class _Pipe(io.RawIOBase):
     def writable(self) -> bool:
         return True
 
-    def write(self, data: "ReadableBuffer") -> int:
+    def write(self, data: ReadableBuffer) -> int:
         return self._spool.write(data)
 
     def drain(self, at_least: int = 0) -> Iterator[bytes]:
@@ -40,7 +40,7 @@ class _Pipe(io.RawIOBase):
             self._spool.truncate()
 
 
-def pieces(events: Iterable[AnyEvent], as_format: Format) -> Generator[bytes, None, None]:
+def pieces(events: Iterable[AnyEvent], as_format: Format) -> Generator[bytes]:
     with tempfile.TemporaryFile() as spool:
         pipe = _Pipe(spool)
         # A cut cell ends in an ellipsis, which is all the warning that a download can carry.

@@ -21,7 +21,7 @@ class _Version(NamedTuple):
     lane: str
     event_id: str
 
-    def supersedes(self, other: "_Version") -> bool:
+    def supersedes(self, other: _Version) -> bool:
         """Within a partition, Kafka's order decides. Across partitions, the timestamps do."""
         is_later = self.lane == other.lane or self.time_ms >= other.time_ms
         return is_later and self.event_id != other.event_id

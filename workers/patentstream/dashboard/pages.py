@@ -103,7 +103,7 @@ class Pages:
                 await response.prepare(request)
                 while piece := await asyncio.wrap_future(submit(next, pieces, b"")):
                     await asyncio.wait_for(response.write(piece), _STALLED_SECONDS)
-            except (ConnectionError, TimeoutError):
+            except ConnectionError, TimeoutError:
                 if request.transport:
                     request.transport.abort()  # or half a file would pass for a whole one
             finally:

@@ -26,7 +26,7 @@ class Search(NamedTuple):
     query: str
     is_negated: bool = False
 
-    def negated(self) -> "Search":
+    def negated(self) -> Search:
         return Search(self.query, not self.is_negated)
 
 

@@ -10,7 +10,7 @@ from tritonclient.grpc.service_pb2 import ModelInferRequest, ModelInferResponse
 from tritonclient.utils import np_to_triton_dtype, triton_to_np_dtype
 
 from patentstream_models.networks import Tensors
-from patentstream_models.serving.packing import OutgoingTensors, size_in_bytes
+from patentstream_models.serving.enrich_tensors import OutgoingTensors, size_in_bytes
 
 _LENGTH_DELIMITED = 2
 _INPUT_TAG = ModelInferRequest.RAW_INPUT_CONTENTS_FIELD_NUMBER << 3 | _LENGTH_DELIMITED

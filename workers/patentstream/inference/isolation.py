@@ -1,14 +1,11 @@
 """Finds out whether a failed batch has a poison filing in it, or the models are broken."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from patentstream.errors import UnavailableError
 from patentstream.inference import Models
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.results import Enriched, Event, Rejection
-
-T = TypeVar("T")
 
 ATTEMPTS_ALONE = 2
 
@@ -18,7 +15,7 @@ def enrich_events(events: Sequence[bytes], models: Models) -> list[Event | Rejec
     return isolating_failures(models.enrich, events, models)
 
 
-def isolating_failures(
+def isolating_failures[T](
     enrich: Callable[[Sequence[T]], Enriched], inputs: Sequence[T], models: Models
 ) -> list[Event | Rejection]:
     """Blames a filing only when it fails twice alone, and the canary passes after each failure."""
@@ -39,7 +36,9 @@ def ask_canary(models: Models) -> None:
         raise UnavailableError(f"a model fails on a known-good filing: {failure}") from failure
 
 
-def _alone(enrich: Callable[[Sequence[T]], Enriched], one: T, models: Models) -> Event | Rejection:
+def _alone[T](
+    enrich: Callable[[Sequence[T]], Enriched], one: T, models: Models
+) -> Event | Rejection:
     failures: list[ModelFailureError] = []
     while len(failures) < ATTEMPTS_ALONE:
         try:

@@ -72,7 +72,7 @@ class Replicas:
         address, server = self._next(self._canary_turns)
         try:
             return server.canary()
-        except (ModelFailureError, UnavailableError):
+        except ModelFailureError, UnavailableError:
             self._drop(address)
             raise
 
@@ -85,7 +85,7 @@ class Replicas:
         """Returns the threads that try new servers: one each, since a server may be frozen."""
         try:
             addresses = self._look_up(self._url)
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             return []  # the servers that we know outlast an outage of the name service
         with self._lock:
             known, on_trial = set(self._in_turn), set(self._on_trial)

@@ -16,7 +16,7 @@ from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.canaries import CANARY_EVENTS
 from patentstream_models.events.results import Enriched
 from patentstream_models.networks import Tensors
-from patentstream_models.serving import ENRICH, packing
+from patentstream_models.serving import ENRICH, enrich_tensors, packing
 from patentstream_models.serving.failures import from_message
 
 # A larger batch takes several calls. That bounds Triton's shared memory, and the time of a call.
@@ -54,13 +54,13 @@ class TritonModels:
 
     def _enrich(self, events: Sequence[bytes]) -> Enriched:
         outputs = self._call(packing.pack_events(events))
-        if outputs[packing.READINGS].shape != (len(events), len(COLUMNS)):
+        if outputs[enrich_tensors.READINGS].shape != (len(events), len(COLUMNS)):
             raise self._mismatch(f"give {len(COLUMNS)} readings for each event")
-        if len(outputs[packing.REFERENCE_SHARES]) != len(SHARE_KEYS):
+        if len(outputs[enrich_tensors.REFERENCE_SHARES]) != len(SHARE_KEYS):
             raise self._mismatch(f"give {len(SHARE_KEYS)} reference shares")
         return packing.unpack_enriched(outputs)
 
-    def _call(self, inputs: packing.OutgoingTensors) -> Tensors:
+    def _call(self, inputs: enrich_tensors.OutgoingTensors) -> Tensors:
         try:
             if not self._is_known_to_match:
                 self._require_match()
@@ -77,16 +77,16 @@ class TritonModels:
         ask = GRPCInferenceServiceStub(self._channel).ModelConfig
         config = ask(ModelConfigRequest(name=ENRICH), timeout=_CONFIG_DEADLINE_SECONDS).config
         theirs = {each.name for each in config.input}, {each.name for each in config.output}
-        if theirs != (packing.INPUTS, packing.OUTPUTS):
+        if theirs != (enrich_tensors.INPUTS, enrich_tensors.OUTPUTS):
             raise self._mismatch(
-                f"take {sorted(packing.INPUTS)} and give {sorted(packing.OUTPUTS)}"
+                f"take {sorted(enrich_tensors.INPUTS)} and give {sorted(enrich_tensors.OUTPUTS)}"
             )
         self._is_known_to_match = True
 
     def _mismatch(self, duty: str) -> SetupError:
         return SetupError(
             f"The model '{ENRICH}' at {self._url} does not match this worker: it should {duty}. "
-            "Serve the triton_repo of this release, as `patentstream triton` does."
+            "Run the same release of patentstream on Triton and on the workers."
         )
 
 

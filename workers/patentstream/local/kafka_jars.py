@@ -15,7 +15,7 @@ from patentstream.errors import SetupError
 
 log = logging.getLogger(__name__)
 
-KAFKA_VERSION = "4.1.2"
+KAFKA_VERSION = "4.4.0"
 _MIN_JAVA = 17
 _POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>

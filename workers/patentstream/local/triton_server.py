@@ -2,41 +2,23 @@
 
 import os
 import re
-import sys
-import sysconfig
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 from patentstream.errors import SetupError
 from patentstream.local.log_relay import TRITON_WARNINGS, LogRelay, Say
 from patentstream.local.processes import Child, require_free, running
-from patentstream.settings import ENV_PREFIX, LOOPBACK, Settings
+from patentstream.local.triton_install import TritonInstall, installed_triton
+from patentstream.settings import LOOPBACK, Settings
 from patentstream_models.process_tuning import KEEP_FREED_MEMORY, ONE_BLAS_THREAD
-from patentstream_models.serving.configuration import SERVER_SETTINGS
 from patentstream_models.serving.copy_triton_repo import write_repository
 from patentstream_models.serving.process import LOAD_SECONDS
 
 _REFUSAL = re.compile(r"UNAVAILABLE: Internal: ModelFilesError: (.+?) *\|$", re.MULTILINE)
-_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-
-
-def find_triton() -> Path:
-    """The wheel's tritonserver folder. Raises SetupError, with the reason, where it cannot run."""
-    spec = find_spec("pytriton")
-    if not spec or not spec.origin:
-        raise SetupError(
-            "Triton's wheel, nvidia-pytriton, is not installed. "
-            "It needs Linux on x86-64 with glibc 2.35 or newer, and Python 3.11 or 3.12."
-        )
-    if not np.__version__.startswith("1."):
-        raise SetupError("Triton's wheel returns empty tensors with numpy 2. Install 'numpy<2'.")
-    return Path(spec.origin).parent / "tritonserver"
 
 
 @contextmanager
@@ -52,7 +34,7 @@ def triton_server(
 
     `say` is told why a start takes long.
     """
-    home = find_triton()
+    triton = installed_triton(say)
     require_free(port)
     if metrics_port:
         require_free(metrics_port, "--metrics-port")
@@ -62,9 +44,9 @@ def triton_server(
     warnings = LogRelay(log, TRITON_WARNINGS, say, start=end_of_earlier_runs)
     shared_memory = f"patentstream_{uuid.uuid4().hex[:8]}_"
     command = [
-        str(home / "bin" / "tritonserver"),
+        str(triton.server),
         f"--model-repository={repository}",
-        f"--backend-directory={_backend_directory(home, folder)}",
+        f"--backend-directory={triton.backends}",
         f"--backend-config=python,shm-region-prefix-name={shared_memory}",
         f"--grpc-address={LOOPBACK}",
         f"--grpc-port={port}",
@@ -77,7 +59,7 @@ def triton_server(
         *arguments,
     ]
     try:
-        with running("Triton", command, log, _environment(home, settings)) as server:
+        with running("Triton", command, log, _environment(triton)) as server:
             _wait_for_models(server, port, warnings)
             if metrics_port:
                 server.wait_until(lambda: _listens_on(server, metrics_port))
@@ -107,33 +89,9 @@ def _listens_on(server: Child, port: int) -> bool:
     return any(s.status == psutil.CONN_LISTEN and s.laddr and s.laddr.port == port for s in sockets)
 
 
-def _backend_directory(home: Path, folder: Path) -> Path:
-    backend = folder / "backends" / "python"
-    backend.mkdir(parents=True, exist_ok=True)
-    for file in (
-        home / "backends" / "python" / "libtriton_python.so",
-        home / "backends" / "python" / "triton_python_backend_utils.py",
-        home / "python_backend_stubs" / _PYTHON / "triton_python_backend_stub",
-    ):
-        (backend / file.name).unlink(missing_ok=True)
-        (backend / file.name).symlink_to(file)
-    return backend.parent
+def _environment(triton: TritonInstall) -> dict[str, str]:
+    def in_front(variable: str, folder: Path) -> dict[str, str]:
+        return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
 
-
-def _environment(home: Path, settings: Settings) -> dict[str, str]:
-    def in_front(variable: str, *folders: object) -> str:
-        return os.pathsep.join(str(each) for each in (*folders, os.environ.get(variable)) if each)
-
-    libraries = home.parents[1] / "nvidia_pytriton.libs", sysconfig.get_config_var("LIBDIR")
-    return {
-        **KEEP_FREED_MEMORY,
-        **ONE_BLAS_THREAD,
-        **os.environ,
-        # The backend finds its Python, and so its packages, on PATH.
-        "PATH": in_front("PATH", Path(sys.executable).parent),
-        "LD_LIBRARY_PATH": in_front("LD_LIBRARY_PATH", *libraries),
-        **{
-            ENV_PREFIX + name.upper(): str(getattr(settings, name) or "")
-            for name in SERVER_SETTINGS
-        },
-    }
+    paths = in_front("PATH", triton.programs) | in_front("LD_LIBRARY_PATH", triton.libraries)
+    return KEEP_FREED_MEMORY | ONE_BLAS_THREAD | dict(os.environ) | paths

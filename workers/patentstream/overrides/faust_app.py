@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-from typing import Any, cast
+from typing import Any, cast, override
 
 import faust
 from faust.app import BootStrategy as FaustBootStrategy
 from faust.transport import base
 from mode import CrashingSupervisor, Service, ServiceT
-from typing_extensions import override
 
 _FAUST_LOG = logging.getLogger("faust")  # a subclass would log its life cycle under our name
 

@@ -4,10 +4,9 @@ The broker accepts such a record, but kafka-python would raise on it at every po
 Java client, we replace the bad bytes with U+FFFD.
 """
 
-from typing import Any
+from typing import Any, override
 
 from kafka.record import default_records, memory_records
-from typing_extensions import override
 
 
 class _LenientBuffer(bytearray):

@@ -69,7 +69,7 @@ def _wait_for_models(models: Models, settings: Settings) -> None:
             if time.monotonic() > deadline:
                 raise SetupError(
                     f"The models do not answer: {error}. Check --triton-url, and that Triton "
-                    "serves this release's triton_repo (`patentstream triton` does)."
+                    "runs the same release of patentstream."
                 ) from error
         time.sleep(0.5)
 

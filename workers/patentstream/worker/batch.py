@@ -3,11 +3,9 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
 
 from patentstream.kafka.records import Record
 
-T = TypeVar("T")
 Offsets = dict[int, int]
 """The next offset to read, by partition."""
 
@@ -33,7 +31,7 @@ class Batch:
         if self._work:
             self._work.reschedule(0)
 
-    async def unless_abandoned(self, work: Callable[[], Awaitable[T]]) -> T | None:
+    async def unless_abandoned[T](self, work: Callable[[], Awaitable[T]]) -> T | None:
         """The result of `work`, or None if the batch is abandoned before it ends."""
         if self._abandoned:
             return None

@@ -16,8 +16,10 @@ from patentstream_models.classifier.fast import network as fast
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.types import FloatMatrix
-from patentstream_models.networks import Arrays, Tensors, on_device
-from patentstream_models.networks.devices import CPU, to_device, to_host
+from patentstream_models.names import CPU
+from patentstream_models.networks import Tensors
+from patentstream_models.networks.devices import to_device, to_host
+from patentstream_models.networks.forward import Arrays, on_device
 from patentstream_models.repository.store import Weights
 
 ENCODER = "encoder."

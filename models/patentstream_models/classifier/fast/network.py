@@ -5,8 +5,9 @@ import numpy as np
 from patentstream_models.classifier.network import Contrast
 from patentstream_models.columns.arrays import Array, bag_products, bag_sums
 from patentstream_models.columns.types import FloatMatrix
-from patentstream_models.networks import Arrays, Tensors, on_device, on_host
-from patentstream_models.networks.devices import CPU
+from patentstream_models.names import CPU
+from patentstream_models.networks import Tensors
+from patentstream_models.networks.forward import Arrays, on_device, on_host
 from patentstream_models.repository.store import Weights
 
 

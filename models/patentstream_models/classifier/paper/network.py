@@ -14,8 +14,10 @@ from patentstream_models.classifier.paper.layers import Average, BiLstm, Conv, L
 from patentstream_models.classifier.sequences import by_length
 from patentstream_models.columns.ragged import entries_of
 from patentstream_models.columns.types import FloatMatrix, Ints
-from patentstream_models.networks import Tensors, on_device
-from patentstream_models.networks.devices import CPU, to_device, to_host
+from patentstream_models.names import CPU
+from patentstream_models.networks import Tensors
+from patentstream_models.networks.devices import to_device, to_host
+from patentstream_models.networks.forward import on_device
 from patentstream_models.repository.store import Weights
 
 _DROPOUT = 0.15

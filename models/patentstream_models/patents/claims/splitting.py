@@ -25,7 +25,7 @@ class _Reading(NamedTuple):
     score: float
     claims: int
     boundary: Boundary | None
-    before: "_Reading | None"
+    before: _Reading | None
 
 
 def split_claims(text: str) -> list[str]:

@@ -103,7 +103,7 @@ def _expand(
     the first and the last. Returns each number's reference, the number, and the budgets left.
     """
     budget = np.full(filings, MAX_EXPANDED_REFERENCES, np.int64)
-    room = 4 * len(first) + min(found.sum(), filings * MAX_EXPANDED_REFERENCES)
+    room = 4 * len(first) + min(int(found.sum()), filings * MAX_EXPANDED_REFERENCES)
     reference, number, size = np.empty(room, np.int64), np.empty(room, np.int64), 0
     for row in range(len(first)):
         begin = size

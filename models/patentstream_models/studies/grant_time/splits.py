@@ -39,7 +39,7 @@ class Splits:
     test: Split
     test_rows: Sequence[TrainingRow]
 
-    def without_outliers(self) -> "Splits":
+    def without_outliers(self) -> Splits:
         """Filters only the training rows: without its outliers, a test set flatters any model."""
         forest = IsolationForest(contamination=_OUTLIER_SHARE, random_state=0)
         kept = forest.fit_predict(np.column_stack(self.training)) > 0

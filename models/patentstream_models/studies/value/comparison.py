@@ -61,7 +61,7 @@ def compare(
 
 def _baselines(rows: int) -> dict[str, Any]:
     grids = {
-        "logistic regression": (LogisticRegression(solver="liblinear"), {"C": [0.1, 0.3, 1, 3]}),
+        "logistic regression": (LogisticRegression(), {"alpha": [10, 3, 1, 0.3]}),
         "decision tree": (
             DecisionTreeClassifier(random_state=0),
             {"min_samples_leaf": [5, 50, 200], "max_depth": [3, 6]},

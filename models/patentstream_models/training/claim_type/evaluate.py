@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import batched
 from statistics import fmean
 
 from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.predict import ClaimTyper
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.events.claims import Claim
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.table import Table
@@ -40,7 +40,7 @@ def score_filings(typer: ClaimTyper, rows: Sequence[TrainingRow]) -> Report:
     report = Report({})
     deciders: Counter[str] = Counter()
     agreements: list[bool] = []
-    for batch in in_batches(rows):
+    for batch in batched(rows, 128):
         found = typer.predict(Table(batch)).objects(list[Claim])
         for row, claims in zip(batch, found, strict=True):
             deciders.update(map(decider_of, claims or ()))

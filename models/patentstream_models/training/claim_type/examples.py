@@ -1,6 +1,7 @@
 """Weak supervision: claims labelled by the rules, for the model to learn from and be scored on."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from patentstream_models.claim_type.lexicon import MEDIUM_WORDS
 from patentstream_models.claim_type.opening import Openings, read_openings
 from patentstream_models.claim_type.types import CONFIDENCES, NONE, THINGS, TYPES
 from patentstream_models.claim_type.word_lists import WordLists
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.spans import Spans
 from patentstream_models.events.claims import ClaimType, Confidence
 from patentstream_models.events.filing import FilingText, TrainingRow
@@ -49,7 +49,7 @@ def sample_of(rows: Iterable[TrainingRow]) -> list[TrainingRow]:
 
 def rule_labelled(filings: Iterable[FilingText]) -> Iterator[ClaimExample]:
     """An example for each claim that inherits no type and that a rule labels."""
-    for batch in in_batches(filings):
+    for batch in batched(filings, 128):
         claims = read_claims([filing.claims for filing in batch])
         _, is_own, by_rule = trace_types(claims.body, read_tree(claims))
         ruled = (is_own & (by_rule.type != NONE)).nonzero()[0]

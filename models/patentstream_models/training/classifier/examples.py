@@ -8,13 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import batched
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.table import Table
@@ -122,7 +122,7 @@ def held_out_of(climate_sample: Iterable[TrainingRow]) -> list[TrainingRow]:
 
 
 def _with_documents(rows: Iterable[TrainingRow]) -> Iterator[tuple[TrainingRow, list[str]]]:
-    for batch in in_batches(rows):
+    for batch in batched(rows, 128):
         yield from zip(batch, Table(batch).documents, strict=True)
 
 

@@ -10,8 +10,8 @@ from patentstream_models.classifier.fast.reader import Emphasis
 from patentstream_models.classifier.features import STOP_WORDS
 from patentstream_models.classifier.network import CLIMATE
 from patentstream_models.columns.ragged import rows_of
-from patentstream_models.networks import on_device
-from patentstream_models.networks.devices import CPU
+from patentstream_models.names import CPU
+from patentstream_models.networks.forward import on_device
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Bags, Vocabulary
 from patentstream_models.training.classifier.examples import Corpus, TextKind

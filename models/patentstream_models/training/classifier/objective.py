@@ -51,4 +51,4 @@ def _tag_log_odds(corpus: Corpus) -> Floats:
     """The tag's prior for titles and for texts. Not by file, as one may have only tagged rows."""
     is_title = np.array([kind == "title" for kind in corpus.kind], np.int64)
     tagged, untagged = (np.bincount(is_title, corpus.tagged == value) + 1 for value in (1, 0))
-    return np.log(tagged / untagged).astype(np.float32)[is_title]
+    return np.asarray(np.log(tagged / untagged)[is_title], np.float32)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def draw_sections(results: Sequence[Result], figure: "Figure") -> None:
+def draw_sections(results: Sequence[Result], figure: Figure) -> None:
     counts = confusion(results)
     shares = counts / counts.sum(1, keepdims=True).clip(min=1)
     axes = figure.subplots()
@@ -27,7 +27,7 @@ def draw_sections(results: Sequence[Result], figure: "Figure") -> None:
     axes.set(title="Sections", xlabel="Ours", ylabel="The office's")
 
 
-def draw_deletion(curves: dict[str, list[float]], figure: "Figure") -> None:
+def draw_deletion(curves: dict[str, list[float]], figure: Figure) -> None:
     axes = figure.subplots()
     for (method, curve), marker in zip(curves.items(), "os^x", strict=True):
         label = method.replace("_", " ")
@@ -42,7 +42,7 @@ def draw_deletion(curves: dict[str, list[float]], figure: "Figure") -> None:
     axes.legend()
 
 
-def draw_climate(precision: Floats, recall: Floats, figure: "Figure") -> None:
+def draw_climate(precision: Floats, recall: Floats, figure: Figure) -> None:
     axes = figure.subplots()
     axes.step(recall, precision, where="post", label="measured")
     axes.axhline(precision[0], color="grey", linestyle=":", label="chance")

@@ -1,12 +1,12 @@
 """Accuracy, calibration and coverage of a classifier's answers."""
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 
 from patentstream_models.classifier.predict import Classifier
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Ints
 from patentstream_models.events.classification import Classification
 from patentstream_models.events.filing import FilingText
@@ -26,7 +26,7 @@ class Result(NamedTuple):
 def classify(
     classifier: Classifier, filings: Sequence[FilingText], track: Track = iter
 ) -> list[Classification | None]:
-    batches = list(in_batches(filings))
+    batches = list(batched(filings, 128))
     parts = (classifier.predict(Table(batches[at])) for at in track(range(len(batches))))
     return [each for part in parts for each in part.objects(Classification)]
 

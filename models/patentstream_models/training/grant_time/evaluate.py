@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import batched
 
 import numpy as np
 
 from patentstream_models.classifier.predict import Classifier
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Doubles
 from patentstream_models.events.filing import TrainingRow, why_not_us_utility
 from patentstream_models.events.grant_time import GrantTime
@@ -29,7 +29,7 @@ def evaluate(
 ) -> dict[str, float]:
     """Scores the granted rows. For pending ones, it reports their median and the population's."""
     granted, undecided = [np.zeros((0, 5))], [np.zeros((0, 2))]
-    for batch in in_batches(rows, 512):
+    for batch in batched(rows, 512):
         dates, ended = Dates.of(Table(batch)), grant_dates(batch)
         percentiles = estimates(timer, batch, classifier)
         answered = ~np.isnan(percentiles[:, 1])

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from itertools import batched
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from patentstream_models.classifier.predict import Classifier
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Days
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import TrainingRow, read_day, why_not_us_utility
@@ -62,7 +62,7 @@ def read_cases(files: Iterable[Iterable[TrainingRow]], classifier: Classifier) -
                         yield row
 
     sample = classify(bounded_sample(with_technology(), "rows with a class or a text"), classifier)
-    for batch in in_batches(sample, _BATCH_ROWS):
+    for batch in batched(sample, _BATCH_ROWS):
         class_counts = tabulate(batch)[1].shares.bags.sizes.tolist()
         for each, classes in zip(batch, class_counts, strict=True):
             cases[each.row.id] = _with_technology(cases[each.row.id], each, has_class=classes > 0)
@@ -80,10 +80,10 @@ def grant_dates(rows: Sequence[TrainingRow]) -> Days:
 def _with_entry_and_pattern(
     rows: Iterable[TrainingRow],
 ) -> Iterator[tuple[TrainingRow, date | None, int]]:
-    for batch in in_batches(rows, _BATCH_ROWS):
+    for batch in batched(rows, _BATCH_ROWS):
         dates = Dates.of(Table(batch))
         entered = dates.entered.tolist()
-        table = Table(list(map(_as_entered, batch, entered)))
+        table = Table(list(map(_as_entered, batch, entered, strict=True)))
         patterns = patterns_of(table, Parents(table), ~np.isnat(dates.national_stage))
         yield from zip(batch, entered, patterns.tolist(), strict=True)
 

@@ -53,7 +53,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.days)
 
-    def __getitem__(self, rows: Tensor) -> "Observations":
+    def __getitem__(self, rows: Tensor) -> Observations:
         return Observations(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

@@ -1,8 +1,8 @@
 """Keeps a bounded random sample of the granted rows for the study, while a file is being read."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Doubles
 from patentstream_models.events.filing import TrainingRow, why_not_us_utility
 from patentstream_models.features.table import Table
@@ -26,7 +26,7 @@ class Sample:
             pass
 
     def watching(self, rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
-        for batch in in_batches(rows):
+        for batch in batched(rows, 128):
             for row, days in zip(batch, days_to_grant(batch), strict=True):
                 if days > 0 and not why_not_us_utility(row):
                     self._sample.add(row)

@@ -1,10 +1,10 @@
 """Scores the value model against its label."""
 
 from collections.abc import Collection, Sequence
+from itertools import batched
 
 import numpy as np
 
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.columns.types import Doubles, Flags
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.reliability import calibration_error, reliability
@@ -57,7 +57,7 @@ def samples_of(
 ) -> Doubles:
     """The probabilities, with a row for each example and a column for each weight sample."""
     factors = [factor for factor in valuer.used if factor not in hidden]
-    batches = in_batches((each.classified for each in examples), 1_024)
+    batches = batched((each.classified for each in examples), 1_024)
     return np.concatenate([valuer.samples(features_of(*tabulate(b), factors)) for b in batches])
 
 

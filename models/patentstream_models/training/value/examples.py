@@ -27,7 +27,7 @@ def read_examples(
     found = bounded_sample(_labelled(files, label), "labelled rows")
     require_rows(found, f"rows with `outcome.{label.name}` among US utility filings")
     rows, highs, file_numbers = zip(*found, strict=True)
-    examples = list(map(ValueExample, classify(rows, classifier), highs, file_numbers))
+    examples = list(map(ValueExample, classify(rows, classifier), highs, file_numbers, strict=True))
     require_both(examples, label)
     return examples
 

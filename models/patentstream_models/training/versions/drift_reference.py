@@ -1,10 +1,10 @@
 """Runs the models on a sample of filings, and stores their answers' shares as drift references."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import batched
 from pathlib import Path
 
 from patentstream_models.classifier.loading import default_classifier
-from patentstream_models.columns.batching import in_batches
 from patentstream_models.drift.bins import Counts
 from patentstream_models.drift.reference import MIN_ROWS, DriftReference
 from patentstream_models.enrich.enricher import Enricher
@@ -83,7 +83,7 @@ def _measure(
     enricher: Enricher, filings: list[Filing], files: Sequence[str]
 ) -> dict[str, DriftReference]:
     counts = {name: Counts(name) for name in MODELS}
-    for batch in in_batches(filings):
+    for batch in batched(filings, 128):
         readings = enricher.enrich(batch).readings
         for each in counts.values():
             each.add(readings)

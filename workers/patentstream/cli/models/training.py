@@ -86,7 +86,7 @@ def _announced(file: str, rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
     yield from rows
 
 
-def _comparison(new: "NewVersion", hold_out: HoldOut | None) -> Iterator[str]:
+def _comparison(new: NewVersion, hold_out: HoldOut | None) -> Iterator[str]:
     if not new.comparison:
         return
     rows, before, after = new.comparison
@@ -103,7 +103,7 @@ def _comparison(new: "NewVersion", hold_out: HoldOut | None) -> Iterator[str]:
         yield "If the current version learned from these rows, its figures flatter it."
 
 
-def _next_steps(new: "NewVersion", repository: Path) -> Iterator[str]:
+def _next_steps(new: NewVersion, repository: Path) -> Iterator[str]:
     version, folder = new.manifest.version, shlex.quote(str(repository))
     if live_versions.history(repository):
         yield f"Version {version} is stored in {repository}, and not yet live."

@@ -12,7 +12,7 @@ _COLUMN, _ROW = 32, 44
 @dataclass
 class Node:
     claim: Claim | EventStruct
-    parent: "Node | None"
+    parent: Node | None
     depth: int = 0
     leaves: int = 0
     first_column: int = 0

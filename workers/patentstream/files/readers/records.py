@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from patentstream.errors import InvalidInputError
-from patentstream_models.enrich.parsing import F
+from patentstream_models.events.filing import Filing
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -27,14 +27,14 @@ class RawRecord(NamedTuple):
     outcome: Callable[[], Mapping[str, Any] | None] | None = None
     """Reads the field `outcome` on demand, since that is slow and only training needs it."""
 
-    def completed_for(self, kind: type[F]) -> "RawRecord":
+    def completed_for(self, kind: type[Filing]) -> RawRecord:
         if self.outcome and "outcome" in kind.model_fields and not isinstance(self.content, bytes):
             return RawRecord(self.place, {**self.content, "outcome": self.outcome()})
         return RawRecord(self.place, self.content)
 
 
 @dataclass(frozen=True)
-class Found(Generic[F]):
+class Found[F: Filing]:
     place: str
     filing: F
 

@@ -4,14 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
 from patentstream.files.readers.opening.paths import files_in, is_hidden
 from patentstream.files.watching.journal import FileState, Journal
-
-T = TypeVar("T")
 
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 30.0
@@ -33,12 +30,12 @@ class WatchedFolder:
         self._clock = clock
         self._due: dict[FileState, float] = {}
 
-    def watch(self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
+    def watch[T](self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
         while True:
             yield from self.send_new_files(send)
             time.sleep(_POLL_SECONDS)
 
-    def send_new_files(self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
+    def send_new_files[T](self, send: Callable[[Path], T | None]) -> Iterator[tuple[Path, T]]:
         """`send` returns its result once the broker has confirmed a file, or None for a retry.
 
         Only then does the journal record the file, with its size and times from before it was read.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal, assert_never, get_args
 
-from patentstream.files.writers.sheets import Cell, Exported, Sheet, Warn
+from patentstream.files.writers.sheets import Cell, Exportable, Sheet, Warn
 
 Format = Literal["jsonl", "csv", "xlsx"]
 """Each name is also the file ending that selects the format."""
@@ -23,7 +23,7 @@ def format_of(path: Path) -> Format | None:
 
 
 @contextmanager
-def writing(
+def writing[Exported: Exportable](
     file: BinaryIO, as_format: Format, sheets: list[Sheet[Exported]], warn: Warn
 ) -> Iterator[Callable[[Exported], object]]:
     """Yields the function that writes one record. `file` need not be seekable."""

@@ -4,19 +4,19 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from patentstream_models.events.filing import Filing, TrainingRow
 from patentstream_models.events.structs import AnyEvent
 
+type Exportable = AnyEvent | TrainingRow
 Cell = str | float | date | None
-Exported = TypeVar("Exported", AnyEvent, TrainingRow)
 Warn = Callable[[str, str], None]
 """Takes a filing's id and the warning about it."""
 
 
 @dataclass(frozen=True)
-class Sheet(Generic[Exported]):
+class Sheet[Exported]:
     name: str
     columns: list[str]
     values: Callable[[Exported], Iterable[dict[str, Any]]]

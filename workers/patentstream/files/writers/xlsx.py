@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date
-from typing import IO, BinaryIO, Generic, cast
+from typing import IO, BinaryIO, cast
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -21,7 +21,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from patentstream.files.writers.sheets import Cell, Exported, Sheet, Warn
+from patentstream.files.writers.sheets import Cell, Exportable, Sheet, Warn
 
 # Excel's limits. It counts characters in UTF-16.
 MAX_ROWS = 2**20 - 1
@@ -38,7 +38,7 @@ _END_OF_ROWS = b"</sheetData>"
 
 
 @contextmanager
-def writing_xlsx(
+def writing_xlsx[Exported: Exportable](
     file: BinaryIO, sheets: list[Sheet[Exported]], warn: Warn
 ) -> Iterator[Callable[[Exported], None]]:
     """A ZIP file takes one member at a time, so all sheets but the first wait on disk, gzipped."""
@@ -95,7 +95,7 @@ def _template(headers: dict[str, list[str]]) -> tuple[ZipFile, dict[str, int]]:
     return ZipFile(saved), styles
 
 
-class _SheetWriter(Generic[Exported]):
+class _SheetWriter[Exported: Exportable]:
     """Writes a sheet's rows, on as many worksheets as they need: "Claims", "Claims 2" and so on."""
 
     def __init__(

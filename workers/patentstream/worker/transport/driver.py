@@ -20,7 +20,7 @@ _IDLE_PRODUCER_SECONDS = 5.0
 class ConsumerService(BareConsumer):
     """Connects the consumer's thread to the event loop."""
 
-    def __init__(self, app: "WorkerApp") -> None:
+    def __init__(self, app: WorkerApp) -> None:
         super().__init__(app)
         self._app = app
         self._reader = BatchConsumer(app.settings, app.status, receiver=self)
@@ -59,7 +59,7 @@ class ConsumerService(BareConsumer):
 
 
 class ProducerService(AppService):
-    def __init__(self, app: "WorkerApp") -> None:
+    def __init__(self, app: WorkerApp) -> None:
         super().__init__(app)
         self.publish = ConfirmingProducer(app.settings, app.status).publish
 

@@ -45,7 +45,7 @@ def read_json(text: TextIO, name: str) -> Records:
 def _is_one_object(line: str) -> bool:
     try:
         return line.lstrip().startswith("{") and isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

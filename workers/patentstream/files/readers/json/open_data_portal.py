@@ -67,7 +67,7 @@ def _read_record(record: Any, place: str) -> Records:
     dates = DocumentDates()
     try:
         fields = _fields(record, dates)
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         yield Note("failed", place, "is not an application with `applicationMetaData`")
         return
     if not fields["id"]:

@@ -24,7 +24,8 @@ from patentstream.files.readers.opening.archive_limits import (
 )
 from patentstream.files.readers.opening.read_ahead import is_worth_reading_ahead, read_ahead
 from patentstream.files.readers.records import Found, Hints, Note, Records, UnrecognisedError
-from patentstream_models.enrich.parsing import F, parse_as
+from patentstream_models.enrich.parsing import parse_as
+from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Rejection
 
 STANDARD_INPUT = "-"
@@ -38,7 +39,7 @@ _ENCRYPTED_FLAG = 1
 _READ_ERRORS = (OSError, EOFError, zlib.error, BadZipFile, NotImplementedError, UnicodeError)
 
 
-def read_filings(
+def read_filings[F: Filing](
     paths: Iterable[str],
     kind: type[F],
     hints: Hints | None = None,
@@ -73,7 +74,7 @@ def is_hidden(name: str) -> bool:
     return Path(name).name.startswith((".", "~$"))
 
 
-def _completed_records(
+def _completed_records[F: Filing](
     path: str, kind: type[F], hints: Hints, on_read: Callable[[int], None]
 ) -> Records:
     for item in _read_path(path, hints, on_read):

@@ -50,7 +50,7 @@ def read_ahead(read: Callable[[OnRead], Records], name: str, on_read: OnRead) ->
                     on_read(message)
                 else:
                     yield message
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        except BrokenPipeError, EOFError, pickle.UnpicklingError:
             yield Note("failed", name, "cannot be read: its reader ended early", retryable=True)
         finally:
             reader.kill()

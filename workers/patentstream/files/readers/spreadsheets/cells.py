@@ -146,7 +146,7 @@ def application_number(cell: str) -> str:
 def json_object(cell: str) -> dict[str, Any]:
     try:
         value = json.loads(cell)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = None
     if not isinstance(value, dict):
         raise ValueError("a JSON object")

@@ -74,7 +74,7 @@ def _read_body(
             yield from table.read(row)
 
 
-def _once_dates_are_settled(rows: Iterator[TableRow], table: "_RowReader") -> Iterator[TableRow]:
+def _once_dates_are_settled(rows: Iterator[TableRow], table: _RowReader) -> Iterator[TableRow]:
     """From the first ambiguous date on, rows wait on disk until all the table's dates are seen."""
     for row in rows:
         if table.learn_dates(row):
@@ -83,7 +83,7 @@ def _once_dates_are_settled(rows: Iterator[TableRow], table: "_RowReader") -> It
         yield row
 
 
-def _held_back(rows: Iterable[TableRow], table: "_RowReader") -> Iterator[TableRow]:
+def _held_back(rows: Iterable[TableRow], table: _RowReader) -> Iterator[TableRow]:
     damage = None
     with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
         try:

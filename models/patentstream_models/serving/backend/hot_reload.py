@@ -11,8 +11,8 @@ from typing import Protocol
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Tensors
 from patentstream_models.repository.live_versions import VersionByFolder
-from patentstream_models.serving.packing import OutgoingTensors
-from patentstream_models.serving.wanted import Load, WantedVersions
+from patentstream_models.serving.backend.wanted import Load, WantedVersions
+from patentstream_models.serving.enrich_tensors import OutgoingTensors
 
 POLL_SECONDS = 1.0
 RETRY_SECONDS = 60.0  # on a shared volume, weights can arrive after the rollout names them

@@ -12,21 +12,20 @@ from patentstream_models.errors import PatentstreamError
 from patentstream_models.networks import Tensors
 from patentstream_models.repository.live_versions import model_of_folder
 from patentstream_models.repository.selection import Selection
-from patentstream_models.serving import device_of_instance
-from patentstream_models.serving.configuration import ServerSettings
-from patentstream_models.serving.dynamic_batching import (
+from patentstream_models.serving.backend.dynamic_batching import (
     Reply,
     answer_each,
     copied,
     merge_rows,
     split_rows,
 )
+from patentstream_models.serving.backend.network_versions import NetworkVersions
+from patentstream_models.serving.backend.reporting import log_to_triton
+from patentstream_models.serving.backend.settings import BackendSettings
+from patentstream_models.serving.backend.tensors import arrays_of, response_of, tensors_of
+from patentstream_models.serving.backend.wanted import WantedVersions
 from patentstream_models.serving.failures import OutageError, StillLoadingError, from_message
-from patentstream_models.serving.network_versions import NetworkVersions
-from patentstream_models.serving.process import LOAD_SECONDS, Job, ModelProcess, NetworkCall
-from patentstream_models.serving.triton_reporting import log_to_triton
-from patentstream_models.serving.triton_tensors import arrays_of, response_of, tensors_of
-from patentstream_models.serving.wanted import WantedVersions
+from patentstream_models.serving.process import LOAD_SECONDS, ModelProcess, NetworkCall
 
 WEIGHTS = "weights"
 """The input that names the version: its folder, such as `classifier-accurate`, and its number."""
@@ -37,19 +36,15 @@ _ASK_AGAIN_SECONDS = 0.2
 class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
         log_to_triton()
-        self._name = name = arguments["model_name"]
-        configuration = ServerSettings.from_environment()
-        self._versions = None
-        if name not in configuration.separate_networks():
-            return
+        name, settings = arguments["model_name"], BackendSettings.read(arguments)
 
         def load(selection: Selection) -> ModelProcess:
-            return ModelProcess(Job(selection, configuration.model_timeout_seconds, name))
+            return ModelProcess(settings.job(name, selection))
 
-        device = configuration.selection.device or device_of_instance(arguments)
-        selection = configuration.selection.model_copy(update={"device": device})
+        device = settings.device_of_network(arguments)
+        selection = settings.selection.model_copy(update={"device": device})
         # Loading the live version now makes an unusable GPU fail the start.
-        first = WantedVersions(selection, configuration.candidates(), [name]).start(load).process
+        first = WantedVersions(selection, settings.candidates, [name]).start(load).process
         self._signature = first.loaded.signatures[name]
         self._versions = NetworkVersions(name, first, load)
 
@@ -68,12 +63,9 @@ class TritonPythonModel:
         return [response_of(replies[at]) for at in range(len(asked))]
 
     def finalize(self) -> None:
-        if self._versions:
-            self._versions.close()
+        self._versions.close()
 
     def _answer(self, call: NetworkCall, requests: Sequence[Tensors]) -> Iterator[Tensors]:
-        if not self._versions:
-            raise OutageError(f"PATENTSTREAM_TRITON_NETWORKS places {self._name} inside enrich")
         merged = self._versions.answer(call, merge_rows(requests))
         return split_rows(merged, requests, self._signature)
 

@@ -10,7 +10,7 @@ import triton_python_backend_utils as backend
 
 from patentstream_models.errors import PatentstreamError
 from patentstream_models.networks import Tensors
-from patentstream_models.serving.dynamic_batching import Reply
+from patentstream_models.serving.backend.dynamic_batching import Reply
 from patentstream_models.serving.failures import as_message
 
 

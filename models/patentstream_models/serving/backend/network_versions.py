@@ -12,9 +12,9 @@ from patentstream_models.errors import ModelFilesError
 from patentstream_models.networks import Tensors
 from patentstream_models.repository import live_versions
 from patentstream_models.repository.selection import Selection
+from patentstream_models.serving.backend.wanted import Load
 from patentstream_models.serving.failures import OutageError, StillLoadingError
 from patentstream_models.serving.process import ModelProcess, NetworkCall
-from patentstream_models.serving.wanted import Load
 
 MAX_VERSIONS = 3
 IDLE_SECONDS = 60.0  # after which a version that a rollout has replaced gives its memory back
