@@ -31,20 +31,13 @@ def _cached(name, sources, commands):
 
 def environment(peer):
     requirements = PEERS / peer / "requirements.txt"
+    install = ["install", "--quiet", "--no-deps", "--no-compile", "--ignore-requires-python"]
     return _cached(
         peer,
         [requirements],
         lambda folder: [
             [sys.executable, "-m", "venv", folder],
-            [
-                folder / "bin/pip",
-                "install",
-                "--quiet",
-                "--no-deps",
-                "--no-compile",
-                "-r",
-                requirements,
-            ],
+            [folder / "bin/pip", *install, "-r", requirements],
         ],
     )
 
