@@ -5,6 +5,7 @@ import json
 from prometheus_client.metrics import MetricWrapperBase
 
 from patentstream.alerts import metrics as alerts_metrics
+from patentstream.kafka.gaps import GAPS
 from patentstream.settings import Settings
 from patentstream.worker import metrics
 
@@ -37,7 +38,7 @@ def main() -> None:
         default = "" if field.default is None else f"`{json.dumps(field.default)}`"
         print(f"| `{name}` | {default} | {' '.join(str(field.description).split())} |")
     print(METRICS)
-    for metric in [*vars(metrics).values(), *vars(alerts_metrics).values()]:
+    for metric in [*vars(metrics).values(), GAPS, *vars(alerts_metrics).values()]:
         if isinstance(metric, MetricWrapperBase):
             [family] = metric.describe()
             name = family.name + ("_total" if family.type == "counter" else "")

@@ -44,6 +44,7 @@ def write_events(
         "schema_version": repeat(EnrichedFiling.model_fields["schema_version"].default),
         "event_id": event_ids,
         "metadata": [each or {} for each in table["metadata"]],
+        "source": repeat(None),
         "models": repeat(Raw(models)),
         "warnings": [warnings.get(row, ()) for row in range(len(table))],
     }

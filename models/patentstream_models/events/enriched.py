@@ -9,6 +9,7 @@ from patentstream_models.events.base import EventPart
 from patentstream_models.events.claims import Claim, ClaimSummary
 from patentstream_models.events.classification import Classification
 from patentstream_models.events.grant_time import GrantTime
+from patentstream_models.events.source import Source
 from patentstream_models.events.value import Value
 
 
@@ -41,6 +42,8 @@ class EnrichedFiling(EventPart):
     grant_time: GrantTime | None
     models: ModelVersions
     warnings: list[str]
+    # Last, because the worker fills it in without parsing the event. See `Event.with_source`.
+    source: Source | None = Field(None, description="The input record. Null outside a stream")
 
     def to_json(self) -> bytes:
         return self.model_dump_json().encode()

@@ -16,6 +16,10 @@ class Event(NamedTuple):
     event_id: bytes
     json: bytes
 
+    def with_source(self, source: bytes) -> bytes:
+        """Takes the JSON of a `Source`. It replaces the null with which every event ends."""
+        return b"".join((memoryview(self.json)[: -len(b"null}")], source, b"}"))
+
     def read(self) -> EnrichedFiling:
         return EnrichedFiling.model_validate_json(self.json)
 

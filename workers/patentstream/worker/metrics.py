@@ -37,6 +37,11 @@ EXPIRED = Counter(
     "patentstream_expired_offsets_total",
     "Offsets that the input topic's retention removed before any worker had read them.",
 )
+IGNORED_FIELDS = Counter(
+    "patentstream_ignored_fields_total",
+    "Fields of inputs that were ignored: unknown, as a misspelt one is, or with an invalid value.",
+    ["field", "reason"],
+)
 LAG = Gauge(
     "patentstream_consumer_lag",
     "Offsets between the last event handled and the end of each assigned partition.",
