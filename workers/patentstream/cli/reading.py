@@ -52,6 +52,9 @@ class Tally:
     def unreadable(self, place: str, reason: str) -> None:
         self._note(Note("failed", place, reason))
 
+    def pass_over(self, place: str, reason: str) -> None:
+        self._note(Note("passed over", place, reason))
+
     def warn(self, place: str, reason: str) -> None:
         self._note(Note("warning", place, reason))
 
