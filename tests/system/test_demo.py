@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -38,6 +39,28 @@ def test_demo_serve_keeps_every_filing_on_show_until_it_is_stopped():
 
     assert (shown["filings"], demo.returncode) == (len(examples()), 0)
     assert not survivors(children)
+
+
+def test_demo_serve_loses_nothing_of_more_than_the_built_in_cluster_keeps():
+    """With one key, each of the three topics gets over 5 MiB in a single partition."""
+    settings = Settings.model_construct(dashboard_port=free_port())
+    options = ["--inference", "in-process", "--dashboard-port", settings.dashboard_port]
+    padding = {"padding": "x" * 100_000}
+    rows = [filing(id="same", metadata=padding)] * 200 + [{"id": "empty", "metadata": padding}] * 60
+    demo, _ = start(["demo", "--serve", *options], "Worker:")
+    with demo:
+        try:
+            suggested = next(line for line in demo.stderr if "Send more with" in line)
+            kafka = suggested.partition("FILE")[2].split()
+            run("submit", "-", *kafka, stdin=b"\n".join(map(encoded, rows)))
+            expected = len(examples()) + 200
+            eventually(lambda: dashboard_status(settings)["read"] >= expected)
+            assert (
+                len(list(islice((1 for line in demo.stderr if "failed: empty" in line), 60))) == 60
+            )
+            assert dashboard_status(settings)["read"] == expected
+        finally:
+            demo.send_signal(signal.SIGINT)
 
 
 WARNS_AS_IT_LOADS = """

@@ -8,7 +8,7 @@ import click
 
 from patentstream.cli.options import KAFKA, MODELS, optional_files_argument, with_settings
 from patentstream.cli.reading import Tally
-from patentstream.cli.terminal import print_event, say
+from patentstream.cli.terminal import print_event, printable, say
 from patentstream.logs import configure_logging
 from patentstream.settings import LOOPBACK, TOPIC_SETTINGS, Settings
 from patentstream_models.events.enriched import EnrichedFiling
@@ -128,15 +128,14 @@ def demo(
 
 
 def _serve_until_interrupted(stack: Stack) -> None:
-    from patentstream.local.foreground import keep_running
+    from patentstream.local.foreground import taking_more
 
     settings = stack.settings
     kafka = f"--kafka-bootstrap-servers {settings.kafka_bootstrap_servers}"
     if settings.kafka_api_version:
         kafka += f" --kafka-api-version {settings.kafka_api_version}"
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), taking_more(stack) as dead_letters:
         click.echo(f"\nSend more with: patentstream submit FILE {kafka}", err=True)
-        if settings.kafka_api_version:
-            say("The built-in cluster holds a few MB. For more, start with --broker kafka.")
         say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
-        keep_running(stack)
+        for letter in dead_letters:
+            say(printable(f"failed: {letter.key.data if letter.key else '?'}: {letter.reason}"))

@@ -20,6 +20,12 @@ def topic_sizes(settings: Settings, topics: list[str]) -> dict[str, list[int]]:
     return {topic: [end - start for start, end in ranges[topic].values()] for topic in topics}
 
 
+def records_written(settings: Settings, topic: str) -> int:
+    """Counts those that have expired too."""
+    with connection.consumer(settings) as consumer:
+        return sum(consumer.end_offsets(partitions_of(consumer, topic)).values())
+
+
 def committed_lag(settings: Settings) -> int:
     with connection.consumer(settings, settings.consumer_group) as consumer:
         ranges = offset_ranges(consumer, partitions_of(consumer, settings.input_topic))

@@ -1,16 +1,23 @@
 """Keeps a local broker, Triton or whole stack running until it fails or is interrupted."""
 
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from patentstream.kafka import connection
+from patentstream.kafka.offsets import committed_lag, records_written
+from patentstream.kafka.reading import partitions_of, poll
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
 from patentstream.local.log_relay import Say
+from patentstream.local.services import dashboard_status
 from patentstream.local.stack import Stack
 from patentstream.local.triton_server import triton_server
 from patentstream.local.triton_watchdog import wait_until_stuck
 from patentstream.settings import LOOPBACK, TOPIC_SETTINGS, Settings
+from patentstream.worker.dead_letter import DeadLetter
 
 
 def run_broker(settings: Settings, port: int, data_dir: Path | None, say: Say) -> None:
@@ -42,7 +49,29 @@ def run_triton(
                 server.process.kill()
 
 
-def keep_running(stack: Stack) -> None:
-    while True:
-        stack.require_running()
-        time.sleep(0.5)
+@contextmanager
+def taking_more(stack: Stack) -> Iterator[Iterator[DeadLetter]]:
+    """Readies the stack for any amount of input, and yields its dead letters, without an end."""
+    settings, letters_read = stack.settings, 0
+
+    def dead_letters() -> Iterator[DeadLetter]:
+        nonlocal letters_read
+        while True:
+            stack.require_running()
+            for record in poll(consumer):
+                yield DeadLetter.model_validate_json(record.value or b"")
+                letters_read += 1
+
+    with connection.consumer(settings) as consumer:
+        consumer.assign(partitions := partitions_of(consumer, settings.dead_letter_topic))
+        consumer.seek_to_end()
+        letters_read = sum(map(consumer.position, partitions))
+        if proxy := stack.proxy:
+            written = partial(records_written, settings)
+            enriched, rejected = settings.enriched_topic, settings.dead_letter_topic
+            proxy.hold_back(settings.input_topic, lambda: committed_lag(settings) == 0)
+            proxy.hold_back(
+                enriched, lambda: dashboard_status(settings).get("read", 0) >= written(enriched)
+            )
+            proxy.hold_back(rejected, lambda: letters_read >= written(rejected))
+        yield dead_letters()

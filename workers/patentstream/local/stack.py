@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from patentstream.errors import SetupError
 from patentstream.kafka.topics import create_topics
 from patentstream.local.apache_kafka import apache_kafka
+from patentstream.local.back_pressure import BackPressureProxy, back_pressure_proxy
 from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.kafka_jars import KAFKA_VERSION
 from patentstream.local.processes import Child, free_port
@@ -25,6 +26,8 @@ Inference = Literal["auto", "triton", "in-process"]
 class Stack(NamedTuple):
     settings: Settings
     children: list[Child]
+    proxy: BackPressureProxy | None
+    """It stands in front of the built-in cluster. Apache Kafka needs none."""
 
     def require_running(self) -> None:
         for child in self.children:
@@ -44,7 +47,7 @@ def local_stack(
     # Checked first, or the missing extra would be reported as Triton being unable to start.
     if selection.classifier == "accurate":
         require_extra("accurate", "The classifier `accurate`")
-    children = []
+    children, proxy = [], None
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="patentstream-")))
         if broker == "kafka":
@@ -53,7 +56,9 @@ def local_stack(
             create_topics(settings)
             say(f"Broker: Apache Kafka {KAFKA_VERSION}")
         else:
-            settings.kafka_bootstrap_servers = stack.enter_context(builtin_cluster(settings.topics))
+            address = stack.enter_context(builtin_cluster(settings.topics))
+            proxy = stack.enter_context(back_pressure_proxy(address))
+            settings.kafka_bootstrap_servers = f"{LOOPBACK}:{proxy.port}"
             settings.kafka_api_version = BUILTIN_API_VERSION
             say("Broker: librdkafka's built-in cluster (--broker kafka takes Apache Kafka)")
 
@@ -79,4 +84,4 @@ def local_stack(
         say(f"Worker: Faust, metrics at http://{LOOPBACK}:{settings.metrics_port}/metrics")
         dashboard.wait_until(lambda: dashboard_status(settings).get("unread") is not None)
         say(f"Dashboard: http://{LOOPBACK}:{settings.dashboard_port}/")
-        yield Stack(settings, [*children, worker, dashboard])
+        yield Stack(settings, [*children, worker, dashboard], proxy)

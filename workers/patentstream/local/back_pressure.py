@@ -1,0 +1,109 @@
+"""A proxy that makes producers wait before the built-in cluster would drop unread records.
+
+That cluster keeps only the newest 5 MiB of each partition, and has no setting for more.
+"""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from socketserver import StreamRequestHandler, ThreadingTCPServer
+
+from patentstream.settings import LOOPBACK
+
+MAX_UNREAD_BYTES = 4 * 2**20
+
+# Kafka's requests and responses start with their size, and a request then has its API's key.
+_SIZE_BYTES = 4
+_API_KEY = slice(_SIZE_BYTES, _SIZE_BYTES + 2)
+_PRODUCE, _METADATA, _FIND_COORDINATOR = (key.to_bytes(2) for key in (0, 3, 10))
+_TOPIC_WITHIN_BYTES = 400  # of a request to produce, where only the client's name comes before it
+
+
+@dataclass
+class _Gate:
+    is_all_read: Callable[[], bool]
+    unread_bytes: int = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class BackPressureProxy(ThreadingTCPServer):
+    daemon_threads = True
+    block_on_close = False
+
+    def __init__(self, broker_port: int) -> None:
+        super().__init__((LOOPBACK, 0), _Connection)
+        self.broker_port, self.port = broker_port, self.server_address[1]
+        self._gates: dict[bytes, _Gate] = {}
+
+    def hold_back(self, topic: str, is_all_read: Callable[[], bool]) -> None:
+        """From now on, a write that could push out unread records waits until all are read."""
+        self._gates = self._gates | {topic.encode(): _Gate(is_all_read)}
+
+    @contextmanager
+    def admitted(self, request: bytes) -> Iterator[None]:
+        """The request must be answered within this block, so that the next one counts it."""
+        head = request[:_TOPIC_WITHIN_BYTES] if request[_API_KEY] == _PRODUCE else b""
+        if not (named := [topic for topic in self._gates if topic in head]):
+            yield
+            return
+        gate = self._gates[min(named, key=head.index)]
+        with gate.lock:
+            if gate.unread_bytes + len(request) > MAX_UNREAD_BYTES:
+                while not gate.is_all_read():
+                    time.sleep(0.05)
+                gate.unread_bytes = 0
+            gate.unread_bytes += len(request)
+            yield
+
+
+class _Connection(StreamRequestHandler):
+    """Passes on one request at a time, which is how a broker handles them."""
+
+    server: BackPressureProxy
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        ports = self.server.broker_port, self.server.port
+        theirs, ours = (LOOPBACK.encode() + port.to_bytes(4) for port in ports)
+        with (
+            suppress(OSError),
+            socket.create_connection((LOOPBACK, self.server.broker_port)) as broker,
+            broker.makefile("rb") as responses,
+        ):
+            while True:
+                request = _read_message(self.rfile)
+                with self.server.admitted(request):
+                    if self._has_given_up():  # it has sent a retry, which this must not follow
+                        return
+                    broker.sendall(request)
+                    response = _read_message(responses)
+                if request[_API_KEY] in (_METADATA, _FIND_COORDINATOR):
+                    response = response.replace(theirs, ours)  # or clients would bypass the proxy
+                self.wfile.write(response)
+
+    def _has_given_up(self) -> bool:
+        with suppress(BlockingIOError):
+            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        return False
+
+
+def _read_message(stream: BufferedIOBase) -> bytes:
+    prefix = stream.read(_SIZE_BYTES)
+    size = int.from_bytes(prefix)
+    if len(message := prefix + stream.read(size)) < _SIZE_BYTES + size:
+        raise ConnectionResetError
+    return message
+
+
+@contextmanager
+def back_pressure_proxy(broker_address: str) -> Iterator[BackPressureProxy]:
+    with BackPressureProxy(int(broker_address.rpartition(":")[2])) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield proxy
+        finally:
+            proxy.shutdown()
