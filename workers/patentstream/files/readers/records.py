@@ -1,7 +1,7 @@
 """The types that all readers share: the hints that they take, and the records that they yield."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from patentstream.errors import InvalidInputError
@@ -46,6 +46,10 @@ class Note:
     reason: str
     retryable: bool = False
     """The operating system failed to deliver the file, so reading it again can help."""
+    breaks_off: bool = False
+    """An unknown part of the file is lost, and not just one bad record."""
+    record: bytes | Mapping[str, Any] | None = field(default=None, repr=False)
+    """The one record that failed, so that it can be kept, mended and read again."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}"

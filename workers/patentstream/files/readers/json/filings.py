@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, TextIO
 
 from patentstream.errors import InvalidInputError
-from patentstream.files.readers.records import RawRecord, Records
+from patentstream.files.readers.records import Note, RawRecord, Records
 from patentstream.files.readers.text import bounded_lines
 from patentstream_models.limits import MAX_EVENT_BYTES
 
@@ -49,9 +49,19 @@ def _is_one_object(line: str) -> bool:
         return False
 
 
-def _read_lines(lines: Iterable[str], name: str) -> Iterator[RawRecord]:
+def _is_cut_off(line: str) -> bool:
+    """Only the last line, and one past the size limit, can lack its line break."""
+    is_last = not line.endswith("\n") and len(line) < MAX_EVENT_BYTES
+    return is_last and line.lstrip().startswith("{") and not _is_one_object(line)
+
+
+def _read_lines(lines: Iterable[str], name: str) -> Records:
     for number, line in enumerate(lines, 1):
-        if not line.isspace():
+        if _is_cut_off(line):
+            reason = "is not JSON and has no line break: is the file cut off?"
+            record = line.encode(errors="surrogateescape")
+            yield Note("failed", f"{name}, line {number}", reason, breaks_off=True, record=record)
+        elif not line.isspace():
             # Bytes that were not UTF-8 come back as they were, for the parser to refuse.
             yield RawRecord(f"{name}, line {number}", line.encode(errors="surrogateescape"))
 

@@ -68,7 +68,8 @@ def _read_record(record: Any, place: str) -> Records:
     try:
         fields = _fields(record, dates)
     except AttributeError, KeyError, TypeError:
-        yield Note("failed", place, "is not an application with `applicationMetaData`")
+        kept = json.dumps(record).encode()
+        yield Note("failed", place, "is not an application with `applicationMetaData`", record=kept)
         return
     if not fields["id"]:
         fields["id"] = id_from_content("application", json.dumps(record, sort_keys=True))

@@ -58,11 +58,11 @@ def read_filings[F: Filing](
             if isinstance(item, Note):
                 yield item
             elif isinstance(filing := parse_as(kind, item.content), Rejection):
-                yield Note("failed", item.place, filing.reason)
+                yield Note("failed", item.place, filing.reason, record=item.content)
             else:
                 yield Found(item.place, filing)
         if empty:
-            yield Note("failed", path, "holds no filings")
+            yield Note("failed", path, "holds no filings", breaks_off=True)
 
 
 def files_in(path: Path) -> list[Path]:
@@ -88,6 +88,9 @@ def _read_path(path: str, hints: Hints, on_read: Callable[[int], None]) -> Recor
         return
     for file in files_in(Path(path)):
         named = file == Path(path)
+        if any(map(is_hidden, file.relative_to(path).parts[:-1])):
+            yield Note("passed over", str(file), "in a hidden folder")
+            continue
         yield from _FileReader(hints, on_read).read(partial(file.open, "rb"), str(file), named)
 
 
@@ -115,14 +118,17 @@ class _FileReader:
                 yield from self._stream(stream, name, depth)
         except UnrecognisedError as error:
             expected = named or name.lower().endswith(_FILING_SUFFIXES)
-            yield Note("failed" if expected else "passed over", name, str(error))
+            yield Note(
+                "failed" if expected else "passed over", name, str(error), breaks_off=expected
+            )
         except InvalidInputError as error:
             if depth and isinstance(error, ArchiveLimitError):
                 raise  # so that it is reported once, for the outermost archive
-            yield Note("failed", name, str(error))
+            yield Note("failed", name, str(error), breaks_off=True)
         except _READ_ERRORS as error:
             cause = getattr(error, "strerror", None)
-            yield Note("failed", name, f"cannot be read: {cause or error}", retryable=bool(cause))
+            reason = f"cannot be read: {cause or error}"
+            yield Note("failed", name, reason, retryable=bool(cause), breaks_off=True)
 
     def _stream(self, raw: IO[bytes], name: str, depth: int) -> Records:
         if depth > MAX_ARCHIVE_DEPTH:
@@ -167,6 +173,6 @@ class _FileReader:
             for member in members:
                 place = f"{name}/{member.filename}"
                 if member.flag_bits & _ENCRYPTED_FLAG:
-                    yield Note("failed", place, "is protected by a password")
+                    yield Note("failed", place, "is protected by a password", breaks_off=True)
                 else:
                     yield from self._entry(partial(archive.open, member), place, depth + 1)

@@ -51,7 +51,8 @@ def read_ahead(read: Callable[[OnRead], Records], name: str, on_read: OnRead) ->
                 else:
                     yield message
         except BrokenPipeError, EOFError, pickle.UnpicklingError:
-            yield Note("failed", name, "cannot be read: its reader ended early", retryable=True)
+            reason = "cannot be read: its reader ended early"
+            yield Note("failed", name, reason, retryable=True, breaks_off=True)
         finally:
             reader.kill()
 

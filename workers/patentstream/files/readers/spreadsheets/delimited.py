@@ -65,8 +65,9 @@ def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[TableRow]
         except StopIteration:
             return
         except csv.Error as error:
+            unended = "end of data" in str(error) and not source.taken[-1].endswith("\n")
             source.put_back_all_but_the_first()
             cause = "a cell past the limit" if "limit" in str(error) else "a stray quotation mark"
-            yield TableRow(place, [], f"has {cause}")
+            yield TableRow(place, [], f"has {cause}", unended)
         number += len(source.taken)
         source.taken.clear()

@@ -1,5 +1,7 @@
 """Turns the rows of a CSV file or of a worksheet into the fields of filings."""
 
+import csv
+import io
 import json
 import re
 import tempfile
@@ -67,11 +69,17 @@ def _read_body(
     table = _RowReader(header, columns_of(header), dates)
     for row in _once_dates_are_settled(rows, table):
         if row.fault:
-            yield Note("failed", row.place, row.fault)
+            yield Note("failed", row.place, row.fault, breaks_off=row.unended)
         elif delimited and any(row.cells[len(header) :]):
-            yield Note("failed", row.place, "has more cells than the header: is a text unquoted?")
+            why = "has more cells than the header: is a text unquoted?"
+            yield Note("failed", row.place, why, record=_as_csv(header, row.cells))
         elif any(row.cells):
             yield from table.read(row)
+
+
+def _as_csv(*rows: list[str]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode(errors="surrogateescape")
 
 
 def _once_dates_are_settled(rows: Iterator[TableRow], table: _RowReader) -> Iterator[TableRow]:
@@ -126,10 +134,11 @@ class _RowReader:
                     yield from self._read_cell(column, cell, fields, row.place)
             filing = self._as_filing(fields)
         except InvalidInputError as error:
-            yield Note("failed", row.place, str(error))
+            yield Note("failed", row.place, str(error), record=_as_csv(self._header, row.cells))
             return
         if row.unended and len(row.cells) < len(self._header):
-            yield Note("warning", row.place, "ends before its last cells: is the file cut off?")
+            why = "ends before its last cells: is the file cut off?"
+            yield Note("warning", row.place, why, breaks_off=True)
         if filing["id"] == self._last_id:
             why = "has the id of the row above. Rows are not joined: give each filing one row"
             yield Note("warning", row.place, why)
