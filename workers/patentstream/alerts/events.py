@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from patentstream.alerts.idempotency import alert_keys, key_of
 from patentstream_models.events.base import EventPart
@@ -71,6 +71,9 @@ class Digest(EventPart):
     def of(cls, alerts: list[Alert], now: datetime) -> Self:
         key = key_of("digest", *(alert.key for alert in alerts))
         return cls(key=key, rule=alerts[-1].rule, time=now, alerts=alerts)
+
+
+ALERT_OR_DIGEST = TypeAdapter[Alert | Digest](Alert | Digest)
 
 
 def clipped(text: str, chars: int = _MAX_TEXT_CHARS) -> str:

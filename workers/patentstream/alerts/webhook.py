@@ -2,18 +2,14 @@
 
 import os
 import re
-import ssl
 import time
 from base64 import b64decode
 from email.utils import parsedate_to_datetime
-from functools import cache
-from http.client import HTTPException
 from pathlib import Path
 from typing import Literal, NamedTuple
-from urllib import request
 from urllib.parse import urlsplit
 
-from patentstream.alerts import payloads
+from patentstream.alerts import http_post, payloads
 from patentstream.alerts.events import Alert, Digest
 from patentstream.alerts.rules import WebhookSpec
 from patentstream.errors import SetupError
@@ -22,8 +18,9 @@ TIMEOUT_SECONDS = 15.0
 _MAX_RETRY_AFTER_SECONDS = 3_600.0
 _SLACK_PAUSE_SECONDS = 1.0  # Slack takes one message a second
 _MIN_SECRET_BYTES = 24
-# These statuses reject one message. Any other, such as 401, 404 or 410, would hit the next one too.
+# These statuses reject one message. Another 4xx, such as 403, usually hits the next one too.
 _REFUSALS = (400, 409, 413, 422)
+_BUSY = (408, 425, 429)
 
 
 class PostResult(NamedTuple):
@@ -31,6 +28,8 @@ class PostResult(NamedTuple):
     cause: str = ""
     wait_seconds: float = 0.0
     """The shortest pause before the next request."""
+    may_be_refusal: bool = False
+    """The failure is a refusal if the webhook takes other messages meanwhile."""
 
 
 class Webhook:
@@ -64,32 +63,20 @@ class Webhook:
             body = payloads.json_body(event)
             headers |= payloads.signature_headers(event.key, body, self._secrets, int(time.time()))
         try:
-            # The response's body is not read: it may be endless, or repeat a secret.
-            with _opener().open(
-                request.Request(self._url, body, headers), None, TIMEOUT_SECONDS
-            ) as reply:
-                status, retry_after = reply.status, reply.headers.get("retry-after", "")
-        except (OSError, HTTPException, ValueError) as error:
-            reason = getattr(error, "reason", None)
-            cause = reason if isinstance(reason, OSError) else error
-            return PostResult("failed", type(cause).__name__)
+            status, retry_after = http_post.post(self._url, body, headers, TIMEOUT_SECONDS)
+        except http_post.NoReplyError as error:
+            return PostResult("failed", str(error))
         pause = _SLACK_PAUSE_SECONDS * self._is_slack
         if 200 <= status < 300:
             return PostResult("delivered", wait_seconds=pause)
         if status in _REFUSALS:
             return PostResult("refused", f"status {status}", pause)
-        return PostResult("failed", f"status {status}", max(pause, _seconds_to_wait(retry_after)))
-
-
-@cache
-def _opener() -> request.OpenerDirector:
-    """Follows no redirects, which would send a filing to an address that nobody configured."""
-    opener = request.OpenerDirector()
-    opener.add_handler(request.ProxyHandler())
-    opener.add_handler(request.HTTPHandler())
-    opener.add_handler(request.HTTPSHandler(context=ssl.create_default_context()))
-    opener.add_handler(request.UnknownHandler())
-    return opener
+        return PostResult(
+            "failed",
+            f"status {status}",
+            max(pause, _seconds_to_wait(retry_after)),
+            may_be_refusal=400 <= status < 500 and status not in _BUSY,
+        )
 
 
 def _is_url(text: str) -> bool:
