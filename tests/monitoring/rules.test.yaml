@@ -100,6 +100,30 @@ tests:
       - {eval_time: 140m, alertname: PatentstreamDeadLetters}
       - {eval_time: 140m, alertname: PatentstreamInputExpired}
 
+  - name: a gap is reported for an hour, also when it is found before the first scrape
+    interval: 1m
+    input_series:
+      - series: patentstream_gaps_total{instance="a", topic="in", cause="recreated"}
+        values: 0x69 1x100
+      - series: patentstream_gaps_total{instance="a", topic="in", cause="expired"}
+        values: 0x169
+      - series: patentstream_gaps_total{instance="b", topic="out", cause="offsets_lost"}
+        values: _x70 1x100
+    alert_rule_test:
+      - {eval_time: 68m, alertname: PatentstreamGap}
+      - eval_time: 80m
+        alertname: PatentstreamGap
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: in, cause: recreated}
+            exp_annotations:
+              summary: 'A reader of in could not go on where it had stopped: recreated.'
+              runbook: docs/monitoring.md#patentstreamgap
+          - exp_labels: {severity: warning, topic: out, cause: offsets_lost}
+            exp_annotations:
+              summary: 'A reader of out could not go on where it had stopped: offsets_lost.'
+              runbook: docs/monitoring.md#patentstreamgap
+      - {eval_time: 140m, alertname: PatentstreamGap}
+
   - name: a trickle is judged from 200 filings on, summed over the workers
     interval: 2m
     input_series:

@@ -74,6 +74,20 @@ groups:
           summary: Retention removed about {{ $value | printf "%.0f" }} inputs unread.
           runbook: docs/monitoring.md#patentstreaminputexpired
 
+      - alert: PatentstreamGap
+        expr: |
+          sum by (namespace, job, topic, cause) (
+            (
+              last_over_time(patentstream_gaps_total[1h]) > 0
+              unless last_over_time(patentstream_gaps_total[1h] offset 1h)
+            )
+            or increase(patentstream_gaps_total[1h])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'A reader of {{ $labels.topic }} could not go on where it had stopped: {{ $labels.cause }}.'
+          runbook: docs/monitoring.md#patentstreamgap
+
       - alert: PatentstreamRolloutRefused
         expr: max by (namespace, model) (patentstream_rollout_refused) > 0
         for: 5m
