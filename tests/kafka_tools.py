@@ -3,8 +3,14 @@
 import shutil
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+)
 
 from patentstream.errors import SetupError
 from patentstream.local.kafka_jars import find_java
@@ -85,9 +91,46 @@ def consume(settings, topic, count):
     return messages
 
 
+def new_admin(settings):
+    return AdminClient(_config(settings) | {"allow.auto.create.topics": False})
+
+
+def partitions_of(settings, topic):
+    return new_admin(settings).list_topics(timeout=30).topics[topic].partitions
+
+
+def delete_topic(settings, topic):
+    admin = new_admin(settings)
+    admin.delete_topics([topic])[topic].result(30)
+    eventually(lambda: topic not in admin.list_topics(timeout=30).topics)
+
+
+def recreate_topic(settings, topic):
+    """With as many partitions and replicas, and a size limit that any test's event meets."""
+    old, admin = partitions_of(settings, topic), new_admin(settings)
+    delete_topic(settings, topic)
+    replicas = len(old[0].replicas)
+    config = {"max.message.bytes": "10000000", "min.insync.replicas": str(min(2, replicas))}
+    admin.create_topics([NewTopic(topic, len(old), replicas, config=config)])[topic].result(30)
+    eventually(lambda: topic in admin.list_topics(timeout=30).topics)
+
+
+def expire_input(settings):
+    """Removes all records of the input topic, as its retention would."""
+    topic, admin = settings.input_topic, new_admin(settings)
+    ends = [TopicPartition(topic, each, OFFSET_END) for each in partitions_of(settings, topic)]
+    for deletion in admin.delete_records(ends).values():
+        deletion.result(30)
+
+
+def delete_group(settings):
+    admin, group = new_admin(settings), settings.consumer_group
+    admin.delete_consumer_groups([group])[group].result(30)
+
+
 def configure_topic(settings, topic, name, value):
     entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
-    admin = AdminClient(_config(settings))
+    admin = new_admin(settings)
     resource = ConfigResource("topic", topic, incremental_configs=[entry])
     admin.incremental_alter_configs([resource])[resource].result(30)
     eventually(

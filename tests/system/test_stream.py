@@ -1,6 +1,7 @@
 """The worker on Apache Kafka where it can run, and on the built-in cluster elsewhere."""
 
 import json
+import signal
 import subprocess
 
 import pytest
@@ -9,6 +10,8 @@ from confluent_kafka.admin import AdminClient, NewPartitions
 
 from patentstream import EnrichedFiling
 from patentstream.kafka.offsets import committed_lag
+from patentstream.kafka.topics import create_topics
+from patentstream.local.builtin_cluster import BUILTIN_API_VERSION, builtin_cluster
 from patentstream.local.bundled import EXAMPLE_FILINGS
 from patentstream.local.processes import free_port
 from patentstream.local.services import ask
@@ -17,11 +20,14 @@ from patentstream_models.limits import MAX_EVENT_BYTES
 from tests.kafka_tools import (
     configure_topic,
     consume,
+    delete_topic,
     need_apache_kafka,
     need_program,
     need_triton,
+    new_consumer,
     new_producer,
     produce,
+    recreate_topic,
 )
 from tests.prometheus_tools import prometheus
 from tests.support import (
@@ -90,15 +96,16 @@ def test_a_malformed_event_is_dead_lettered_and_its_neighbours_are_enriched(sett
     assert (letter.topic, letter.partition, letter.offset) == (settings.input_topic, 0, 1)
     assert (letter.key.raw(), letter.value.raw()) == (b"k", inputs[1])
     assert [(each.name, each.value.raw()) for each in letter.headers] == [("traceparent", b"00-ab")]
-    assert enriched_ids(settings, 2) == ["après", "before"]
+    assert enriched_ids(settings, 3) == ["après", "before", "k"]
     eventually(lambda: committed_lag(settings) == 0)
     assert metric(settings, "patentstream_events_total", outcome="tombstone") == 1
-    assert metric(settings, "patentstream_end_to_end_seconds_count") == 4
+    assert metric(settings, "patentstream_end_to_end_seconds_count") == 5
     assert metric(settings, "patentstream_model_info") == 4
     eventually(
         lambda: 'patentstream_consumer_lag{partition="0"} 0.0' in ask(settings, "/metrics")[1]
     )
     logged = [line for line in json_lines(worker.log.read_bytes()) if line["level"] != "info"]
+    assert metric(settings, "patentstream_gaps_total") == 0
     assert [line["offset"] for line in logged if line["message"] == "dead letter"] == [1, 3]
 
 
@@ -222,7 +229,7 @@ def test_lag_returns_to_zero_on_a_compacted_topic(settings, start_worker):
     ]
 
     def compacted():
-        produce(settings, None, key="rolls the segment")
+        produce(settings, None, key=" ")  # rolls the segment, and is not handed on
         return subprocess.check_output([*read, "-t", settings.input_topic]).count(b"9") == 1
 
     eventually(compacted)
@@ -248,7 +255,68 @@ def test_events_that_expired_unread_are_reported(settings, start_worker):
 
     assert enriched_ids(settings, 2) == ["kept", "read"]
     assert metric(settings, "patentstream_expired_offsets_total") == 7
-    assert "dropped events that were never read" in worker.log.read_text()
+    assert "dropped records before they were read" in worker.log.read_text()
+
+
+def gaps(settings):
+    causes = ["expired", "recreated", "offsets_lost"]
+    return [cause for cause in causes if metric(settings, "patentstream_gaps_total", cause=cause)]
+
+
+@pytest.mark.parametrize("state", ["running", "paused", "stopped"])
+def test_all_of_a_recreated_input_topic_comes_out(settings, start_worker, state):
+    need_apache_kafka()
+    produce(settings, *[encoded(filing(id="old"))] * 200)
+    worker = start_worker().process
+    eventually(lambda: committed_lag(settings) == 0)
+    if state == "stopped":
+        worker.terminate()
+        worker.wait()
+    elif state == "paused":
+        worker.send_signal(signal.SIGSTOP)
+
+    recreate_topic(settings, settings.input_topic)
+    produce(settings, *[encoded(filing(id=str(number))) for number in range(300)])
+    start_worker() if state == "stopped" else worker.send_signal(signal.SIGCONT)
+
+    ids = set()
+    with new_consumer(settings, settings.enriched_topic) as out:
+        eventually(lambda: ids.update(m.key() for m in out.consume(500, 0.1)) or len(ids) == 301)
+    # Kafka deletes a topic's offsets with it, which is all that a new process can tell.
+    eventually(lambda: gaps(settings) == ["offsets_lost" if state == "stopped" else "recreated"])
+
+
+def test_the_builtin_cluster_gives_a_lease_and_no_false_alarm(settings, start_worker):
+    with builtin_cluster(settings.topics) as address:
+        settings.kafka_bootstrap_servers, settings.kafka_api_version = address, BUILTIN_API_VERSION
+        worker = start_worker()
+
+        produce(settings, encoded(filing(id="k")), None, key=b"k")
+
+        assert enriched_ids(settings, 2) == ["k", "k"]
+        eventually(lambda: committed_lag(settings) == 0)
+        eventually(lambda: "patentstream_consumer_lag{" in ask(settings, "/metrics")[1])
+        assert (ask(settings, "/readyz")[0], gaps(settings)) == (200, [])
+        worker.process.terminate()
+        assert worker.process.wait() == 0
+
+
+def test_the_worker_is_not_ready_while_a_topic_for_results_is_missing(settings, start_worker):
+    need_apache_kafka()
+    start_worker()
+    produce(settings, encoded(filing(id="before")), b"garbage")
+    eventually(lambda: committed_lag(settings) == 0)
+
+    for topic in settings.topics[1:]:
+        delete_topic(settings, topic)
+
+    missing = [f"the topic {topic} is missing" for topic in settings.topics[1:]]
+    eventually(lambda: json.loads(ask(settings, "/readyz")[1])["faults"] == missing)
+    assert (ask(settings, "/readyz")[0], ask(settings, "/healthz")[0]) == (503, 200)
+    produce(settings, encoded(filing(id="meanwhile")))
+    create_topics(settings, partitions=3)
+    assert enriched_ids(settings, 1) == ["meanwhile"]
+    eventually(lambda: ask(settings, "/readyz")[0] == 200)
 
 
 def test_dead_letters_are_listed_and_replayed_once(settings, start_worker):
@@ -267,7 +335,9 @@ def test_dead_letters_are_listed_and_replayed_once(settings, start_worker):
     assert {each["offset"]: each["truncated"] for each in letters} == {0: True, 1: False}
     assert "2 replayed" in first.stderr
     assert enriched_ids(settings, 1) == ["large"]
-    inputs = [(m.key(), m.value(), m.headers()) for m in consume(settings, settings.input_topic, 4)]
+    inputs = [
+        (m.key(), m.value(), m.headers()[0]) for m in consume(settings, settings.input_topic, 4)
+    ]
     assert sorted(inputs[2:]) == sorted(inputs[:2])
     consume(settings, settings.dead_letter_topic, 3)
     assert "1 replayed" in run("dead-letters", "replay", settings=settings).stderr
@@ -297,7 +367,8 @@ def test_rewind_enriches_again_from_a_time_or_an_offset(settings, start_worker):
 
     assert "Stop the workers first" in refused.stderr
     again = consume(settings, settings.enriched_topic, 5)
-    assert len({dict(each.headers())["ce_id"] for each in again}) == 3
+    assert len({json.loads(each.value())["event_id"] for each in again}) == 3
+    assert len({dict(each.headers())["ce_id"] for each in again}) == 5
 
 
 @pytest.mark.parametrize(

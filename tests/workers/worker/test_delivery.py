@@ -7,17 +7,24 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
+from confluent_kafka import Message
 from hypothesis import example, given
 from hypothesis import strategies as st
+from prometheus_client import REGISTRY
 
 from patentstream.errors import TooLargeError, UnavailableError
+from patentstream.health.status import Status
 from patentstream.inference.isolation import enrich_events
+from patentstream.kafka.sources import source_header, source_in
 from patentstream.settings import Settings
+from patentstream.worker import result_message
 from patentstream.worker.batch import Batch
 from patentstream.worker.dead_letter import DeadLetter
 from patentstream.worker.delivery import LONGEST_BACKOFF_SECONDS, Delivery
+from patentstream.worker.transport import fetched
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.canaries import CANARY_EVENTS
+from patentstream_models.events.source import Source
 from tests.support import encoded, filing
 
 SETTINGS = Settings.model_construct()
@@ -53,7 +60,7 @@ class FlakyBroker:
 
     async def publish(self, messages):
         await self.delay()
-        oversized = {message.topic for message in messages if len(message.value) > LIMIT}
+        oversized = {message.topic for message in messages if len(message.value or b"") > LIMIT}
         fates = [TooLargeError() if m.topic in oversized else self._write(m) for m in messages]
         return {index: refusal for index, refusal in enumerate(fates) if refusal}
 
@@ -85,28 +92,30 @@ def record(offset, kind, key="a", headers=()):
 
 
 def offset_of(message):
+    if message.value is None:
+        return source_in(message.headers).offset
     output = json.loads(message.value)
     return output.get("metadata", output)["offset"]
 
 
-def deliver(records, models, broker):
+def deliver(records, models, broker, status=None):
     async def batches():
         yield Batch(records, {})
 
-    return deliver_all(batches(), models, broker)
+    return deliver_all(batches(), models, broker, status)
 
 
-def deliver_all(batches, models, broker):
+def deliver_all(batches, models, broker, status=None):
     pauses = []
 
     async def sleep(seconds):
         pauses.append(seconds)
 
-    asyncio.run(Delivery(SETTINGS, models, broker, lambda: None, sleep).deliver(batches))
+    asyncio.run(Delivery(SETTINGS, models, broker, status or Status(60), sleep).deliver(batches))
     return pauses
 
 
-class Source:
+class Partition:
     """Cuts a partition into batches, and checks each acknowledgement and the back pressure."""
 
     def __init__(self, records, batch_size, broker):
@@ -135,7 +144,7 @@ class Source:
         self.under_way.append(batch := Batch(records, {0: end}))
 
         def acknowledge():
-            awaited = {each.offset for each in self.records[:end] if each.value is not None}
+            awaited = {each.offset for each in self.records[:end]}
             assert awaited <= set(map(offset_of, self.broker.confirmed))
             if batch in self.under_way:
                 assert self.under_way.pop(0) is batch
@@ -156,12 +165,19 @@ class Source:
 @example(
     inputs=[("good", "a")] * 2, batch_size=1, model_script=[], broker_script=[], delays=["long"]
 )
+@example(
+    inputs=[("good", "a")] * 2,
+    batch_size=2,
+    model_script=[],
+    broker_script=["refused", "confirmed"],
+    delays=[],
+)
 def test_every_event_ends_in_the_right_topic_and_the_newest_comes_last(
     models, inputs, batch_size, model_script, broker_script, delays
 ):
     records = [record(offset, *each) for offset, each in enumerate(inputs)]
     broker, delays = FlakyBroker(broker_script), iter(delays)
-    source = Source(records, batch_size, broker)
+    source = Partition(records, batch_size, broker)
 
     async def delay():
         kind = next(delays, "none")
@@ -174,13 +190,19 @@ def test_every_event_ends_in_the_right_topic_and_the_newest_comes_last(
 
     deliver_all(source.batches(), FlakyModels(models, model_script), broker)
 
-    enriched = [json.loads(m.value) for m in broker.log if m.topic == SETTINGS.enriched_topic]
+    # A consumer keeps only the first message of each ce_id.
+    by_ce_id = {}
+    for message in broker.log:
+        if message.topic == SETTINGS.enriched_topic:
+            by_ce_id.setdefault(dict(message.headers)["ce_id"], message)
+    came_out = [(message.key.decode(), offset_of(message)) for message in by_ce_id.values()]
+    enriched = [json.loads(message.value) for message in by_ce_id.values() if message.value]
     dead = [json.loads(m.value) for m in broker.log if m.topic == SETTINGS.dead_letter_topic]
-    good = [(key, offset) for offset, (kind, key) in enumerate(inputs) if kind == "good"]
-    came_out = [(event["id"], event["metadata"]["offset"]) for event in enriched]
+    good = [(key, at) for at, (kind, key) in enumerate(inputs) if kind in ("good", "tombstone")]
     assert set(came_out) == set(good)
     assert dict(came_out) == dict(good)
-    assert len({event["event_id"] for event in enriched}) == len(good)
+    assert all(event["source"]["offset"] == event["metadata"]["offset"] for event in enriched)
+    assert len({event["event_id"] for event in enriched}) == [k for k, _ in inputs].count("good")
     assert {letter["offset"] for letter in dead} == {
         offset for offset, (kind, _) in enumerate(inputs) if kind not in ("good", "tombstone")
     }
@@ -188,7 +210,7 @@ def test_every_event_ends_in_the_right_topic_and_the_newest_comes_last(
 
 def test_the_next_batch_is_enriched_while_one_is_published(models):
     broker, second_is_enriched = FlakyBroker(), threading.Event()
-    source = Source([record(0, "good", "first"), record(1, "good", "second")], 1, broker)
+    source = Partition([record(0, "good", "first"), record(1, "good", "second")], 1, broker)
 
     def enrich(events):
         if b"second" in events[0]:
@@ -208,7 +230,7 @@ def test_the_next_batch_is_enriched_while_one_is_published(models):
 def test_an_error_in_publishing_ends_the_delivery_though_no_batch_follows(models):
     broker = FlakyBroker()
     broker.delay = Mock(side_effect=KeyError)
-    source = Source([record(0, "good")], 1, broker)
+    source = Partition([record(0, "good")], 1, broker)
 
     with pytest.raises(KeyError):
         deliver_all(source.batches(), models, broker)
@@ -269,3 +291,129 @@ def test_outputs_carry_cloudevents_headers_and_the_trace(models, kind):
     headers = dict(broker.log[0].headers)
     assert headers.pop("traceparent") == b"00-ab"
     assert headers.keys() == {"content-type", "ce_specversion", "ce_type", "ce_source", "ce_id"}
+
+
+def published(records, models):
+    deliver(records, models, broker := FlakyBroker())
+    return broker.log
+
+
+def test_the_same_input_gets_another_ce_id_each_time(models):
+    log = published([record(0, "good"), record(1, "tombstone")] * 2, models)
+
+    assert log[0].value == log[2].value
+    assert len({dict(message.headers)["ce_id"] for message in log}) == 4
+
+
+OWN = Source(topic="in", partition=0, offset=7, timestamp_ms=1)
+ORIGINAL = Source(topic="in", partition=2, offset=3, timestamp_ms=4)
+
+
+@pytest.mark.parametrize(
+    ("headers", "expected"),
+    [
+        ([], OWN),
+        ([source_header(ORIGINAL)], ORIGINAL),
+        ([source_header(ORIGINAL.model_copy(update={"topic": "another"}))], OWN),
+        ([("patentstream_source", b"{"), ("patentstream_source", None)], OWN),
+    ],
+)
+def test_the_source_is_the_input_or_else_the_original_that_it_replays(models, headers, expected):
+    inputs = [record(7, kind, headers=headers) for kind in ("good", "tombstone")]
+
+    event, tombstone = published(inputs, models)
+
+    assert json.loads(event.value)["source"] == expected.model_dump()
+    assert source_in(tombstone.headers) == expected
+
+
+def test_a_tombstone_is_handed_on_under_the_key_of_its_filing(models):
+    trace = [("traceparent", b"00-ab")]
+    inputs = [record(0, "good", " é\u00a0"), record(1, "tombstone", " é\u00a0", trace)]
+
+    event, tombstone = published(inputs, models)
+
+    assert tombstone[:3] == (SETTINGS.enriched_topic, event.key, None)
+    headers = dict(tombstone.headers)
+    assert (headers["ce_type"], headers["traceparent"]) == (
+        b"patentstream.filing.deleted",
+        b"00-ab",
+    )
+
+
+@pytest.mark.parametrize("key", [None, b"", b" ", b"\xff", b"x" * 1_001])
+def test_a_tombstone_without_a_usable_key_is_only_counted(models, key):
+    tombstone, counted = (
+        record(0, "tombstone"),
+        ("patentstream_events_total", {"outcome": "tombstone"}),
+    )
+    tombstone.key, before = key, REGISTRY.get_sample_value(*counted)
+
+    assert published([tombstone], models) == []
+    assert REGISTRY.get_sample_value(*counted) == before + 1
+
+
+def test_events_of_an_older_triton_wait_for_its_upgrade(models):
+    current = models.enrich([record(0, "good").value])
+    older = current._replace(results=[current.results[0]._replace(json=b'{"metadata":null}')])
+
+    [message] = published([record(0, "good")], Mock(enrich=Mock(side_effect=[older, current])))
+
+    assert json.loads(message.value)["id"] == "a"
+
+
+def test_the_worker_is_not_ready_while_writes_are_refused(models):
+    status, broker, faults = Status(60), FlakyBroker(["refused"] * 2), []
+
+    async def delay():
+        faults.append("writes are refused: refused" in status.why_not_ready())
+
+    broker.delay = delay
+
+    deliver([record(0, "good")], models, broker, status)
+
+    assert (faults, status.write_refusal) == ([False, True, True], "")
+
+
+def failing(function, when):
+    def fail_or_call(first, *others):
+        if when(first):
+            raise KeyError("confidential")
+        return function(first, *others)
+
+    return fail_or_call
+
+
+@pytest.mark.parametrize("place", ["_source_of", "_headers", "the models' client", "fetching"])
+def test_a_record_that_the_workers_own_code_fails_on_is_dead_lettered(models, monkeypatch, place):
+    inputs = [record(0, "good"), record(1, "good", "odd", [("odd", b"")]), record(2, "tombstone")]
+    if place == "the models' client":
+        models = Mock(enrich=failing(models.enrich, lambda events: inputs[1].value in events))
+    elif place == "fetching":
+        monkeypatch.setattr(fetched, "headers_of", failing(Message.headers, Message.offset))
+        inputs[1] = fetched.record_of(Message("in", 0, 1, b"odd", inputs[1].value))
+    else:
+        faulty = failing(getattr(result_message, place), lambda each: ("odd", b"") in each.headers)
+        monkeypatch.setattr(result_message, place, faulty)
+
+    event, dead, tombstone = published(inputs, models)
+
+    letter = DeadLetter.model_validate_json(dead.value)
+    assert (offset_of(event), letter.offset, offset_of(tombstone)) == (0, 1, 2)
+    assert letter.value.raw() == inputs[1].value
+    assert "KeyError" in letter.reason
+    assert "confidential" not in letter.reason
+
+
+@pytest.mark.parametrize("kind", ["good", "tombstone"])
+def test_no_record_is_blamed_when_the_worker_fails_on_all_of_its_kind(models, monkeypatch, kind):
+    is_tombstone = kind == "tombstone"
+    faulty = failing(result_message._source_of, lambda each: (each.value is None) == is_tombstone)
+    monkeypatch.setattr(result_message, "_source_of", faulty)
+    broker = FlakyBroker()
+    source = Partition([record(0, kind)], 1, broker)
+
+    with pytest.raises(KeyError):
+        deliver_all(source.batches(), models, broker)
+
+    assert (source.finished, broker.log) == (0, [])

@@ -15,6 +15,9 @@ class Status:
         self._models_answered: float | None = None
         self.partitions: list[int] = []
         self.kafka_answers = True
+        self.missing_topics: list[str] = []
+        self.write_refusal = ""
+        """Why the write that is being tried again was refused."""
         self.stopping = False
 
     def step(self) -> None:
@@ -38,6 +41,8 @@ class Status:
             "stopping": self.stopping,
             "no partitions are assigned": not self.partitions,
             "Kafka does not answer": not self.kafka_answers,
+            **{f"the topic {topic} is missing": True for topic in self.missing_topics},
+            f"writes are refused: {self.write_refusal}": bool(self.write_refusal),
             "the models do not answer": (
                 self.seconds_since_models_answered() > MODELS_SILENT_SECONDS
             ),

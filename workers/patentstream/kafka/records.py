@@ -30,7 +30,8 @@ class Message(NamedTuple):
 
     topic: str
     key: bytes | None
-    value: bytes
+    value: bytes | None
+    """None makes it a tombstone."""
     headers: Headers = ()
 
 

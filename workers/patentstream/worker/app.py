@@ -76,7 +76,7 @@ def _wait_for_models(models: Models, settings: Settings) -> None:
 
 def create_app(settings: Settings, models: Models, status: Status) -> WorkerApp:
     app = WorkerApp(settings, status)
-    delivery = Delivery(settings, models, app.publisher, on_retry=status.step)
+    delivery = Delivery(settings, models, app.publisher, status)
 
     @app.agent(app.batches, concurrency=1)
     async def enrich(batches: AsyncIterable[Batch]) -> None:

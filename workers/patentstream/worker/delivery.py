@@ -1,4 +1,4 @@
-"""At-least-once delivery: each input but a tombstone ends as an enriched event or a dead letter."""
+"""At-least-once delivery: each input ends as an enriched event, a tombstone or a dead letter."""
 
 import asyncio
 import logging
@@ -10,13 +10,14 @@ from itertools import count
 from typing import Protocol
 
 from patentstream.errors import TooLargeError, UnavailableError
+from patentstream.health.status import Status
 from patentstream.inference import Models
-from patentstream.inference.isolation import enrich_events
 from patentstream.kafka.records import Message, Record
 from patentstream.settings import Settings
 from patentstream.worker import metrics
 from patentstream.worker.batch import Batch
 from patentstream.worker.result_message import ResultMessage
+from patentstream.worker.results import results_of
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +46,13 @@ class Delivery:
         settings: Settings,
         models: Models,
         publisher: Publisher,
-        on_retry: Callable[[], None],
+        status: Status,
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
         self._settings = settings
         self._models = models
         self._publisher = publisher
-        self._on_retry = on_retry
+        self._status = status
         self._sleep = sleep
 
     async def deliver(self, batches: AsyncIterable[Batch]) -> None:
@@ -74,23 +75,20 @@ class Delivery:
 
     async def _finish(self, batch: Batch, outputs: list[ResultMessage]) -> None:
         # 4. Publish, until the broker has confirmed a result for each event.
-        with _PUBLISH_SECONDS.time():
-            await self._publish(outputs)
+        try:
+            with _PUBLISH_SECONDS.time():
+                await self._publish(outputs)
+        finally:
+            self._status.write_refusal = ""
         # 5. Count only now, so that the metrics agree with the topics.
-        _report(outputs, tombstones=len(batch.records) - len(outputs))
+        _report(outputs, inputs=len(batch.records))
         # 6. Let the offsets be committed.
         batch.acknowledge()
 
     async def _enrich(self, records: Sequence[Record]) -> list[ResultMessage]:
-        events = [record for record in records if record.value is not None]
-
         def enrich() -> list[ResultMessage]:
             with _ENRICH_SECONDS.time():
-                results = enrich_events([each.value or b"" for each in events], self._models)
-                return [
-                    ResultMessage(*pair, self._settings)
-                    for pair in zip(events, results, strict=True)
-                ]
+                return results_of(records, self._models, self._settings)
 
         attempts = count()
         while True:
@@ -105,18 +103,22 @@ class Delivery:
             too_large = any(isinstance(each, TooLargeError) for each in refusals.values())
             was_alone = len(outputs) == 1
             outputs = _to_send_again(outputs, refusals)
+            for output in outputs:
+                output.take_new_ce_id()
             if too_large and not was_alone:
                 for output in outputs:
                     await self._publish([output])
                 return
             if not (too_large and outputs[0].shrink()):
-                await self._back_off("kafka", next(iter(refusals.values())), next(attempts))
+                refusal = next(iter(refusals.values()))
+                self._status.write_refusal = str(refusal)
+                await self._back_off("kafka", refusal, next(attempts))
 
     async def _back_off(self, dependency: str, error: Exception, attempt: int) -> None:
         ceiling = min(LONGEST_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2 ** min(attempt, 16))
         log.warning("trying again", extra={"dependency": dependency, "cause": str(error)})
         metrics.RETRIES.labels(dependency).inc()
-        self._on_retry()
+        self._status.step()
         await self._sleep(random.uniform(ceiling / 2, ceiling))
 
 
@@ -134,8 +136,9 @@ def _to_send_again(
     return again
 
 
-def _report(outputs: list[ResultMessage], tombstones: int) -> None:
+def _report(outputs: list[ResultMessage], inputs: int) -> None:
     now, rejected, ages = time.time(), 0, []
+    tombstones = inputs - len(outputs)  # these had no usable key
     for output in outputs:
         record = output.record
         if record.timestamp > 0:
@@ -145,9 +148,11 @@ def _report(outputs: list[ResultMessage], tombstones: int) -> None:
             rejected += 1
             place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
             log.warning("dead letter", extra={**place, "reason": output.rejection.reason})
+        elif record.value is None:
+            tombstones += 1
     metrics.END_TO_END_SECONDS.observe_all(ages)
-    metrics.BATCH_SIZE.observe(len(outputs) + tombstones)
-    _ENRICHED.inc(len(outputs) - rejected)
+    metrics.BATCH_SIZE.observe(inputs)
+    _ENRICHED.inc(inputs - rejected - tombstones)
     if rejected or tombstones:
         metrics.EVENTS.labels("dead_letter").inc(rejected)
         metrics.EVENTS.labels("tombstone").inc(tombstones)

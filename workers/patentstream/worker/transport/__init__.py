@@ -6,5 +6,6 @@ transactions and compaction leave, and their buffer is bounded by count alone.
 
 Here the agent gets one `Batch` each time it asks. An offset is committed only once its batch and
 all earlier ones are acknowledged. A batch is dropped only when the partitions are being given up,
-after which reading starts again from the committed offsets.
+after which reading starts again from the committed offsets. It is published only while the
+worker holds a `Lease` on them.
 """

@@ -9,6 +9,10 @@ from patentstream_models.limits import MAX_EVENT_BYTES
 
 MAX_BATCH_BYTES = 4 * 2**20
 MAX_REQUEST_BYTES = 1_000_000  # for one partition; a topic accepts 1 MiB by default
+SESSION_SECONDS = 10
+QUEUED_SECONDS = 4
+"""How long librdkafka may go on trying to send a message."""
+KAFKA_DEADLINE_SECONDS = 3.0
 
 
 def consumer_config(settings: Settings) -> dict[str, Any]:
@@ -16,7 +20,7 @@ def consumer_config(settings: Settings) -> dict[str, Any]:
         "group.id": settings.consumer_group,
         # All members need an assignor in common, and earlier releases offer only this one.
         "partition.assignment.strategy": "roundrobin",
-        "session.timeout.ms": 10_000,
+        "session.timeout.ms": SESSION_SECONDS * 1000,
         "heartbeat.interval.ms": 1_000,
         # Also the rebalance time-out. The consumer keeps polling while it waits out an outage.
         "max.poll.interval.ms": min(int(settings.drain_seconds * 1000) + 20_000, 86_400_000),
@@ -25,7 +29,7 @@ def consumer_config(settings: Settings) -> dict[str, Any]:
         "auto.offset.reset": "earliest",
         "isolation.level": "read_committed",
         "check.crcs": True,
-        "topic.metadata.refresh.interval.ms": 10_000,  # to find new partitions
+        "socket.timeout.ms": SESSION_SECONDS * 1000,  # to give up on a frozen broker
         "fetch.max.bytes": MAX_BATCH_BYTES,
         # There is one fetch at a time per broker, so waiting on idle partitions delays busy ones.
         "fetch.wait.max.ms": 100,
@@ -36,10 +40,15 @@ def consumer_config(settings: Settings) -> dict[str, Any]:
     }
 
 
-def producer_config(settings: Settings) -> dict[str, Any]:
+def inspector_config(settings: Settings) -> dict[str, Any]:
+    return _connection_config(settings) | {"allow.auto.create.topics": False}
+
+
+def producer_config(settings: Settings, patient: bool) -> dict[str, Any]:
+    """A patient producer tries for as long as an error is temporary."""
     return _connection_config(settings) | {
         "enable.idempotence": True,
-        "message.timeout.ms": 0,  # retries for as long as an error is temporary
+        "message.timeout.ms": 0 if patient else QUEUED_SECONDS * 1000,
         "partitioner": "murmur2_random",  # as in Kafka's Java client
         "message.max.bytes": 3 * MAX_EVENT_BYTES,
         "batch.size": MAX_REQUEST_BYTES,
@@ -57,6 +66,7 @@ def _connection_config(settings: Settings) -> dict[str, Any]:
         "socket.nagle.disable": True,
         "socket.keepalive.enable": True,
         "reconnect.backoff.max.ms": 1_000,
+        "topic.metadata.refresh.interval.ms": 10_000,  # to find new partitions and leaders
         "enable.metrics.push": False,
         "logger": logging.getLogger("librdkafka"),
         "log_level": 4,  # warnings and errors

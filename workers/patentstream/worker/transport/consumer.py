@@ -1,7 +1,8 @@
 """Reads the input topic in batches, and commits those that are acknowledged.
 
 confluent-kafka lets one thread at a time use a consumer, so all of this runs in one thread,
-the callbacks included. Other threads may only call `request_batch` and `stop`, and read `finished`.
+the callbacks included. Other threads may only call `request_batch`, `notice_topic_id` and `stop`,
+and read `finished`.
 """
 
 import logging
@@ -9,23 +10,30 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from patentstream.health.status import Status
+from patentstream.kafka.gaps import start_counting_gaps
 from patentstream.settings import Settings
 from patentstream.worker import metrics
 from patentstream.worker.batch import Batch, Offsets
-from patentstream.worker.transport.config import MAX_BATCH_BYTES, consumer_config
-from patentstream.worker.transport.fetched import FetchedRecord
+from patentstream.worker.transport.commits import Committer
+from patentstream.worker.transport.config import MAX_BATCH_BYTES, SESSION_SECONDS, consumer_config
+from patentstream.worker.transport.fetched import FetchedRecord, record_of
+from patentstream.worker.transport.inspector import Inspector
+from patentstream.worker.transport.lease import Lease
+from patentstream.worker.transport.positions import Positions
+from patentstream.worker.transport.starts import Starts
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.15
 _PAUSE_AFTER_SECONDS = 5.0  # resuming takes up to a second, which a slow batch should not pay
 _COMMIT_SECONDS = 1.0
-_KAFKA_DEADLINE_SECONDS = 3.0
+_FRESH_LEASE_SECONDS = SESSION_SECONDS - 2.5 * _COMMIT_SECONDS
 # librdkafka recovers from these by itself. An underscore marks a client-side code. It is public.
 _TRANSIENT_ERRORS = {
     KafkaError._MAX_POLL_EXCEEDED,
@@ -35,7 +43,7 @@ _TRANSIENT_ERRORS = {
     KafkaError.UNKNOWN_TOPIC_ID,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
 }
-# If it meets one of these while it asks for committed offsets, it never starts those partitions.
+# After one of these, it may never start the partitions that it was given.
 _COORDINATOR_ERRORS = {
     KafkaError._TIMED_OUT,
     KafkaError._TIMED_OUT_QUEUE,
@@ -58,26 +66,36 @@ class BatchConsumer:
         settings: Settings,
         status: Status,
         receiver: Receiver,
+        lease: Lease,
+        inspector: Inspector,
         connect: Callable[[dict[str, Any]], Any] = Consumer,
     ) -> None:
         self._settings = settings
         self._status = status
         self._receiver = receiver
         self._requested, self._stopping = threading.Event(), threading.Event()
-        self._partitions: list[TopicPartition] = []
+        self._lease = lease
+        self._starts = Starts(settings, inspector)
+        self._committer = Committer(settings.input_topic, lease)
+        self._positions_from = partial(Positions, settings.input_topic, inspector=inspector)
+        self._positions = self._positions_from({})
+        self._noticed_topic_id = ""
+        self._must_rejoin = self._is_rejoining = False
         self._paused: list[TopicPartition] = []
         self._gathered: list[FetchedRecord] = []
         self._under_way: deque[Batch] = deque()
-        # An offset passes through these three in turn.
-        self._handed_over: Offsets = {}
         self.finished: Offsets = {}
-        self._committed: Offsets = {}
         self._next_commit = self._last_request = time.monotonic()
-        self._kafka = connect(consumer_config(settings) | {"on_commit": self._on_commit})
+        self._kafka = connect(consumer_config(settings) | {"on_commit": self._committer.on_reply})
+        start_counting_gaps(settings.input_topic)
         self._subscribe()
 
     def request_batch(self) -> None:
         self._requested.set()
+
+    def notice_topic_id(self, topic_id: str) -> None:
+        """librdkafka would go on at the old offsets in a topic that was recreated."""
+        self._noticed_topic_id = topic_id
 
     def stop(self) -> None:
         self._stopping.set()
@@ -91,6 +109,8 @@ class BatchConsumer:
 
     def step(self, patience: float = _PAUSE_AFTER_SECONDS) -> None:
         """Gathers a batch if one was requested. After `patience` seconds, it polls regardless."""
+        if self._must_rejoin or (self._topic_was_recreated() and not self._is_rejoining):
+            self._rejoin()
         if self._requested.wait(min(patience, _POLL_SECONDS)):
             self._last_request = time.monotonic()
             self._resume()
@@ -101,8 +121,17 @@ class BatchConsumer:
             self._pause()
             self._gather(0)
         self._collect_acknowledged()
-        if time.monotonic() >= self._next_commit:
-            self._commit()
+        self._commit_if_due()
+
+    def _topic_was_recreated(self) -> bool:
+        noticed = self._noticed_topic_id
+        return bool(self._positions.partitions and noticed) and noticed != self._starts.topic_id
+
+    def _rejoin(self) -> None:
+        """Every partition is then given up, and its next owner looks afresh where to start."""
+        self._must_rejoin, self._is_rejoining = False, True
+        self._kafka.unsubscribe()
+        self._subscribe()
 
     def _subscribe(self) -> None:
         topics = [self._settings.input_topic]
@@ -122,26 +151,21 @@ class BatchConsumer:
             if error := message.error():
                 self._recover_from(error)
                 return
-            records.append(record := FetchedRecord(message))
+            records.append(record := record_of(message))
             size += record.size
             timeout = 0
 
     def _recover_from(self, error: KafkaError) -> None:
         log.warning("the input topic could not be read", extra={"cause": error.name()})
         if error.code() in _COORDINATOR_ERRORS:
-            self._kafka.unsubscribe()
-            self._subscribe()
+            self._rejoin()
         elif error.code() not in _TRANSIENT_ERRORS:
             raise KafkaException(error)  # librdkafka would skip records that it cannot decode
 
     def _hand_over(self) -> None:
         """Positions also move past transaction markers, so even an empty batch has offsets."""
         records, self._gathered = self._gathered, []
-        moved = {
-            each.partition: each.offset
-            for each in self._kafka.position(self._partitions)
-            if each.offset >= 0 and each.offset != self._handed_over.get(each.partition)
-        }
+        moved = self._positions.advance(self._kafka, records)
         batch = Batch(records, moved)
         if records:
             self._requested.clear()
@@ -150,23 +174,6 @@ class BatchConsumer:
             batch.acknowledge()
         if records or moved or not self._under_way:
             self._under_way.append(batch)
-        for partition in moved.keys() & self._handed_over.keys():
-            self._report_expired(partition, self._handed_over[partition], moved[partition], records)
-        self._handed_over |= moved
-
-    def _report_expired(
-        self, partition: int, start: int, end: int, records: list[FetchedRecord]
-    ) -> None:
-        """When retention removes unread records, librdkafka skips ahead and only logs it."""
-        place = TopicPartition(self._settings.input_topic, partition)
-        oldest, _ = self._kafka.get_watermark_offsets(place, cached=True)
-        if oldest <= start:
-            return
-        fetched_in_time = sum(r.partition == partition and r.offset < oldest for r in records)
-        if expired := max(0, min(oldest, end) - start - fetched_in_time):
-            metrics.EXPIRED.inc(expired)
-            where = {"partition": partition, "offset": start, "resuming_at": oldest}
-            log.error("the input topic has dropped events that were never read", extra=where)
 
     def _collect_acknowledged(self) -> None:
         while self._under_way and self._under_way[0].acknowledged.is_set():
@@ -175,24 +182,21 @@ class BatchConsumer:
             if self._status.kafka_answers:  # a dead broker looks like an empty topic
                 metrics.LAST_PROGRESS.set_to_current_time()
 
-    def _commit(self) -> None:
-        """A commit that fails costs duplicates at worst, and the next one makes up for it."""
+    def _commit_if_due(self) -> None:
+        if time.monotonic() < self._next_commit:
+            return
         self._next_commit = time.monotonic() + _COMMIT_SECONDS
-        topic, news = self._settings.input_topic, self.finished.items() - self._committed.items()
-        if news:
-            offsets = [TopicPartition(topic, partition, offset) for partition, offset in news]
-            self._kafka.commit(offsets=offsets, asynchronous=True)
+        # Replies come only with a poll, and there is none while the agent is busy. So when a batch
+        # needs the lease and it runs low, the commit waits for its reply.
+        is_fresh = self._lease.lasts(_FRESH_LEASE_SECONDS, self._lease.term)
+        self._commit(wait=bool(self._under_way) and not is_fresh)
 
-    def _on_commit(self, error: KafkaError | None, offsets: list[TopicPartition]) -> None:
-        if error := error or next((each.error for each in offsets if each.error), None):
-            log.warning("offsets were not committed", extra={"cause": error.name()})
-            metrics.RETRIES.labels("kafka").inc()
-        else:
-            self._committed |= {each.partition: each.offset for each in offsets}
+    def _commit(self, wait: bool = False) -> None:
+        self._committer.commit(self._kafka, self.finished, self._starts.topic_id, wait)
 
     def _pause(self) -> None:
-        if self._partitions and not self._paused:
-            self._paused = self._partitions
+        if self._positions.partitions and not self._paused:
+            self._paused = self._positions.partitions
             self._kafka.pause(self._paused)
 
     def _resume(self) -> None:
@@ -200,22 +204,22 @@ class BatchConsumer:
             self._kafka.resume(self._paused)
             self._paused = []
 
-    def _on_assign(self, _: Any, partitions: list[TopicPartition]) -> None:
-        self._partitions = partitions
-        self._committed = self._ask_for_committed()
-        self._handed_over, self.finished = dict(self._committed), dict(self._committed)
-        self._status.partitions = sorted(each.partition for each in partitions)
-
-    def _ask_for_committed(self) -> Offsets:
-        """Only for the lag and for noticing expired records. librdkafka fetches its own copy."""
-        if not self._partitions:
-            return {}
+    def _on_assign(self, _: Any, assigned: list[TopicPartition]) -> None:
+        topic, partitions = self._settings.input_topic, sorted(each.partition for each in assigned)
         try:
-            found = self._kafka.committed(self._partitions, _KAFKA_DEADLINE_SECONDS)
+            starts = self._starts.find(self._kafka, partitions) if partitions else {}
         except KafkaException as error:
-            log.warning("committed offsets are unknown", extra={"cause": error.args[0].name()})
-            return {}
-        return {each.partition: each.offset for each in found if each.offset >= 0}
+            log.warning(
+                "the offsets to start at are unknown", extra={"cause": error.args[0].name()}
+            )
+            starts, self._must_rejoin = {}, True
+            self._stopping.wait(_COMMIT_SECONDS)  # each new attempt rebalances the whole group
+        self._kafka.assign([TopicPartition(topic, *start) for start in starts.items()])
+        self._positions, self.finished = self._positions_from(starts), starts
+        self._noticed_topic_id, self._is_rejoining = "", False
+        self._committer.forget()
+        self._next_commit = time.monotonic()  # the first batch needs a lease
+        self._status.partitions = list(starts)
 
     def _on_revoke(self, *_: Any) -> None:
         self._resume()  # a pause would outlast the assignment
@@ -223,18 +227,21 @@ class BatchConsumer:
 
     def _on_lost(self, *_: Any) -> None:
         """The session has expired, so another worker may be publishing these keys already."""
+        self._lease.end()
         self._resume()
         self._give_up_partitions(drain_seconds=0)
 
     def _give_up_partitions(self, drain_seconds: float) -> None:
-        self._status.partitions, self._partitions = [], []
+        self._status.partitions, self._positions = [], self._positions_from({})
         # 1. Drop what the agent has not seen. `_gather` may be holding this list.
         self._gathered.clear()
         # 2. Give the batches under way time to finish.
         deadline = time.monotonic() + drain_seconds
-        for batch in self._under_way:
-            batch.acknowledged.wait(max(0, deadline - time.monotonic()))
         self._collect_acknowledged()
+        while self._under_way and time.monotonic() < deadline:
+            self._commit_if_due()
+            self._under_way[0].acknowledged.wait(_POLL_SECONDS)
+            self._collect_acknowledged()
         # 3. Abandon the others, to be read again.
         if self._under_way:
             events = sum(len(batch.records) for batch in self._under_way)
@@ -243,4 +250,5 @@ class BatchConsumer:
             self._under_way.clear()
         # 4. Commit. librdkafka waits for the reply before it rejoins or leaves the group.
         self._commit()
-        self._handed_over, self.finished, self._committed = {}, {}, {}
+        self._lease.end()
+        self.finished = {}

@@ -10,10 +10,12 @@ from patentstream.overrides.faust_app import AppService, BareApp, BareConsumer
 from patentstream.settings import Settings
 from patentstream.worker.batch import Batch
 from patentstream.worker.transport.consumer import BatchConsumer
-from patentstream.worker.transport.lag import LagMeter
+from patentstream.worker.transport.inspector import Inspector
+from patentstream.worker.transport.lease import Lease
 from patentstream.worker.transport.producer import ConfirmingProducer
+from patentstream.worker.transport.watch import TopicWatch
 
-_LAG_SECONDS = 2.0
+_WATCH_SECONDS = 2.0
 _IDLE_PRODUCER_SECONDS = 5.0
 
 
@@ -23,8 +25,9 @@ class ConsumerService(BareConsumer):
     def __init__(self, app: WorkerApp) -> None:
         super().__init__(app)
         self._app = app
-        self._reader = BatchConsumer(app.settings, app.status, receiver=self)
-        self._lag = LagMeter(app.settings, app.status)
+        inspector = Inspector(app.settings)
+        self._reader = BatchConsumer(app.settings, app.status, self, app.lease, inspector)
+        self._watch = TopicWatch(app.settings, app.status, inspector)
 
     async def on_demand(self, stream: AsyncIterable[Batch]) -> AsyncIterator[Batch]:
         """Applies back pressure: a batch is gathered only when the agent asks for the next one."""
@@ -52,16 +55,17 @@ class ConsumerService(BareConsumer):
         await self._reading
 
     @Service.task
-    async def _measure_lag(self) -> None:
+    async def _watch_topics(self) -> None:
         while not self.should_stop:
-            await asyncio.to_thread(self._lag.measure, self._reader.finished)
-            await self.sleep(_LAG_SECONDS)
+            topic_id = await asyncio.to_thread(self._watch.look, self._reader.finished)
+            self._reader.notice_topic_id(topic_id)
+            await self.sleep(_WATCH_SECONDS)
 
 
 class ProducerService(AppService):
     def __init__(self, app: WorkerApp) -> None:
         super().__init__(app)
-        self.publish = ConfirmingProducer(app.settings, app.status).publish
+        self.publish = ConfirmingProducer(app.settings, app.status, app.lease).publish
 
     @Service.task
     async def _serve_while_idle(self) -> None:
@@ -78,6 +82,7 @@ class WorkerApp(BareApp):
         super().__init__(settings.consumer_group)
         self.settings = settings
         self.status = status
+        self.lease = Lease()
         self.batches = self.channel()
         self.publisher = ProducerService(self)
         self.source = ConsumerService(self)
