@@ -1,16 +1,18 @@
 """The faults. Each strikes while filings are under way, and returns once its cause is gone."""
 
 import json
+import signal
 import time
 
-from patentstream.kafka.offsets import committed_lag
 from patentstream.local.processes import is_listening
 from patentstream.local.services import ask
 from patentstream.settings import DEFAULT_PARTITIONS
-from tests.kafka_tools import configure_topic
+from tests.faults.histories import HISTORIES
+from tests.faults.ledger import IDS
+from tests.kafka_tools import configure_topic, partitions_of
 from tests.support import eventually, metric
 
-FAULTS = {}
+FAULTS = {each.__name__: each for each in HISTORIES}
 
 
 def fault(function):
@@ -27,8 +29,7 @@ def endure(cluster, ledger, name, filings, rng):
     healed = time.monotonic()
     ledger.read_until()
     recovery = time.monotonic() - healed
-    if not ledger.awaited:
-        eventually(lambda: committed_lag(cluster.settings) == 0)
+    ledger.settle()
     for worker in cluster.workers:
         worker.child.require_running()
     return recovery
@@ -134,14 +135,93 @@ def rebalanced_while_models_are_down(cluster, ledger, send_more):
     cluster.broken_flag.unlink()
 
 
+def _hold_a_batch(cluster, ledger):
+    """Leaves the worker with a batch that it can enrich as soon as `broken_flag` is gone."""
+    ledger.settle()
+    cluster.broken_flag.touch()
+    _ride_out(cluster, "models", lambda: ledger.send_filings(40))
+
+
+def _let_a_successor_finish(cluster, ledger, send_more):
+    cluster.broken_flag.unlink()
+    cluster.add_worker()
+    ledger.send_filings(IDS)  # so that all that the first worker holds is superseded
+    send_more()
+    ledger.settle()
+
+
+def _wait_until_it_has_rejoined(worker):
+    def has_rejoined():
+        partitions = json.loads(ask(worker.settings, "/readyz")[1])["partitions"]
+        return 0 < len(partitions) < DEFAULT_PARTITIONS
+
+    eventually(has_rejoined)
+
+
 @fault
-def broker_killed(cluster, ledger, send_more):
-    cluster.kafka.process.kill()
-    cluster.kafka.process.wait()
+def worker_frozen(cluster, ledger, send_more):
+    [frozen] = cluster.workers
+    _hold_a_batch(cluster, ledger)
+    frozen.child.process.send_signal(signal.SIGSTOP)
+    _let_a_successor_finish(cluster, ledger, send_more)
+    cluster.slow_to_notice_flag.touch()
+    frozen.child.process.send_signal(signal.SIGCONT)
+    _wait_until_it_has_rejoined(frozen)
+    cluster.slow_to_notice_flag.unlink()
+    assert cluster.terminate_worker() == 0
+
+
+@fault
+def worker_black_holed(cluster, ledger, send_more):
+    assert cluster.terminate_worker() == 0
+    cluster.wait_until_ready(cut_off := cluster.add_worker(behind_proxy=True))
+    _hold_a_batch(cluster, ledger)
+    # What it sent into the hole while it still had its lease lands last.
+    with ledger.order_not_promised():
+        for proxy in cluster.brokers.proxies:
+            proxy.black_hole()
+        _let_a_successor_finish(cluster, ledger, send_more)
+        healed_ms = time.time() * 1000
+        for proxy in cluster.brokers.proxies:
+            proxy.heal()
+        _wait_until_it_has_rejoined(cut_off)
+        assert cluster.terminate_worker(0) == 0
+    assert max(ledger.last_published_ms.values()) <= healed_ms
+
+
+@fault
+def all_brokers_killed(cluster, ledger, send_more):
+    ledger.flush()
+    cluster.brokers.kill_all()
     send_more()
     eventually(lambda: ask(cluster.workers[0].settings, "/readyz")[0] == 503)
     assert ask(cluster.workers[0].settings, "/healthz")[0] == 200
-    cluster.start_kafka()
+    cluster.brokers.start()
+
+
+def _leader(cluster, topic):
+    return partitions_of(cluster.settings, topic)[0].leader
+
+
+@fault
+def leader_killed(cluster, ledger, send_more):
+    """It leads the partition with the group's offsets, and so is the group's coordinator too."""
+    cluster.brokers.kill(_leader(cluster, "__consumer_offsets"))
+    send_more()
+    ledger.read_until()
+    assert not ledger.awaited
+    cluster.brokers.start()
+
+
+@fault
+def leader_frozen(cluster, ledger, send_more):
+    leader = cluster.brokers.nodes[_leader(cluster, cluster.settings.enriched_topic)].process
+    leader.send_signal(signal.SIGSTOP)
+    send_more()
+    ledger.read_until()
+    leader.send_signal(signal.SIGCONT)
+    assert not ledger.awaited
+    cluster.brokers.wait_until_in_sync()
 
 
 @fault
@@ -150,7 +230,10 @@ def produce_refused(cluster, ledger, send_more):
     rule = cluster.settings, cluster.settings.enriched_topic, "message.timestamp.before.max.ms"
     configure_topic(*rule, 0)
     _ride_out(cluster, "kafka", send_more)
+    worker = cluster.workers[0].settings
+    eventually(lambda: "writes are refused" in ask(worker, "/readyz")[1])
     configure_topic(*rule, 2**63 - 1)
+    eventually(lambda: ask(worker, "/readyz")[0] == 200)
 
 
 def _mixing_in(*kinds):

@@ -36,7 +36,7 @@ class PeakMemory(threading.Thread):
 
 @click.command()
 @click.option("--filings", default=100_000)
-@click.option("--faults", default=52)
+@click.option("--faults", default=64)
 @click.option("--seed", default=1)
 def soak(filings, faults, seed):
     rng = random.Random(seed)
@@ -44,7 +44,7 @@ def soak(filings, faults, seed):
     schedule = [*FAULTS, *rng.choices(list(FAULTS), k=max(0, faults - len(FAULTS)))]
     rng.shuffle(schedule)
     recoveries = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), brokers=3) as cluster:
         cluster.start()
         (memory := PeakMemory(cluster)).start()
         with closing(Ledger(cluster.settings, rows)) as ledger:
@@ -57,9 +57,10 @@ def soak(filings, faults, seed):
     for name, seconds in sorted(recoveries.items()):
         click.echo(f"| {name} | {len(seconds)} | {median(seconds):.1f} | {max(seconds):.1f} |")
     counts = {
-        "events": ledger.sent,
+        "events, with tombstones": ledger.sent,
         "tombstones": ledger.tombstones,
         "dead-lettered": len(ledger.reasons),
+        "expired unread, and reported": ledger.expired,
         "duplicated": ledger.duplicated,
         "peak worker memory, MB": round(memory.bytes / 1e6),
     }

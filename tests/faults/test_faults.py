@@ -1,4 +1,4 @@
-"""The short form of the fault suite: each fault once, on Apache Kafka and real Triton."""
+"""The short form of the fault suite: each fault once, on three Kafka brokers and real Triton."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,7 @@ from tests.support import encoded, eventually, examples
 def cluster(tmp_path_factory):
     need_apache_kafka()
     need_triton()
-    with Cluster(tmp_path_factory.mktemp("faults")) as cluster:
+    with Cluster(tmp_path_factory.mktemp("faults"), brokers=3) as cluster:
         cluster.start()
         yield cluster
 
@@ -72,9 +72,10 @@ def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, led
         "delivery:Delivery.deliver",
         "delivery:Delivery._finish",
         "transport.consumer:BatchConsumer._hand_over",
-        "transport.consumer:BatchConsumer._ask_for_committed",
+        "transport.starts:Starts.find",
         "transport.driver:ProducerService.on_start",
-        "transport.lag:LagMeter.measure",
+        "transport.watch:TopicWatch.look",
+        "result_message:ResultMessage.__init__",
     ],
 )
 def test_an_unexpected_error_ends_the_worker_and_loses_nothing(cluster, ledger, place):
@@ -90,6 +91,17 @@ def test_an_unexpected_error_ends_the_worker_and_loses_nothing(cluster, ledger, 
     assert "confidential" not in cluster.logs()
 
 
+def test_the_suite_notices_a_worker_that_publishes_without_a_lease(cluster, ledger):
+    cluster.no_lease_flag.touch()
+    with ledger.order_not_promised():
+        endure(cluster, ledger, "worker_frozen", filings=100, rng=random.Random(1))
+        violations = ledger.violations()
+    cluster.no_lease_flag.unlink()
+
+    assert violations.pop("ids that end stale if `source` is ignored") > 0
+    assert not any(violations.values())
+
+
 def test_the_suite_notices_a_worker_that_acknowledges_too_early(cluster, ledger):
     assert cluster.terminate_worker() == 0
     cluster.wait_until_ready(cluster.add_worker(SABOTAGE_ACKNOWLEDGE_EARLY="1"))
@@ -103,4 +115,5 @@ def test_the_suite_notices_a_worker_that_acknowledges_too_early(cluster, ledger)
     ledger.send_filings(50)
     ledger.read_until(at_most_awaited=1)
 
-    assert ledger.violations()["lost"] == 1
+    violations = ledger.violations()
+    assert (violations["lost"], violations["ids that end stale"]) == (1, 1)

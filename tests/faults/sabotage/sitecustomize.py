@@ -8,6 +8,9 @@ import sys
 if "patentstream_models.serving.child" in sys.orig_argv:
     importlib.import_module("poison")
 
+if "worker" in sys.orig_argv and "SABOTAGE_NO_LEASE_FLAG" in os.environ:
+    importlib.import_module("zombie")
+
 if "worker" in sys.orig_argv and (place := os.environ.get("SABOTAGE_RAISE_IN")):
 
     def fail(*_):

@@ -20,19 +20,32 @@ def apache_kafka(
     port: int, folder: Path, overrides: Mapping[str, str] | None = None
 ) -> Iterator[Child]:
     """Topics and their records are kept in `folder`, and are there again at the next start."""
+    with starting_node(port, folder, overrides or {}, new_cluster_id()) as broker:
+        broker.wait_until(lambda: is_listening(port))
+        yield broker
+
+
+def new_cluster_id() -> str:
+    return urlsafe_b64encode(uuid.uuid4().bytes).rstrip(b"=").decode()
+
+
+@contextmanager
+def starting_node(
+    port: int, folder: Path, overrides: Mapping[str, str], cluster_id: str, heap: str = "768m"
+) -> Iterator[Child]:
+    """Does not wait for the node, since one of a cluster listens only once most others run."""
     require_free(port)
-    java = [find_java(), "-cp", f"{kafka_jars()}/*", "-Xmx768m", "-XX:+UseSerialGC"]
+    java = [find_java(), "-cp", f"{kafka_jars()}/*", f"-Xmx{heap}", "-XX:+UseSerialGC"]
     folder.mkdir(parents=True, exist_ok=True)
     _require_unused(folder)
     config = folder / "server.properties"
-    properties = _properties(port, folder.resolve()) | dict(overrides or {})
+    properties = _properties(port, folder.resolve()) | dict(overrides)
     # Java reads this file as Latin-1 with \u escapes, which is how JSON writes a string.
     config.write_text("".join(f"{k}={json.dumps(v)[1:-1]}\n" for k, v in properties.items()))
     if not (folder / "data" / "meta.properties").exists():
-        _format_storage(java, config)
+        _format_storage(java, config, cluster_id)
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
     with running("Kafka", [*java, quiet, "kafka.Kafka", config], folder / "kafka.log") as broker:
-        broker.wait_until(lambda: is_listening(port))
         yield broker
 
 
@@ -64,8 +77,7 @@ def _properties(port: int, folder: Path) -> dict[str, str]:
     }
 
 
-def _format_storage(java: list[str], config: Path) -> None:
-    cluster_id = urlsafe_b64encode(uuid.uuid4().bytes).rstrip(b"=").decode()
+def _format_storage(java: list[str], config: Path, cluster_id: str) -> None:
     arguments = ["format", f"--cluster-id={cluster_id}", f"--config={config}"]
     result = subprocess.run(
         [*java, "kafka.tools.StorageTool", *arguments], capture_output=True, text=True, check=False
