@@ -15,9 +15,12 @@ from pathlib import Path
 
 from patentstream.alerts.conditions import conditions_of
 from patentstream.alerts.event_facts import EventFacts
+from patentstream.alerts.latest_sources import ENTRIES_PER_SEGMENT, SEGMENTS, LatestSources
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rule
+from patentstream.alerts.state import StateTable
 from patentstream_models.events.enriched import EnrichedFiling
+from patentstream_models.events.source import Source
 from patentstream_models.process_tuning import settle_for_serving
 
 MAX_EVENTS = 3_000
@@ -52,11 +55,21 @@ def measure(label: str, work, items: list) -> list:
     return results
 
 
+def measure_staleness(events: list[EnrichedFiling]) -> None:
+    """With the memory of sources full, so that each event also pushes an old one out."""
+    sources = LatestSources(StateTable("source", "", write=lambda _: None))
+    source = Source(topic="patents.filed", partition=0, offset=0, timestamp_ms=0)
+    for number in range(SEGMENTS * ENTRIES_PER_SEGMENT):
+        sources.admit(b"%d" % number, source)
+    measure("Telling a stale event", lambda event: sources.admit(event.id.encode(), source), events)
+
+
 def main() -> None:
     with Path(sys.argv[1]).open("rb") as file:
         lines = list(islice(file, MAX_EVENTS))
     measure("Parsing", lambda line: EnrichedFiling.model_validate_json(line).id, lines)
     events = [EnrichedFiling.model_validate_json(line) for line in lines]
+    measure_staleness(events)
     rules = draw_rules(events, 1_000)
     found = {}
     for count in (10, 100, 1_000):

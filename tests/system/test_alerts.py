@@ -1,15 +1,18 @@
 """`patentstream alerts` on Apache Kafka, with a webhook receiver of our own."""
 
 import json
+import signal
 import threading
 import uuid
 from contextlib import ExitStack
 
 import pytest
 import standardwebhooks
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from patentstream.errors import SetupError
+from patentstream.kafka.sources import source_header
 from patentstream.kafka.topics import create_topics, require_compaction
 from patentstream.local.processes import free_port, running
 from patentstream.local.services import ask, environment_of, wait_until_ready
@@ -17,6 +20,7 @@ from patentstream.settings import Settings
 from tests.alerts_tools import SECRET, event, receiver
 from tests.kafka_tools import configure_topic, consume, need_apache_kafka, new_producer
 from tests.support import COMMAND, eventually, metric
+from tests.workers.alerts.world import source
 
 RULES = """
 webhooks:
@@ -76,7 +80,7 @@ def start(settings, server, tmp_path):
     assert not [text for text in ("hunter2", SECRET[6:], "Kettle", "Traceback") if text in log]
 
 
-def enrich(settings, company, numbers, kind="A1"):
+def enrich(settings, company, numbers, kind="A1", partition=-1, **fields):
     producer = new_producer(settings)
     for number in numbers:
         filing = event(
@@ -84,13 +88,44 @@ def enrich(settings, company, numbers, kind="A1"):
             application_number=f"17{number:06}",
             assignee=company,
             event_id=uuid.uuid4().hex,
+            **fields,
         )
-        producer.produce(settings.enriched_topic, filing.to_json(), filing.id)
+        producer.produce(settings.enriched_topic, filing.to_json(), filing.id, partition)
     assert producer.flush(60) == 0
 
 
 def accepted(server, webhook):
     return [each for each in server.got if webhook in each.path and each.status == 200]
+
+
+def stop(child):
+    child.process.terminate()
+    assert child.process.wait(30) == 0
+
+
+def admin_of(settings):
+    return AdminClient({"bootstrap.servers": settings.kafka_bootstrap_servers})
+
+
+def recreate(settings, topic):
+    admin = admin_of(settings)
+    admin.delete_topics([topic])[topic].result(60)
+    eventually(lambda: create_topics(settings, partitions=2))
+
+
+def delete_records(settings, topic, before):
+    admin = admin_of(settings)
+    for done in admin.delete_records([TopicPartition(topic, 0, before)]).values():
+        done.result(60)
+
+
+def gaps(settings, **labels):
+    return metric(settings, "patentstream_gaps_total", **labels)
+
+
+def posted_numbers(server):
+    alerts = [json.loads(each.body)["data"] for each in accepted(server, "docket")]
+    return [int(each["application_number"][2:]) for each in alerts]
 
 
 def test_nothing_is_lost_or_fired_again_through_an_outage_and_a_kill(settings, server, start):
@@ -122,8 +157,7 @@ def test_nothing_is_lost_or_fired_again_through_an_outage_and_a_kill(settings, s
     second = start("--from-start", period="1s")
     eventually(lambda: metric(settings, "patentstream_alerts_events_total") == 391)
     eventually(lambda: len(accepted(server, "docket")) >= 132)
-    second.process.terminate()
-    assert second.process.wait(30) == 0
+    stop(second)
 
     records = consume(settings, settings.alerts_topic, 130 + 2 + 1)
     published = [json.loads(record.value()) for record in records]
@@ -153,8 +187,7 @@ def test_a_second_instance_takes_over_and_from_now_holds_only_once(settings, ser
 
 
 def test_it_follows_a_topic_that_is_recreated_or_gains_partitions_while_it_runs(settings, start):
-    admin = AdminClient({"bootstrap.servers": settings.kafka_bootstrap_servers})
-    topic = settings.enriched_topic
+    admin, topic = admin_of(settings), settings.enriched_topic
     enrich(settings, "Bolt", range(4))
     child = start()
     consume(settings, settings.alerts_topic, 4)
@@ -169,6 +202,112 @@ def test_it_follows_a_topic_that_is_recreated_or_gains_partitions_while_it_runs(
     enrich(settings, "Bolt", range(20, 30))
     consume(settings, settings.alerts_topic, 24)
     assert json.loads(ask(settings, "/readyz")[1])["partitions"] == [0, 1, 2]
+
+
+def test_records_deleted_under_it_are_counted_and_logged(settings, start):
+    topic, child = settings.enriched_topic, start()
+    child.process.send_signal(signal.SIGSTOP)
+    try:
+        enrich(settings, "Bolt", [0], partition=0)  # it answers a fetch that may be under way
+        enrich(settings, "Bolt", range(1, 120), partition=0)
+        delete_records(settings, topic, before=80)
+    finally:
+        child.process.send_signal(signal.SIGCONT)
+
+    def expired():
+        return metric(settings, "patentstream_alerts_expired_offsets_total", topic=topic)
+
+    eventually(lambda: expired() + metric(settings, "patentstream_alerts_events_total") == 120)
+    consume(settings, settings.alerts_topic, 120 - int(expired()))
+    assert expired() in (79, 80)
+    assert gaps(settings) == gaps(settings, topic=topic, cause="expired") == 1
+    assert "dropped records before they were read" in child.log.read_text()
+
+
+def test_an_enriched_topic_recreated_while_it_is_stopped_is_read_whole(settings, start):
+    enrich(settings, "Bolt", range(17))
+    child = start()
+    consume(settings, settings.alerts_topic, 17)
+    stop(child)
+    recreate(settings, settings.enriched_topic)
+    enrich(settings, "Bolt", range(100, 150))
+
+    child = start("--from-now")
+    consume(settings, settings.alerts_topic, 17 + 50)
+    assert gaps(settings) == gaps(settings, topic=settings.enriched_topic, cause="recreated") == 1
+    assert "was recreated" in child.log.read_text()
+    stop(child)
+    start()
+    assert gaps(settings) == 0
+
+
+def test_webhooks_follow_an_alerts_topic_that_is_recreated_or_expires(settings, server, start):
+    topic, child = settings.alerts_topic, start()
+    enrich(settings, "Acme", range(3), partition=0)
+    eventually(lambda: len(server.got) == 3)
+    recreate(settings, topic)
+    enrich(settings, "Acme", range(3, 8), partition=0)
+    eventually(lambda: set(posted_numbers(server)) == set(range(8)))
+    assert gaps(settings) == gaps(settings, topic=topic, cause="recreated") == 1
+    stop(child)
+
+    # The new topic is longer than the webhook's offset, so only its id gives it away.
+    records = consume(settings, topic, 5)
+    recreate(settings, topic)
+    producer = new_producer(settings)
+    for record in records * 2:
+        producer.produce(topic, record.value(), record.key(), headers=record.headers())
+    assert producer.flush(60) == 0
+    delete_records(settings, topic, before=2)
+    server.got.clear()
+    start()
+    eventually(lambda: posted_numbers(server) == [5, 6, 7, 3, 4, 5, 6, 7])
+    assert [gaps(settings, topic=topic, cause=each) for each in ("recreated", "expired")] == [1, 1]
+    assert metric(settings, "patentstream_alerts_expired_offsets_total", topic=topic) == 2
+
+
+def test_a_lost_state_is_said_and_neither_loses_nor_doubles_an_alert(settings, server, start):
+    server.answer = lambda _: (503, {})
+    enrich(settings, "Acme", range(3), partition=0)
+    child = start()
+    consume(settings, settings.alerts_topic, 3)
+    stop(child)
+    recreate(settings, settings.alerts_state_topic)
+    enrich(settings, "Acme", [3], partition=0)
+    server.answer = lambda _: (200, {})
+
+    child = start("--from-now")
+    eventually(lambda: posted_numbers(server) == [0, 1, 2, 3])
+    assert gaps(settings, topic=settings.enriched_topic, cause="offsets_lost") == 1
+
+    recreate(settings, settings.alerts_state_topic)
+    eventually(lambda: gaps(settings, topic=settings.alerts_state_topic, cause="recreated"))
+    stop(child)
+    start(period="1s")
+    *_, digest = consume(settings, settings.alerts_topic, 4 + 1)
+    assert (len(json.loads(digest.value())["alerts"]), gaps(settings)) == (4, 0)
+
+
+def test_corrections_deletions_and_refusals_hold_across_a_restart(settings, server, start):
+    server.answer = lambda _: (400, {})
+    enrich(settings, "Acme", [1, 2], partition=0, source=source(1))
+    enrich(settings, "Nobody", [3], source=source(5))
+    producer = new_producer(settings)
+    headers = [source_header(source(5))]
+    for key in ("US20230000002A1", "US20230000004A1"):
+        producer.produce(settings.enriched_topic, None, key, 0, headers=headers)
+    assert producer.flush(60) == 0
+    child = start()
+    eventually(lambda: metric(settings, "patentstream_alerts_events_total") == 5 and server.got[1:])
+    stop(child)
+
+    server.answer = lambda _: (200, {})
+    enrich(settings, "Acme", [2, 3, 4], source=source(2))
+    start("--resend-refused", period="1s")
+    eventually(lambda: metric(settings, "patentstream_alerts_events_total", outcome="stale") == 3)
+    eventually(lambda: len(accepted(server, "docket")) == 3)
+    *_, digest = consume(settings, settings.alerts_topic, 3)
+    assert [each["id"] for each in json.loads(digest.value())["alerts"]] == ["US20230000001A1"]
 
 
 def test_a_state_topic_that_would_forget_is_refused(settings):

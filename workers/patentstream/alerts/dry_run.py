@@ -10,6 +10,7 @@ from pydantic import model_validator
 from patentstream import api
 from patentstream.alerts.events import Alert
 from patentstream.alerts.firing import is_first
+from patentstream.alerts.latest_sources import LatestSources
 from patentstream.alerts.matcher import Matcher
 from patentstream.alerts.rules import Rules
 from patentstream.alerts.state import AlertState
@@ -55,7 +56,10 @@ def would_fire(rules: Rules, events: Iterable[EnrichedFiling]) -> Iterator[Alert
     """The alerts of a first start, in which each rule fires once for each application."""
     matcher, now = Matcher(rules.rules), datetime.now(UTC)
     state = AlertState("", [], write=lambda _: None)
+    sources = LatestSources(state.sources)
     for event in events:
+        if not sources.admit(event.id.encode(), event.source):
+            continue
         for rule, reasons in matcher.matches(event, now.date()):
             if is_first(state, rule, event):
                 yield Alert.of(rule.name, event, reasons, now)

@@ -56,6 +56,10 @@ class Alert(EventPart):
             publication_date=event.publication_date,
         )
 
+    def all_keys(self) -> frozenset[str]:
+        """Its own key, and those under which its application may come again."""
+        return frozenset([self.key, *alert_keys(self.rule, self)])
+
 
 class Digest(EventPart):
     """The matches of one rule, in place of single alerts."""

@@ -11,39 +11,22 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError
 
 from patentstream.alerts import metrics
-from patentstream.alerts.state import StateTable, position_key
+from patentstream.alerts.positions import Positions
 from patentstream.errors import SetupError, UnavailableError
 from patentstream.health.status import Status
 from patentstream.kafka import connection
 from patentstream.kafka.follower import TopicFollower
+from patentstream.kafka.gaps import Gap, report_gap
 from patentstream.kafka.offset_range import OffsetRange
 from patentstream.kafka.reading import REQUEST_TIMEOUT_MS, offset_ranges, poll, until_present_end
 from patentstream.kafka.records import Message, Record
 from patentstream.kafka.sending import Sender
+from patentstream.kafka.topics import MissingTopicError
 from patentstream.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _OWNER_KEY = b"owner"
-
-
-class _StoredPositions:
-    """The follower's `PositionStore`. The topic's id is not stored, so a restart forgets it."""
-
-    def __init__(self, table: StateTable, topic: str) -> None:
-        self._table, self._topic = table, topic
-        self._instances: dict[int, str] = {}
-
-    def position(self, instance: str, partition: int) -> int | None:
-        stored = self._table.get(position_key(self._topic, partition))
-        is_same_topic = self._instances.setdefault(partition, instance) == instance
-        return int(stored) if stored and is_same_topic else None
-
-    def reset_position(self, instance: str, partition: int, old: int | None, new: int) -> None:
-        if old is not None:
-            _report_expired(self._topic, new - old)
-        self._table.put(position_key(self._topic, partition), b"%d" % new)
-        self._instances[partition] = instance
 
 
 class KafkaClients:
@@ -77,9 +60,13 @@ class KafkaClients:
         self._status.step()
         time.sleep(1)
 
-    def take_over_state(self) -> Iterator[Record]:
-        """Writes an owner record, which stops any other instance, and reads the state up to it."""
+    def claim_state(self) -> None:
+        """Writes an owner record, which stops any other instance."""
         self.write([Message(self._state_log.topic, _OWNER_KEY, self._owner)])
+
+    def take_over_state(self) -> Iterator[Record]:
+        """Claims the state, and reads it up to the claim."""
+        self.claim_state()
         claimed = False
         for record in until_present_end(self._events):
             self._status.step()
@@ -88,14 +75,33 @@ class KafkaClients:
             claimed |= record.value == self._owner
             yield record
 
-    def follower(self, positions: StateTable) -> TopicFollower:
-        store = _StoredPositions(positions, self._enriched_topic)
-        return TopicFollower(self._enriched_topic, self._admin, self._events, store)
+    def follower(self, positions: Positions) -> TopicFollower:
+        def count_expired(gap: Gap, offsets: int | None) -> None:
+            if gap is Gap.EXPIRED and offsets:
+                metrics.EXPIRED.labels(topic).inc(offsets)
 
-    def poll(self) -> list[Record]:
-        records = poll(self._events)
+        topic = self._enriched_topic
+        return TopicFollower(
+            topic, self._admin, self._events, positions, positions.instance, count_expired
+        )
+
+    def poll(self, follower: TopicFollower) -> list[Record]:
+        records = follower.poll()
         self._require_no_rival(r for r in records if r.topic == self._state_log.topic)
         return [record for record in records if record.topic != self._state_log.topic]
+
+    def instance_of(self, topic: str) -> str:
+        """The topic's name and id. A recreated topic has a new id."""
+        [found] = self._admin.describe_topics([topic])
+        if found["error_code"] or not found["partitions"]:
+            raise MissingTopicError(topic)
+        return f"{topic}:{found.get('topic_id')}"
+
+    def all_alerts(self) -> Iterator[Record]:
+        self._alerts.seek_to_beginning(self._alerts_log)
+        for record in until_present_end(self._alerts):
+            self._status.step()
+            yield record
 
     def alerts_range(self) -> OffsetRange:
         return offset_ranges(self._alerts, [self._alerts_log], REQUEST_TIMEOUT_MS)[self._alerts_log]
@@ -106,7 +112,9 @@ class KafkaClients:
         records = poll(self._alerts)
         # Retention may have removed the records at `start`, or even all of them.
         first = records[0].offset if records else max(start, self.alerts_range().start)
-        _report_expired(self._alerts_log.topic, first - start)
+        if first > start:
+            report_gap(Gap.EXPIRED, self._alerts_log.topic, offsets=first - start)
+            metrics.EXPIRED.labels(self._alerts_log.topic).inc(first - start)
         return records, records[-1].offset + 1 if records else first
 
     def _require_no_rival(self, records: Iterable[Record]) -> None:
@@ -119,9 +127,3 @@ class KafkaClients:
 
 def _too_large(_place: str, reason: str) -> NoReturn:
     raise SetupError(f"{reason}. Raise its max.message.bytes to 1 MB, and start again.")
-
-
-def _report_expired(topic: str, count: int) -> None:
-    if count > 0:
-        log.error("retention removed unread records", extra={"topic": topic, "offsets": count})
-        metrics.EXPIRED.labels(topic).inc(count)

@@ -4,12 +4,12 @@ from prometheus_client import Counter, Gauge
 
 EVENTS = Counter(
     "patentstream_alerts_events_total",
-    "Records read from the enriched topic: checked against the rules, or invalid.",
+    "Records read from the enriched topic: checked against the rules, stale, deleted or invalid.",
     ["outcome"],
 )
 MATCHES = Counter(
     "patentstream_alerts_matches_total",
-    "Matches of each rule: fired, or repeated for an application that it had fired for.",
+    "Matches of each rule: fired, repeated for the same application, or withdrawn from a digest.",
     ["rule", "outcome"],
 )
 LAG = Gauge("patentstream_alerts_consumer_lag", "Offsets of the enriched topic not yet checked.")
@@ -20,7 +20,7 @@ EXPIRED = Counter(
 )
 POSTS = Counter(
     "patentstream_alerts_webhook_posts_total",
-    "Requests to each webhook: delivered, refused for good, or failed and to be tried again.",
+    "Requests to each webhook: delivered, refused and set aside, or failed and to be tried again.",
     ["webhook", "outcome"],
 )
 WEBHOOK_DELAY = Gauge(
@@ -29,5 +29,5 @@ WEBHOOK_DELAY = Gauge(
     ["webhook"],
 )
 
-for _outcome in ("checked", "invalid"):
+for _outcome in ("checked", "stale", "deleted", "invalid"):
     EVENTS.labels(_outcome)

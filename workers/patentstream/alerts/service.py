@@ -12,15 +12,17 @@ from typing import Literal
 from kafka.errors import KafkaError
 
 from patentstream.alerts import metrics
-from patentstream.alerts.firing import Firing
+from patentstream.alerts.firing import Firing, remember_published
 from patentstream.alerts.kafka_clients import KafkaClients
-from patentstream.alerts.outbox import Outbox, Progress, refill
+from patentstream.alerts.outboxes import Outboxes
+from patentstream.alerts.positions import Positions
 from patentstream.alerts.rules import Rules
 from patentstream.alerts.state import AlertState
 from patentstream.alerts.webhook import Webhook
 from patentstream.errors import SetupError
 from patentstream.health.endpoints import serve_status
 from patentstream.health.status import Status
+from patentstream.kafka.gaps import Gap, report_gap, start_counting_gaps
 from patentstream.kafka.topics import MissingTopicError, require_compaction, require_topics
 from patentstream.settings import Settings
 from patentstream_models.process_tuning import settle_for_serving
@@ -57,9 +59,8 @@ def run_alerts(settings: Settings, rules: Rules, start: Start, resend_refused: b
     require_compaction(settings, settings.alerts_state_topic)
     with ExitStack() as stack:
         kafka = KafkaClients(settings, status, stack)
-        service = _Service(settings, rules, kafka, status)
-        service.open_outboxes(webhooks, resend_refused)
-        service.start_reading(start)
+        service = _Service(settings, rules, webhooks, kafka, status, start)
+        service.start(start, resend_refused)
         settle_for_serving()
         log.info("starting", extra={"rules": len(rules.rules), "webhooks": len(webhooks)})
         try:
@@ -74,40 +75,51 @@ def run_alerts(settings: Settings, rules: Rules, start: Start, resend_refused: b
 
 class _Service:
     def __init__(
-        self, settings: Settings, rules: Rules, kafka: KafkaClients, status: _AlertsStatus
+        self,
+        settings: Settings,
+        rules: Rules,
+        webhooks: dict[str, Webhook],
+        kafka: KafkaClients,
+        status: _AlertsStatus,
+        start: Start,
     ) -> None:
         self._settings, self._kafka, self._status = settings, kafka, status
-        self._state = AlertState(settings.alerts_state_topic, kafka.take_over_state(), kafka.write)
-        self._firing = Firing(rules.rules, self._state, settings.alerts_topic, kafka.write)
-        self._follower = kafka.follower(self._state.positions)
-        self._alerts = kafka.alerts_range()
-        self._outboxes: list[Outbox] = []
+        for topic in settings.alert_topics:
+            start_counting_gaps(topic)
+        self._state_instance = kafka.instance_of(settings.alerts_state_topic)
+        state = AlertState(settings.alerts_state_topic, kafka.take_over_state(), kafka.write)
+        self._state, self._positions = state, Positions(state.positions, settings.enriched_topic)
+        if start == "oldest":
+            self._positions.forget()
+        self._firing = Firing(
+            rules.rules, state, self._positions, settings.alerts_topic, kafka.write
+        )
+        self._follower = kafka.follower(self._positions)
+        posts = {name: webhook.post for name, webhook in webhooks.items()}
+        self._outboxes = Outboxes(posts, state.webhooks, settings.alerts_topic)
         self._stop = threading.Event()
 
-    def open_outboxes(self, webhooks: dict[str, Webhook], resend_refused: bool) -> None:
-        for name, webhook in webhooks.items():
-            saved = self._state.webhooks.get(name)
-            end = Progress(offset=self._alerts.end)
-            progress = Progress.model_validate_json(saved) if saved else end
-            if self._alerts.was_recreated_since(progress.offset):
-                progress = Progress(offset=0)
-            self._outboxes.append(Outbox(name, webhook.post, progress, resend_refused))
-        self._save_progress()  # or a crash would make a new webhook skip its first alerts
-
-    def start_reading(self, start: Start) -> None:
-        positions = self._state.positions
-        is_first_start = not positions.values
-        if start == "oldest":
-            positions.values.clear()
-        self._follow(skip_existing=start == "now" and is_first_start)
-        positions.save()
+    def start(self, start: Start, resend_refused: bool) -> None:
+        instance = self._kafka.instance_of(self._settings.alerts_topic)
+        alerts = self._kafka.alerts_range()
+        has_positions = bool(self._state.positions.values)
+        # Positions are stored before any alert is written, so alerts without them show a loss.
+        is_state_lost = not has_positions and alerts.end > 0
+        if is_state_lost:
+            report_gap(Gap.OFFSETS_LOST, self._settings.enriched_topic)
+            report_gap(Gap.OFFSETS_LOST, self._settings.alerts_topic)
+            remember_published(self._state, self._kafka.all_alerts())
+        first = alerts.start if is_state_lost else alerts.end
+        self._outboxes.open(instance, alerts, first, resend_refused)
+        self._follow(skip_existing=start == "now" and not has_positions and not is_state_lost)
+        self._positions.save()
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._drain)
         threads = [
-            threading.Thread(target=self._deliver, args=[outbox], daemon=True)
-            for outbox in self._outboxes
+            threading.Thread(target=self._deliver, args=[name], daemon=True)
+            for name in self._outboxes.by_name
         ]
         for thread in threads:
             thread.start()
@@ -121,35 +133,39 @@ class _Service:
         deadline = time.monotonic() + self._settings.drain_seconds
         for thread in threads:
             thread.join(max(0.0, deadline - time.monotonic()))
-        self._save_progress()
+        self._outboxes.save()
 
     def _round(self) -> None:
-        self._firing.handle(self._kafka.poll(), datetime.now(UTC))
-        self._save_progress()
+        self._firing.handle(self._kafka.poll(self._follower), datetime.now(UTC))
+        self._outboxes.save()
         self._status.step()
         if time.monotonic() - self._status.refreshed_at >= _REFRESH_SECONDS:
+            self._restore_state_if_recreated()
             self._follow()
-            earlier, self._alerts = self._alerts, self._kafka.alerts_range()
-            if self._alerts.was_recreated_since(earlier.end):
-                raise SetupError(f"{self._settings.alerts_topic} has lost records. Start again.")
+            instance = self._kafka.instance_of(self._settings.alerts_topic)
+            self._outboxes.follow(instance, self._kafka.alerts_range())
             self._status.refreshed_at = time.monotonic()
-        refill(self._outboxes, self._kafka.read_alerts, self._alerts.end)
+        self._outboxes.refill(self._kafka.read_alerts)
+
+    def _restore_state_if_recreated(self) -> None:
+        """Only changes are written otherwise, so the next start would find part of the state."""
+        topic = self._settings.alerts_state_topic
+        if (instance := self._kafka.instance_of(topic)) != self._state_instance:
+            report_gap(Gap.RECREATED, topic)
+            self._kafka.claim_state()
+            self._state.save_all()
+            self._state_instance = instance
 
     def _follow(self, skip_existing: bool = False) -> None:
         metrics.LAG.set(self._follower.refresh(skip_existing))
         self._status.partitions = [each.partition for each in self._follower.partitions]
 
-    def _save_progress(self) -> None:
-        for outbox in self._outboxes:
-            self._state.webhooks.put(outbox.name, outbox.progress.model_dump_json().encode())
-        self._state.webhooks.save()
-
-    def _deliver(self, outbox: Outbox) -> None:
+    def _deliver(self, name: str) -> None:
         try:
-            while not self._stop.wait(outbox.send_next(timeout_seconds=1)):
+            while not self._stop.wait(self._outboxes.by_name[name].send_next(timeout_seconds=1)):
                 pass
         except Exception:
-            log.exception("stopping after an unexpected error", extra={"webhook": outbox.name})
+            log.exception("stopping after an unexpected error", extra={"webhook": name})
             os._exit(1)
 
     def _drain(self, *_: object) -> None:
