@@ -104,7 +104,7 @@ groups:
           count by (namespace) (last_over_time(patentstream_alerts_consumer_lag[1d]))
           unless count by (namespace) (
             patentstream_alerts_consumer_lag == 0
-            or ignoring (outcome) increase(patentstream_alerts_events_total{outcome="checked"}[5m]) > 0
+            or sum without (outcome) (increase(patentstream_alerts_events_total[5m])) > 0
           )
         for: 10m
         labels: {severity: critical}
