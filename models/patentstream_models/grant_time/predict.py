@@ -17,6 +17,7 @@ from patentstream_models.grant_time.features import Dates, days_between, technol
 from patentstream_models.grant_time.flags import PARENT_TYPES, Parents, patterns_of
 from patentstream_models.grant_time.network import DRIVERS, load_network
 from patentstream_models.grant_time.population import (
+    ALL_SECTORS,
     YEAR_DAYS,
     Levels,
     Population,
@@ -30,6 +31,11 @@ from patentstream_models.repository.store import Weights
 
 _HORIZON_YEARS = np.arange(1, 6)
 _MIN_SHARE_STILL_PENDING = 0.001
+# How far a date may lie outside the filing years that the model learned from. That is room for
+# decades of new filings, and still shows a mistyped century.
+_ROOM_YEARS = 25
+# A patent's term ends this long after its filing.
+_TERM_DAYS = 20 * YEAR_DAYS
 _MIN_DRIVER_DAYS = 7
 _MAX_DAYS = 1_000_000
 _DRIVERS = Choices([*DRIVERS, "national_stage_date"])
@@ -40,6 +46,7 @@ _EARLY_PUBLICATION = "publication_date is before filing_date, and was passed ove
 _EARLY_ENTRY = "national_stage_date is before filing_date, which was taken as the day of entry"
 _NO_ENTRY = "there is no national_stage_date, so filing_date was taken as the day of entry"
 _UNKNOWN_PARENTS = f"parent_types has none of {', '.join(PARENT_TYPES)}, and was passed over"
+_LATE_ENTRY = "national_stage_date is more than 20 years after filing_date"
 _PENDING_TOO_LONG = "it has been pending for longer than the model has seen"
 
 
@@ -51,6 +58,10 @@ class GrantTimer:
         self._population = Population(self.levels)
         self._index = TermIndex.from_config(weights.config["terms"])
         self._eras = weights.tensors["eras"]
+        known = [*self.levels[ALL_SECTORS][0], *self._eras.tolist()]
+        first, last = int(min(known)) - _ROOM_YEARS, int(max(known)) + _ROOM_YEARS
+        self._first_day, self._last_day = np.array([f"{first}-01-01", f"{last}-12-31"], "M8[D]")
+        self._is_outside = f"is outside the years {first} to {last}, which the model covers"
 
     def predict(self, table: Table, classes: Classes) -> Part:
         dates, parents = Dates.of(table), Parents(table)
@@ -80,13 +91,29 @@ class GrantTimer:
                 (dates.national_stage < filed, _EARLY_ENTRY),
                 (parents.has_national_stage & ~has_entry_date, _NO_ENTRY),
                 (parents.are_unrecognised, _UNKNOWN_PARENTS),
+                # No estimate rests on this date, so a wrong one only gets a warning.
+                self._outside("priority_date", table.days("priority_date")),
             ]
         )
-        refusals = _refusals(table, is_undated, outputs["pending"])
+        refusals = _refusals(
+            table,
+            [
+                (outputs["pending"] < _MIN_SHARE_STILL_PENDING, _PENDING_TOO_LONG),
+                (before_entry[:, 0] > _TERM_DAYS, _LATE_ENTRY),
+                self._outside("publication_date", published),
+                self._outside("national_stage_date", dates.national_stage),
+                self._outside("filing_date", dates.filed),
+                (is_undated, "the filing has no filing_date"),
+            ],
+        )
         answered = np.ones(len(table), bool)
         answered[list(refusals)] = False
         readings = {"median_years": columns["median_days"] / YEAR_DAYS}
         return Part(answered, columns, warnings | refusals, readings)
+
+    def _outside(self, field: str, days: Days) -> tuple[Flags, str]:
+        """The bounds come from the model, since no event may depend on today's date."""
+        return (days < self._first_day) | (days > self._last_day), f"{field} {self._is_outside}"
 
 
 def _columns(outputs: Tensors, filed: Days, before_entry: Doubles) -> dict[str, Any]:
@@ -111,14 +138,11 @@ def _columns(outputs: Tensors, filed: Days, before_entry: Doubles) -> dict[str, 
     }
 
 
-def _refusals(table: Table, is_undated: Flags, pending: Doubles) -> Warnings:
-    """One reason for each row that gets no estimate. Of several, the last listed here wins."""
+def _refusals(table: Table, cases: list[tuple[Flags, str]]) -> Warnings:
+    """One reason for each row that gets no estimate. Of several, the last one wins."""
     not_pending = enumerate(map(_why_not_pending, table["office"], table["kind"], strict=True))
-    return (
-        warnings_where([(pending < _MIN_SHARE_STILL_PENDING, _PENDING_TOO_LONG)])
-        | warnings_where([(is_undated, "the filing has no filing_date")])
-        | {row: [reason] for row, reason in not_pending if reason}
-    )
+    refusals = {row: reasons[-1:] for row, reasons in warnings_where(cases).items()}
+    return refusals | {row: [reason] for row, reason in not_pending if reason}
 
 
 @lru_cache(maxsize=256)

@@ -35,9 +35,14 @@ def test_a_national_stage_case_counts_from_entry(models):
 def test_the_calendar_is_not_extrapolated(models):
     battery = {"title": "Lithium battery with a solid electrolyte", "cpc": ["H01M10/056"]}
 
-    far_off = estimate(models, filing_date="2090-01-01", **battery)
+    far_off = estimate(models, filing_date="2045-01-01", **battery)
 
     assert far_off.median_days == estimate(models, **battery).median_days
+
+
+@pytest.mark.parametrize("day", ["1950-01-01", "2047-12-31"])
+def test_there_is_room_for_old_and_for_future_filings(models, day):
+    assert estimate(models, filing_date=day).expected_date > date.fromisoformat(day)
 
 
 def test_a_published_application_is_granted_after_its_publication(models):
@@ -107,6 +112,8 @@ def test_a_driver_is_what_its_field_adds(models, driver, fields):
             {"national_stage_date": ORDINARY["filing_date"]},
             "there is no national_stage_date",
         ),
+        ({"priority_date": "1909-04-30"}, {}, "priority_date is outside"),
+        ({"priority_date": "2102-04-30"}, {}, "priority_date is outside"),
         ({"parent_types": ["continuation"]}, {"parent_types": None}, "parent_types has none of"),
     ],
 )
@@ -126,7 +133,13 @@ def test_what_cannot_be_used_as_given_has_a_warning(models, fields, same_as, war
         ({"office": "EP", "kind": "B1", "filing_date": None}, "the office is EP"),
         ({"kind": "B2", "filing_date": None}, "kind B2 shows that it is already granted"),
         ({"filing_date": None, "publication_date": "2090-01-01"}, "no filing_date"),
-        ({"publication_date": "2090-01-01", "parent_types": ["NST"]}, "pending for longer"),
+        ({"publication_date": "2047-01-01", "parent_types": ["NST"]}, "pending for longer"),
+        *(
+            ({field: day}, f"{field} is outside the years 1950 to 2047")
+            for field in ("filing_date", "national_stage_date", "publication_date")
+            for day in ("1921-07-01", "1949-12-31", "2048-01-01", "2102-07-01")
+        ),
+        ({"national_stage_date": "2045-01-01"}, "more than 20 years after filing_date"),
     ],
 )
 def test_a_filing_without_an_estimate_has_one_reason(models, fields, reason):
