@@ -97,6 +97,17 @@ def test_triton_and_in_process_give_the_same_results(triton, models):
     np.testing.assert_allclose(triton.canary().readings, models.canary().readings, atol=2e-4)
 
 
+def test_each_caller_learns_its_own_ignored_fields(inside, models):
+    clean, odd = encoded(filing()), encoded(filing(titel="Pot", cpc=7))
+    batches = [[clean], [odd, clean], [b"", odd]] * 4
+
+    with ThreadPoolExecutor(len(batches)) as pool:
+        found = [each.ignored_fields for each in pool.map(inside.models.enrich, batches)]
+
+    assert found == [models.enrich(batch).ignored_fields for batch in batches]
+    assert found[1] == [b"unknown titel\ninvalid cpc", b""]
+
+
 def test_they_agree_on_more_real_filings_than_one_call_takes(triton, models):
     rows = real_rows("applications-2023/train")[: MAX_EVENTS_PER_CALL + 50]
 

@@ -12,6 +12,7 @@ from patentstream_models.columns.nested import NotFiniteError
 from patentstream_models.columns.types import DoubleMatrix
 from patentstream_models.drift import bins
 from patentstream_models.enrich.loading import Connect, load_model
+from patentstream_models.enrich.parsing import parse_batch
 from patentstream_models.enrich.readings import readings_of
 from patentstream_models.enrich.writing import write_events
 from patentstream_models.errors import (
@@ -56,6 +57,11 @@ class Enricher:
     def rows_per_call(self) -> int:
         """How many filings can be enriched in about a second."""
         return self.classifier.rows_per_call
+
+    def enrich_raw(self, events: Sequence[bytes]) -> Enriched:
+        """As `enrich`, for events that are not parsed yet. It also reports their ignored fields."""
+        filings, ignored = parse_batch(events)
+        return self.enrich(filings)._replace(ignored_fields=ignored)
 
     def enrich(self, inputs: Sequence[Filing | Rejection]) -> Enriched:
         """Raises ModelFailureError, which does not say whether a model or a filing is at fault."""

@@ -1,18 +1,17 @@
 """Joins the models' parts, already JSON, and the repeated fields into finished events."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 from msgspec import Raw, defstruct
 from msgspec.json import Encoder
 
 from patentstream_models.columns.types import Warnings
+from patentstream_models.enrich.event_id import event_ids
 from patentstream_models.events.enriched import EnrichedFiling
-from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Event, Rejection
+from patentstream_models.events.unreadable import unreadable_warning
 from patentstream_models.features.part import Part
 from patentstream_models.features.table import Table
 from patentstream_models.names import CLAIM_TYPE, CLASSIFIER, GRANT_TIME, VALUE
@@ -25,9 +24,7 @@ _PARTS = {
     GRANT_TIME: ("grant_time", b"null"),
 }
 _EVENT_FIELDS = list(EnrichedFiling.model_fields)
-_HASHED_FIELDS = [name for name in Filing.model_fields if name != "metadata"]
 _Event = defstruct("Event", _EVENT_FIELDS, gc=False)
-_Known = defstruct("Known", [(name, Any, None) for name in _HASHED_FIELDS], omit_defaults=True)
 _encode = Encoder().encode
 
 
@@ -38,11 +35,11 @@ def write_events(
     versions: Mapping[str, str],
 ) -> list[Event | Rejection]:
     """`written` has the JSON of each part. A field that is not filled here is the filing's own."""
-    models, warnings = _encode(versions), _warnings(parts)
-    event_ids = _event_ids(table, models)
+    models, warnings = _encode(versions), _warnings(table, parts)
+    ids = event_ids(table, models)
     filled: dict[str, Iterable[Any]] = {
         "schema_version": repeat(EnrichedFiling.model_fields["schema_version"].default),
-        "event_id": event_ids,
+        "event_id": ids,
         "metadata": [each or {} for each in table["metadata"]],
         "source": repeat(None),
         "models": repeat(Raw(models)),
@@ -55,7 +52,7 @@ def write_events(
     events = map(_encode, map(_Event, *columns, strict=False))
 
     results: list[Event | Rejection] = list(
-        map(Event, map(str.encode, table["id"]), map(str.encode, event_ids), events, strict=True)
+        map(Event, map(str.encode, table["id"]), map(str.encode, ids), events, strict=True)
     )
     for row, reasons in warnings.items():
         if not any(each[row] for each in written.values()):
@@ -64,21 +61,13 @@ def write_events(
     return results
 
 
-def _warnings(parts: Mapping[str, Part]) -> Warnings:
+def _warnings(table: Table, parts: Mapping[str, Part]) -> Warnings:
     warnings: Warnings = {}
+    for row in compress(range(len(table)), table["unreadable"]):
+        for field in table["unreadable"][row]:
+            if warning := unreadable_warning(field, table[field][row]):
+                warnings.setdefault(row, []).append(f"input: {warning}")
     for name, (field, _) in _PARTS.items():
         for row, of_part in parts[name].warnings.items():
             warnings.setdefault(row, []).extend(f"{field}: {each}" for each in of_part)
     return warnings
-
-
-def _event_ids(table: Table, models: bytes) -> list[str]:
-    """Hashes the parsed fields, so key order, spacing, escapes and nulls make no difference."""
-    ids = []
-    contents = map(_encode, map(_Known, *(table[field] for field in _HASHED_FIELDS), strict=True))
-    for content, metadata in zip(contents, table["metadata"], strict=True):
-        digest = hashlib.sha256(models)
-        digest.update(content)
-        digest.update(json.dumps(metadata, sort_keys=True).encode() if metadata else b"{}")
-        ids.append(digest.hexdigest()[:32])
-    return ids

@@ -24,7 +24,7 @@ class EnrichedFiling(EventPart):
     """A filing with what the models say of it. A part that is null has its reason in `warnings`."""
 
     schema_version: Literal[1] = 1
-    event_id: str = Field(description="A hash of the filing's content and the model versions")
+    event_id: str = Field(description="A hash of the filing, the model versions and the logic")
     id: str
     application_number: str | None
     title: str | None

@@ -1,6 +1,7 @@
 """The input event. An absent, null or blank field is unknown, never zero."""
 
 import math
+import re
 from datetime import date
 from functools import lru_cache
 from typing import Annotated, Any, Self
@@ -10,6 +11,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    FailFast,
     Field,
     StringConstraints,
     field_validator,
@@ -17,28 +19,40 @@ from pydantic import (
 )
 
 from patentstream_models import limits
+from patentstream_models.events.spellings import is_blank
 from patentstream_models.patents.claims.numbering import live_positions
 from patentstream_models.patents.claims.splitting import split_claims
 from patentstream_models.patents.document_number import parse_document_number
 
+_MAX_DATE_CHARS = 100
 _US_NAMES = ("USPTO", "USA", "U.S.", "U.S.A.", "UNITED STATES", "UNITED STATES OF AMERICA")
 _OFFICE_NAMES = dict.fromkeys(_US_NAMES, "US") | {"EPO": "EP", "WIPO": "WO"}
+# XML Schema lets a date without a time have a time zone.
+_ZONE = re.compile(r"(?<=-\d\d)(?:Z|[-+]\d\d:\d\d)$")
 
 
 def read_day(value: object) -> date:
     """Stricter than pydantic, which would take 20210701 for seconds since 1970."""
-    return _day_of(str(value))
+    return _day_of(str(value)[:_MAX_DATE_CHARS])
 
 
 @lru_cache(maxsize=8_192)  # a week's filings have a few thousand different dates
 def _day_of(text: str) -> date:
     try:
-        day = date.fromisoformat(text.strip().replace(" ", "T").partition("T")[0])
+        day = date.fromisoformat(_ZONE.sub("", text.strip().replace(" ", "T").partition("T")[0]))
     except ValueError:
         raise ValueError("should be an ISO 8601 date, such as 2021-07-01") from None
     if not 1790 <= day.year < 2200:
         raise ValueError("should lie between the years 1790 and 2199")
     return day
+
+
+@lru_cache(maxsize=256)
+def read_office(code: str) -> str:
+    """A placeholder must not pass for a foreign office, for which two models give no answer."""
+    if is_blank(code) or code == "UNKNOWN" or not code[0].isalpha():
+        raise ValueError("should name a patent office")
+    return _OFFICE_NAMES.get(code, code)
 
 
 def _without_padding(symbols: list[str]) -> list[str]:
@@ -82,7 +96,9 @@ class _Input(BaseModel):
                 if math.isfinite(value):
                     known[name] = int(value) if value.is_integer() else value
             elif value is not None:
-                known[name] = value
+                # pydantic would count `true` as 1. As a text, it is refused.
+                is_flag_for_count = type(value) is bool and name in COUNT_FIELDS
+                known[name] = str(value) if is_flag_for_count else value
         return known
 
 
@@ -96,7 +112,11 @@ class FilingText(_Input):
     @field_validator("claims", mode="before", json_schema_input_type=ClaimTexts | str | None)
     @classmethod
     def _split_one_text(cls, claims: object) -> object:
-        return split_claims(claims) if isinstance(claims, str) else claims
+        if not isinstance(claims, str):
+            return claims
+        if is_blank(claims.strip()):
+            raise ValueError("should be the text of claims")
+        return split_claims(claims)
 
 
 class FilingFacts(_Input):
@@ -126,7 +146,6 @@ class FilingFacts(_Input):
     family_size: Count | None = None
     family_countries: Count | Codes | None = None
 
-    # Last, because the order of the fields is part of `event_id`.
     application_number: Name | None = None
     applicants: list[Name] | None = Field(None, max_length=limits.MAX_LIST_ITEMS)
     assignee: Name | None = None
@@ -134,7 +153,7 @@ class FilingFacts(_Input):
     @field_validator("office")
     @classmethod
     def _code_for_name(cls, office: str | None) -> str | None:
-        return _OFFICE_NAMES.get(office or "", office)
+        return office and read_office(office)
 
 
 def why_not_us_utility(facts: FilingFacts) -> str | None:
@@ -150,6 +169,10 @@ def why_not_us_utility_of(office: str | None, kind: str | None) -> str | None:
     return None
 
 
+OPTIONAL_FIELDS = (*FilingText.model_fields, *FilingFacts.model_fields, "metadata")
+COUNT_FIELDS = frozenset(name for name in OPTIONAL_FIELDS if name.startswith(("num_", "family_")))
+
+
 class _FilingId(_Input):
     id: Name
 
@@ -158,6 +181,16 @@ class Filing(FilingFacts, FilingText, _FilingId):
     """A patent application or patent. Only `id` is required; unknown fields are ignored."""
 
     metadata: dict[str, Any] | None = None
+    unreadable: list[str] | None = Field(
+        None,
+        max_length=limits.MAX_LIST_ITEMS,
+        description="Fields whose values could not be read in full. Each gives a warning",
+    )
+
+    @field_validator("unreadable")
+    @classmethod
+    def _known_fields_once(cls, names: list[str] | None) -> list[str] | None:
+        return [name for name in OPTIONAL_FIELDS if name in (names or ())] or None
 
     @field_validator("metadata")
     @classmethod
@@ -187,7 +220,7 @@ class Outcome(BaseModel):
 
     grant_date: Day | None = None
     renewed_8y: bool | None = None
-    claim_refs: list[list[int]] | None = None
+    claim_refs: Annotated[list[Annotated[list[int], FailFast()]], FailFast()] | None = None
 
 
 class TrainingRow(Filing):

@@ -1,5 +1,6 @@
 """The results of enriching a batch. This file imports no model, so a worker can use it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,3 +41,5 @@ class Enriched(NamedTuple):
     """Of the models that answered, by name."""
     reference_shares: Doubles | None = None
     """Those versions' drift references, where a server answered. See `drift.reference`."""
+    ignored_fields: Sequence[bytes] = ()
+    """For each input that came as raw bytes, its `ignored_fields.report`."""

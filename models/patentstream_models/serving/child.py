@@ -10,7 +10,6 @@ from functools import partial
 from itertools import batched
 
 from patentstream_models.enrich.enricher import Enricher
-from patentstream_models.enrich.parsing import parse_filing
 from patentstream_models.errors import ModelFailureError, PatentstreamError, without_message
 from patentstream_models.networks import Network, Tensors
 from patentstream_models.networks.devices import is_gpu_fault
@@ -72,7 +71,7 @@ def _enrich(
     parts = []
     for events in batched(packing.unpack_events(inputs), enricher.rows_per_call):
         _set_alarm(timeout_seconds)  # so that a slow model with a full batch is not taken for hung
-        parts.append(enricher.enrich(list(map(parse_filing, events))))
+        parts.append(enricher.enrich_raw(events))
     return packing.pack_enriched(packing.join_enriched(parts), references.shares())
 
 

@@ -19,9 +19,18 @@ OutgoingTensors = Mapping[str, NDArray[Any] | ByteChunks]
 EVENTS, EVENT_SIZES = "events", "event_sizes"
 RESULTS, RESULT_SIZES, READINGS, VERSIONS = "results", "result_sizes", "readings", "versions"
 REFERENCE_SHARES = "reference_shares"
+IGNORED_FIELDS, IGNORED_SIZES = "ignored_fields", "ignored_sizes"
 
 INPUTS = {EVENTS, EVENT_SIZES}
-OUTPUTS = {RESULTS, RESULT_SIZES, READINGS, VERSIONS, REFERENCE_SHARES}
+OUTPUTS = {
+    RESULTS,
+    RESULT_SIZES,
+    READINGS,
+    VERSIONS,
+    REFERENCE_SHARES,
+    IGNORED_FIELDS,
+    IGNORED_SIZES,
+}
 
 
 def sizes_fit_events(tensors: Tensors) -> bool:
@@ -39,14 +48,18 @@ def merge_events(requests: Sequence[Tensors]) -> OutgoingTensors:
 
 def split_enriched(merged: Tensors, requests: Sequence[Tensors]) -> Iterator[Tensors]:
     """Each request's share of the reply to `merge_events(requests)`."""
-    row = byte = 0
+    row = byte = char = 0
     for request in requests:
         rows = slice(row, row := row + len(request[EVENT_SIZES]))
-        sizes = merged[RESULT_SIZES][rows]
+        sizes, ignored_sizes = merged[RESULT_SIZES][rows], merged[IGNORED_SIZES][rows]
         yield merged | {
             RESULTS: merged[RESULTS][byte : (byte := byte + int(sizes.sum()))],
             RESULT_SIZES: sizes,
             READINGS: merged[READINGS][rows],
+            IGNORED_FIELDS: merged[IGNORED_FIELDS][
+                char : (char := char + int(ignored_sizes.sum()))
+            ],
+            IGNORED_SIZES: ignored_sizes,
         }
 
 

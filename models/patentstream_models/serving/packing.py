@@ -13,6 +13,8 @@ from patentstream_models.networks import Tensors
 from patentstream_models.serving.enrich_tensors import (
     EVENT_SIZES,
     EVENTS,
+    IGNORED_FIELDS,
+    IGNORED_SIZES,
     READINGS,
     REFERENCE_SHARES,
     RESULT_SIZES,
@@ -45,6 +47,8 @@ def pack_enriched(enriched: Enriched, reference_shares: Doubles) -> OutgoingTens
         READINGS: enriched.readings,
         VERSIONS: [json.dumps(enriched.versions).encode()],
         REFERENCE_SHARES: reference_shares,
+        IGNORED_FIELDS: list(filter(None, enriched.ignored_fields)),
+        IGNORED_SIZES: _sizes(enriched.ignored_fields),
     }
 
 
@@ -56,7 +60,11 @@ def unpack_enriched(tensors: Tensors) -> Enriched:
         for key, event_id, text in zip(*[chunks] * _CHUNKS_PER_RESULT, strict=True)
     ]
     versions = json.loads(tensors[VERSIONS].tobytes())
-    return Enriched(results, tensors[READINGS].copy(), versions, tensors[REFERENCE_SHARES].copy())
+    readings, shares = tensors[READINGS].copy(), tensors[REFERENCE_SHARES].copy()
+    ignored = [b""] * len(results)
+    if len(tensors[IGNORED_FIELDS]):
+        ignored = _cut(tensors[IGNORED_FIELDS], tensors[IGNORED_SIZES])
+    return Enriched(results, readings, versions, shares, ignored)
 
 
 def join_enriched(parts: Sequence[Enriched]) -> Enriched:
@@ -65,7 +73,8 @@ def join_enriched(parts: Sequence[Enriched]) -> Enriched:
         return parts[0]
     results = [result for part in parts for result in part.results]
     readings = np.concatenate([part.readings for part in parts])
-    return parts[-1]._replace(results=results, readings=readings)
+    ignored = [report for part in parts for report in part.ignored_fields]
+    return parts[-1]._replace(results=results, readings=readings, ignored_fields=ignored)
 
 
 def _sizes(chunks: Sequence[bytes]) -> NDArray[np.int64]:

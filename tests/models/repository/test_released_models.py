@@ -14,9 +14,9 @@ THEN = json_lines((RELEASED / "models-2.jsonl").read_bytes())
 
 
 def essentials(event):
+    """Without `event_id`, which also changes with the logic."""
     found, value, grant = event["classification"], event["value"], event["grant_time"]
     return {
-        "event_id": event["event_id"],
         "models": event["models"],
         "subclasses": [[each["code"], each["probability"]] for each in found["subclasses"]],
         "set": found["prediction_set"],

@@ -107,12 +107,14 @@ def test_merged_requests_each_get_their_own_results(batches):
     assert all(map(enrich_tensors.sizes_fit_events, requests))
 
     assert packing.unpack_events(sent(enrich_tensors.merge_events(requests))) == list(events)
-    enriched = Enriched(list(results), readings, {"value": "1"})
+    enriched = Enriched(list(results), readings, {"value": "1"}, ignored_fields=events)
     reply = sent(packing.pack_enriched(enriched, reference_shares=np.array([0.25, 0.75])))
     shares = list(map(packing.unpack_enriched, enrich_tensors.split_enriched(reply, requests)))
 
     assert [each.results for each in shares] == [[result for _, result in b] for b in batches]
     assert packing.join_enriched(shares).readings.tolist() == readings.tolist()
+    assert [each.ignored_fields for each in shares] == [[event for event, _ in b] for b in batches]
+    assert packing.join_enriched(shares).ignored_fields == list(events)
     assert all(each.versions == {"value": "1"} for each in shares)
     assert all(each.reference_shares.tolist() == [0.25, 0.75] for each in shares)
 

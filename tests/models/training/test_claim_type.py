@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from patentstream_models.claim_type.features import POSITIONS, read_words
 from patentstream_models.claim_type.network import PADDING, forward, load_network
 from patentstream_models.claim_type.predict import ClaimTyper
-from patentstream_models.enrich.parsing import parse_as
+from patentstream_models.enrich.parsing import parse_with_warnings
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.claims import TypeProbability
 from patentstream_models.events.filing import Filing, TrainingRow
@@ -135,8 +135,10 @@ def test_rows_without_claims_are_an_error():
     ],
 )
 def test_a_bad_labelled_claim_gets_a_reason(fields, reason):
-    assert reason in parse_as(EvaluationRow, {"id": "a", **fields}).reason
+    assert reason in parse_with_warnings(EvaluationRow, {"id": "a", **fields})[0].reason
 
 
 def test_a_filings_own_label_field_is_ignored():
-    assert parse_as(EvaluationRow, {"id": "a", "claims": ["A pot."], "label": 7}).label is None
+    row, _ = parse_with_warnings(EvaluationRow, {"id": "a", "claims": ["A pot."], "label": 7})
+
+    assert row.label is None

@@ -124,7 +124,7 @@ def test_a_table_that_mixes_orders_settles_nothing(read):
 def test_what_is_no_whole_date_is_a_warning(read, cell):
     rows, [note] = read(f"id,filed\na,{cell}\n")
 
-    assert (rows, note.kind) == ([{"id": "a"}], "warning")
+    assert (rows, note.kind) == ([{"id": "a", "unreadable": ["filing_date"]}], "warning")
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_rows_without_an_id_column_get_ids_from_their_content(read):
 def test_a_cell_without_a_value_is_a_warning(read, heading, cell):
     rows, [note] = read(f"id,{heading}\na,{cell}\n")
 
-    assert (rows, note.kind) == ([{"id": "a"}], "warning")
+    assert (rows, note.kind) == ([{"id": "a", "unreadable": [heading]}], "warning")
 
 
 def test_a_formula_that_was_never_calculated_is_named(read):

@@ -1,5 +1,4 @@
 import gc
-import hashlib
 import json
 import subprocess
 import sys
@@ -15,6 +14,8 @@ from hypothesis import strategies as st
 import patentstream
 from patentstream import EnrichedFiling, Filing, Rejection
 from patentstream.inference.isolation import enrich_events
+from patentstream.kafka.sending import filing_message
+from patentstream_models.enrich import event_id as event_id_module
 from patentstream_models.enrich.enricher import Enricher
 from patentstream_models.enrich.loading import load_model
 from patentstream_models.errors import ModelFailureError
@@ -136,13 +137,12 @@ def test_a_part_that_the_input_cannot_support_is_null_with_a_reason(models, chan
         (b"", "Invalid JSON"),
         (b'{"id": "a", "title": "secret', "Invalid JSON"),
         (b'{"id": "a", "title": "secret \xff"}', "Invalid JSON"),
-        (b'{"id": "a", "title": "secret \\ud800"}', "Invalid JSON"),
+        (b'{"id": "secret \\ud800", "title": "Pot"}', "id: should be a text"),
         (b'{"id": "a", "x": ' + b"[" * 100_000, "recursion limit"),
         (b'["secret"]', "should be a JSON object"),
         (b'{"title": "secret"}', "id: Field required"),
-        (b'{"id": "a", "filing_date": "secret"}', "filing_date: should be an ISO 8601 date"),
-        (b'{"id": "a", "claims": {"secret": 1}}', "claims: Input should be a valid array"),
-        (b'{"id": "a", "num_claims": -1}', "num_claims"),
+        (b'{"id": "a", "filing_date": "secret"}', "input: filing_date cannot be read"),
+        (b'{"id": ["secret"], "num_claims": -1}', "id: Input should be a valid string"),
         (b'{"id": "a"}', "no model can say anything"),
         (b" " * (MAX_EVENT_BYTES + 1), "the limit is 8,388,608"),
     ],
@@ -170,7 +170,7 @@ def test_no_json_value_in_any_field_makes_a_model_fail(models, changes):
     result = enrich(models, filing(**changes))
 
     if isinstance(result, Rejection):
-        assert result.reason.startswith(tuple(changes))
+        assert result.reason.startswith("id: ")
     else:
         check_offsets(result)
 
@@ -224,15 +224,49 @@ def test_the_worker_and_the_api_give_the_same_events(models):
     assert [json.loads(e.json) for e in published] == [json.loads(e.to_json()) for e in returned]
 
 
-@given(st.text(max_size=20), st.lists(st.text(max_size=20), max_size=3), st.dates())
-def test_the_event_id_is_the_hash_of_what_pydantic_writes(models, abstract, claims, day):
-    day = day.replace(year=2000 + day.year % 4 * 4)
-    parsed = Filing(**filing(abstract=abstract, claims=claims, filing_date=day, metadata=None))
+def test_the_event_id_does_not_depend_on_spacing_or_escapes(models):
+    fields = filing(title="Caf\xe9 \U0001f600 kettle", metadata={"\xe9": {"b": 1, "a": 2**70}})
+    spellings = [{}, {"ensure_ascii": False}, {"indent": 2, "sort_keys": True}]
 
-    event = models.enrich_filings([parsed])[0].read()
+    events = enrich_events([json.dumps(fields, **each).encode() for each in spellings], models)
 
-    content = event.models.model_dump_json().encode() + parsed.to_json() + b"{}"
-    assert event.event_id == hashlib.sha256(content).hexdigest()[:32]
+    assert len({event.event_id for event in events}) == 1
+
+
+def test_the_event_id_changes_with_the_logic_and_with_a_warning(models, monkeypatch):
+    plain, warned = (enrich(models, filing(num_inventors=each)) for each in (None, "several"))
+    monkeypatch.setattr(event_id_module, "LOGIC_VERSION", event_id_module.LOGIC_VERSION + 1)
+
+    later = enrich(models, filing(num_inventors=None))
+
+    assert len({plain.event_id, warned.event_id, later.event_id}) == 3
+
+
+def test_a_bad_value_gives_one_event_by_every_way_in(models, tmp_path):
+    fields = {"id": "a", "title": "Kettle", "filing_date": "0001-01-01", "family_size": "1,200"}
+    (tmp_path / "a.json").write_text(json.dumps([fields]))
+    pd.DataFrame([fields]).to_csv(tmp_path / "a.csv", index=False)
+
+    with pytest.warns(UserWarning, match="filing_date .* counts as unknown"):
+        from_files = list(patentstream.read(tmp_path))
+    submitted = [filing_message("topic", each).value for each in from_files]
+    events = [each.read() for each in enrich_events([encoded(fields), *submitted], models)]
+    events += patentstream.enrich([fields, *from_files])
+
+    assert [each.event_id for each in events] == [events[0].event_id] * 6
+    assert all(each.warnings == events[0].warnings for each in events)
+    assert events[0].warnings[0] == "input: filing_date cannot be read, and counts as unknown"
+
+
+def test_a_bad_claim_moves_no_other(models):
+    event = enrich(models, filing(claims=["A pot.", None, "A pan.", "The pan of claim 3."]))
+
+    assert [(each.index, each.number, each.depends_on) for each in event.claims] == [
+        (0, 1, []),
+        (2, 3, []),
+        (3, 4, [3]),
+    ]
+    assert event.warnings == ["input: claims has a part that cannot be read, which is passed over"]
 
 
 @pytest.mark.parametrize("name", ["classifier", "value", "claim_type", "grant_time"])

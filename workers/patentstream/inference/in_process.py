@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from patentstream.errors import UnavailableError
 from patentstream.inference.isolation import isolating_failures
 from patentstream_models.enrich.enricher import Enricher
-from patentstream_models.enrich.parsing import parse_filing
+from patentstream_models.enrich.parsing import parse_batch
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.canaries import CANARIES
 from patentstream_models.events.filing import Filing
@@ -21,7 +21,8 @@ class InProcessModels:
         self.enricher = Enricher.load(selection)
 
     def enrich(self, events: Sequence[bytes]) -> Enriched:
-        return self._enrich(list(map(parse_filing, events)))
+        filings, ignored = parse_batch(events)
+        return self._enrich(filings)._replace(ignored_fields=ignored)
 
     def canary(self) -> Enriched:
         return self._enrich(CANARIES)

@@ -7,6 +7,7 @@ from patentstream.health.status import Status
 from patentstream.inference import Models
 from patentstream.worker import metrics
 from patentstream.worker.drift_metrics import DriftCollector
+from patentstream.worker.ignored_field_metrics import IgnoredFieldCounter
 from patentstream.worker.metrics import VersionGauge
 from patentstream_models.errors import ModelFailureError
 from patentstream_models.events.results import Enriched
@@ -17,6 +18,7 @@ class InstrumentedModels:
         self._models = models
         self._status = status
         self._drift = drift
+        self._ignored_fields = IgnoredFieldCounter()
         self._versions = VersionGauge(metrics.MODEL_INFO, "model versions")
         self._seconds = metrics.STAGE_SECONDS.labels("models")
 
@@ -24,6 +26,7 @@ class InstrumentedModels:
         self._status.step()  # isolating a hang takes many calls, and each is progress
         enriched = self._observed(lambda: self._models.enrich(events))
         self._drift.observe(enriched)
+        self._ignored_fields.count(enriched.ignored_fields)
         return enriched
 
     def canary(self) -> Enriched:

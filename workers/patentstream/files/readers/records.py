@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from patentstream.errors import InvalidInputError
+from patentstream_models.events.date_spellings import DateOrder as DateOrder
 from patentstream_models.events.filing import Filing
-
-DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, TextIO
+from typing import TextIO
 
 from patentstream.errors import InvalidInputError
 from patentstream.files.readers.records import Note, RawRecord, Records
@@ -15,6 +15,8 @@ from patentstream_models.limits import MAX_EVENT_BYTES
 # JSON Lines is streamed at any size. Other JSON is held in memory whole.
 MAX_WHOLE_CHARS = 256 * 2**20
 _NOT_SPACE = re.compile(r"\S")
+_ARRAY_START = re.compile(r"\[\s*+(?P<end>\])?")
+_AFTER_ITEM = re.compile(r"\s*+(?:,\s*+|(?P<end>\]))")
 _OBJECT_LINE = re.compile(r"^\{.*\}[ \t]*$", re.MULTILINE)
 
 
@@ -28,7 +30,7 @@ def read_json(text: TextIO, name: str) -> Records:
 
     whole = "".join(lead) + text.read(MAX_WHOLE_CHARS)
     try:
-        values = list(_values(whole))
+        records = list(_records(whole))
     except (ValueError, RecursionError) as error:
         if whole.lstrip().startswith("[\n") or not _OBJECT_LINE.search(whole):
             raise InvalidInputError(_why_not_json(error, len(whole))) from None
@@ -38,8 +40,8 @@ def read_json(text: TextIO, name: str) -> Records:
     else:
         if text.read(1):
             raise InvalidInputError(_why_not_json(None, len(whole)))
-        for count, value in enumerate(values, 1):
-            yield RawRecord(f"{name}, record {count}", json.dumps(value).encode())
+        for count, record in enumerate(records, 1):
+            yield RawRecord(f"{name}, record {count}", _as_in_the_file(whole[record]))
 
 
 def _is_one_object(line: str) -> bool:
@@ -62,15 +64,26 @@ def _read_lines(lines: Iterable[str], name: str) -> Records:
             record = line.encode(errors="surrogateescape")
             yield Note("failed", f"{name}, line {number}", reason, breaks_off=True, record=record)
         elif not line.isspace():
-            # Bytes that were not UTF-8 come back as they were, for the parser to refuse.
-            yield RawRecord(f"{name}, line {number}", line.encode(errors="surrogateescape"))
+            yield RawRecord(f"{name}, line {number}", _as_in_the_file(line))
 
 
-def _values(text: str) -> Iterator[Any]:
-    decoder, position = json.JSONDecoder(), 0
+def _as_in_the_file(text: str) -> bytes:
+    """Bytes that were not UTF-8 come back as they were, for the parser to judge."""
+    return text.encode(errors="surrogateescape")
+
+
+def _records(text: str) -> Iterator[slice]:
+    """Where each value is, or each item of it if it is an array."""
+    decode, position = json.JSONDecoder().raw_decode, 0
     while start := _NOT_SPACE.search(text, position):
-        value, position = decoder.raw_decode(text, start.start())
-        yield from value if isinstance(value, list) else [value]
+        if not (mark := _ARRAY_START.match(text, start.start())):
+            yield slice(start.start(), position := decode(text, start.start())[1])
+            continue
+        while not mark["end"]:
+            yield slice(mark.end(), position := decode(text, mark.end())[1])
+            if not (mark := _AFTER_ITEM.match(text, position)):
+                raise json.JSONDecodeError("Expecting ',' delimiter", text, position)
+        position = mark.end()
 
 
 def _why_not_json(error: Exception | None, chars: int) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from typing import Any, TextIO
@@ -11,8 +11,10 @@ import ijson
 
 from patentstream.errors import InvalidInputError
 from patentstream.files.readers.document_dates import DocumentDates
+from patentstream.files.readers.json.surrogates import REPLACEMENT, MendedUtf8
 from patentstream.files.readers.records import Note, RawRecord, Records
 from patentstream.files.readers.text import id_from_content
+from patentstream_models.events.unreadable import unreadable_warning
 from patentstream_models.patents.document_number import without_padding
 
 Json = dict[str, Any]
@@ -42,71 +44,83 @@ def records_path(opening: str) -> str | None:
     return top if keys & {"applicationMetaData", "eventDataBag"} else None
 
 
-class _AsUtf8:
-    def __init__(self, text: TextIO) -> None:
-        self._text = text
-
-    def read(self, size: int) -> bytes:
-        return self._text.read(size).encode(errors="surrogateescape")
-
-
 def read_portal(text: TextIO, name: str, path: str) -> Records:
     """Parses incrementally, since each of the portal's bulk files is one JSON text of gigabytes."""
-    count = 0
+    count, stream = 0, MendedUtf8(text)
     try:
-        for record in ijson.items(_AsUtf8(text), path, multiple_values=True, use_float=True):
+        for record in ijson.items(stream, path, multiple_values=True, use_float=True):
             count += 1
             if count == 1:
                 yield Note("warning", name, _NO_TEXT)
-            yield from _read_record(record, f"{name}, record {count}")
+            yield from _read_record(record, f"{name}, record {count}", stream.has_mended)
     except ijson.JSONError:  # its message quotes the file
         raise InvalidInputError(f"is cut off or is not JSON after record {count}") from None
 
 
-def _read_record(record: Any, place: str) -> Records:
-    dates = DocumentDates()
-    try:
-        fields = _fields(record, dates)
-    except AttributeError, KeyError, TypeError:
-        kept = json.dumps(record).encode()
-        yield Note("failed", place, "is not an application with `applicationMetaData`", record=kept)
+def _read_record(record: Any, place: str, may_be_mended: bool) -> Records:
+    if not isinstance(record, dict) or not isinstance(record.get("applicationMetaData"), dict):
+        yield Note("failed", place, "is not an application with `applicationMetaData`")
         return
+    fields: Json = {"office": "US", "unreadable": []}
+    warnings: list[Note] = []
+    for name, read in _readers(record).items():
+        dates = DocumentDates()
+        try:
+            fields[name] = read(dates)
+            is_whole = not (may_be_mended and REPLACEMENT in str(fields[name]))
+        except AttributeError, KeyError, TypeError:
+            fields[name], is_whole = None, False
+        bad_dates = list(dates.warnings(place))
+        warnings += bad_dates
+        if not is_whole and (warning := unreadable_warning(name, fields[name])):
+            warnings.append(Note("warning", place, warning))
+        if not is_whole or (bad_dates and fields[name] is None):
+            fields["unreadable"].append(name)
+    fields["id"] = fields["id"] or record.get("applicationNumberText")
     if not fields["id"]:
         fields["id"] = id_from_content("application", json.dumps(record, sort_keys=True))
         yield Note("warning", place, f"has no number, and gets the id {fields['id']}")
-    yield from dates.warnings(place)
+    yield from dict.fromkeys(warnings)
     yield RawRecord(place, fields)
 
 
-def _fields(record: Json, dates: DocumentDates) -> Json:
+def _readers(record: Json) -> dict[str, Callable[[DocumentDates], object]]:
+    """Each field is read by itself, so that an odd value costs no other."""
     front = record["applicationMetaData"]
+    # The portal leaves out empty lists, but a search can also ask for only some fields.
+    is_whole = "lastIngestionDateTime" in record
 
-    def day(key: str) -> date | None:
+    def day(key: str, dates: DocumentDates) -> date | None:
         return dates.earliest(key, [front.get(key)])
 
-    filed, granted, effective = day("filingDate"), day("grantDate"), day("effectiveFilingDate")
-    inventors, applicants = front.get("inventorBag") or [], front.get("applicantBag") or []
-    names = _values(applicants, "applicantNameText") or _values([front], "firstApplicantName")
-    entered_later = (
-        front.get("nationalStageIndicator") and filed and effective and effective > filed
-    )
+    def entered(dates: DocumentDates) -> date | None:
+        if not front.get("nationalStageIndicator"):
+            return None
+        filed, effective = day("filingDate", dates), day("effectiveFilingDate", dates)
+        return effective if filed and effective and effective > filed else None
+
     return {
-        "id": _publication_number(front) or record.get("applicationNumberText"),
-        "office": "US",
-        "kind": _NOT_UTILITY.get(str(front.get("applicationTypeLabelName")).lower()),
-        "application_number": record.get("applicationNumberText"),
-        "title": front.get("inventionTitle"),
-        "filing_date": filed,
-        "national_stage_date": effective if entered_later else None,
-        "publication_date": granted or day("earliestPublicationDate"),
-        "cpc": front.get("cpcClassificationBag") or None,
-        "num_inventors": len(inventors) or None,
-        "num_applicants": len(applicants) or None,
-        "first_inventor_country": _country(inventors[0]) if inventors else None,
-        "applicants": names or None,
-        "assignee": _assignee(record.get("assignmentBag") or []),
-        **_continuity(record, dates),
-        "outcome": _outcome(record, granted, dates),
+        "id": lambda _: _publication_number(front),
+        "kind": lambda _: _NOT_UTILITY.get(str(front.get("applicationTypeLabelName")).lower()),
+        "application_number": lambda _: record.get("applicationNumberText"),
+        "title": lambda _: front.get("inventionTitle"),
+        "filing_date": lambda dates: day("filingDate", dates),
+        "national_stage_date": entered,
+        "publication_date": lambda dates: (
+            day("grantDate", dates) or day("earliestPublicationDate", dates)
+        ),
+        "cpc": lambda _: front.get("cpcClassificationBag") or None,
+        "num_inventors": lambda _: len(_bag(front, "inventorBag")) or None,
+        "num_applicants": lambda _: len(_bag(front, "applicantBag")) or None,
+        "first_inventor_country": lambda _: _country(_bag(front, "inventorBag")),
+        "applicants": lambda _: _applicants(front) or None,
+        "assignee": lambda _: _assignee(_bag(record, "assignmentBag")),
+        "parent_types": lambda _: _parent_types(record) or ([] if is_whole else None),
+        "foreign_priority": lambda _: (
+            bool(_bag(record, "foreignPriorityBag")) or (False if is_whole else None)
+        ),
+        "priority_date": lambda dates: _priority_date(record, dates),
+        "outcome": lambda dates: _outcome(record, day("grantDate", dates), dates),
     }
 
 
@@ -119,22 +133,22 @@ def _publication_number(front: Json) -> str:
     return f"US{without_padding(patent)}{kinds.get(patent[0], 'B2' if published else 'B1')}"
 
 
-def _continuity(record: Json, dates: DocumentDates) -> Json:
-    parents = record.get("parentContinuityBag") or []
-    foreign = record.get("foreignPriorityBag") or []
-    types = set(_values(parents, "claimParentageTypeCode"))
+def _applicants(front: Json) -> list[str]:
+    names = _values(_bag(front, "applicantBag"), "applicantNameText")
+    return names or _values([front], "firstApplicantName")
+
+
+def _parent_types(record: Json) -> list[str]:
+    types = set(_values(_bag(record, "parentContinuityBag"), "claimParentageTypeCode"))
     if record["applicationMetaData"].get("nationalStageIndicator"):
         types.add("NST")
-    # The portal leaves out empty lists, but a search can also ask for only some fields.
-    is_whole = "lastIngestionDateTime" in record
-    return {
-        "parent_types": sorted(types) if types or is_whole else None,
-        "foreign_priority": bool(foreign) if foreign or is_whole else None,
-        "priority_date": dates.earliest(
-            "a parent's filing date",
-            _values(parents, "parentApplicationFilingDate") + _values(foreign, "filingDate"),
-        ),
-    }
+    return sorted(types)
+
+
+def _priority_date(record: Json, dates: DocumentDates) -> date | None:
+    of_parents = _values(_bag(record, "parentContinuityBag"), "parentApplicationFilingDate")
+    foreign = _values(_bag(record, "foreignPriorityBag"), "filingDate")
+    return dates.earliest("a parent's filing date", of_parents + foreign)
 
 
 def _outcome(record: Json, granted: date | None, dates: DocumentDates) -> Json | None:
@@ -148,8 +162,9 @@ def _outcome(record: Json, granted: date | None, dates: DocumentDates) -> Json |
     return {"status": "pending", "observed_until": seen} if seen and is_open else None
 
 
-def _country(inventor: Json) -> str | None:
-    places = [inventor, *(inventor.get("correspondenceAddressBag") or [])]
+def _country(inventors: list[Json]) -> str | None:
+    first = inventors[0] if inventors else {}
+    places = [first, *_bag(first, "correspondenceAddressBag")]
     return next(iter(_values(places, "countryCode")), None)
 
 
@@ -159,7 +174,13 @@ def _assignee(assignments: list[Json]) -> str | None:
         each for each in assignments if str(each.get("conveyanceText")).startswith("ASSIGNMENT")
     ]
     first = min(transfers, key=lambda each: each.get("assignmentRecordedDate") or "", default={})
-    return next(iter(_values(first.get("assigneeBag") or [], "assigneeNameText")), None)
+    return next(iter(_values(_bag(first, "assigneeBag"), "assigneeNameText")), None)
+
+
+def _bag(parent: Json, key: str) -> list[Json]:
+    if not isinstance(bag := parent.get(key) or [], list):
+        raise TypeError
+    return bag
 
 
 def _values(objects: Iterable[Json], key: str) -> list[str]:

@@ -24,7 +24,7 @@ from patentstream.files.readers.opening.archive_limits import (
 )
 from patentstream.files.readers.opening.read_ahead import is_worth_reading_ahead, read_ahead
 from patentstream.files.readers.records import Found, Hints, Note, Records, UnrecognisedError
-from patentstream_models.enrich.parsing import parse_as
+from patentstream_models.enrich.parsing import parse_with_warnings
 from patentstream_models.events.filing import Filing
 from patentstream_models.events.results import Rejection
 
@@ -57,7 +57,11 @@ def read_filings[F: Filing](
             empty &= isinstance(item, Note) and item.kind == "passed over"
             if isinstance(item, Note):
                 yield item
-            elif isinstance(filing := parse_as(kind, item.content), Rejection):
+                continue
+            filing, warnings = parse_with_warnings(kind, item.content)
+            for warning in warnings:
+                yield Note("warning", item.place, warning)
+            if isinstance(filing, Rejection):
                 yield Note("failed", item.place, filing.reason, record=item.content)
             else:
                 yield Found(item.place, filing)

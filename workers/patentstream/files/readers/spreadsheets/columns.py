@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from patentstream.files.readers.spreadsheets import cells
+from patentstream_models.events import spellings
 
 Read = Callable[[str], object] | None
 """Reads a column's cells. It is None for dates, whose meaning depends on the rest of the table."""
@@ -18,26 +19,34 @@ NO_HEADER = (
 # Each entry is a field, its cell reader, and its other headings. Where two columns fill one field,
 # the heading that is listed first wins.
 _FIELDS: list[tuple[str, Read, str]] = [
-    ("id", cells.line, ""),
+    ("id", spellings.line, ""),
     (
         "publication_number",
         cells.first_line,
         "display key, patent number, document number, document id, patent id, patent",
     ),
-    ("docket", cells.line, "docket number, attorney docket number, reference, ref, case number"),
+    (
+        "docket",
+        spellings.line,
+        "docket number, attorney docket number, reference, ref, case number",
+    ),
     ("application_number", cells.application_number, "application id, serial number"),
     (
         "office",
-        cells.line,
+        spellings.line,
         "jurisdiction, patent office, authority, publication country, filing country, "
         "country code, country",
     ),
-    ("kind", cells.line, "kind code"),
-    ("document_type", cells.line, ""),
-    ("title", cells.line, "invention title, patent title, title of invention, application title"),
-    ("abstract", cells.line, "patent abstract, abstract text, summary"),
+    ("kind", spellings.line, "kind code"),
+    ("document_type", spellings.line, ""),
+    (
+        "title",
+        spellings.line,
+        "invention title, patent title, title of invention, application title",
+    ),
+    ("abstract", spellings.line, "patent abstract, abstract text, summary"),
     ("claims", cells.claims, "claims text, claim text, claim"),
-    ("num_claims", cells.count, "number of claims, claim count, claims count"),
+    ("num_claims", spellings.count, "number of claims, claim count, claims count"),
     (
         "filing_date",
         None,
@@ -47,37 +56,38 @@ _FIELDS: list[tuple[str, Read, str]] = [
     ("priority_date", None, "earliest priority date, earliest priority"),
     ("national_stage_date", None, "371 date"),
     ("publication_date", None, "date published, published, date of publication"),
-    ("parent_types", cells.parent_types, ""),
-    ("foreign_priority", cells.flag, ""),
-    ("prioritized", cells.flag, "prioritised, track one"),
-    ("num_inventors", cells.count, "number of inventors, inventor count"),
+    ("parent_types", spellings.parent_types, ""),
+    ("foreign_priority", spellings.flag, ""),
+    ("prioritized", spellings.flag, "prioritised, track one"),
+    ("num_inventors", spellings.count, "number of inventors, inventor count"),
     ("num_inventors", cells.people, "inventors, inventor, inventor names"),
     ("num_inventors", cells.people_between_commas, "inventor/author"),
-    ("num_applicants", cells.count, "number of applicants, applicant count"),
-    ("first_inventor_country", cells.line, ""),
-    ("applicants", cells.names, "applicant, applicant name"),
+    ("num_applicants", spellings.count, "number of applicants, applicant count"),
+    ("first_inventor_country", spellings.line, ""),
+    ("applicants", spellings.names, "applicant, applicant name"),
     ("assignee", cells.owner, "assignees, current assignee, assignee name, owners, owner, company"),
     (
         "cpc",
-        cells.symbols,
+        spellings.symbols,
         "cpc classifications, cpc classification, cpc codes, cpc code, cpc class",
     ),
     (
         "ipc",
-        cells.symbols,
+        spellings.symbols,
         "ipcr classifications, ipc classifications, ipc classification, ipc codes, ipc code, "
         "ipc class, ipcr",
     ),
-    ("num_cpc_codes", cells.count, ""),
-    ("num_backward_citations", cells.count, "cites patent count, backward citations"),
-    ("num_npl_citations", cells.count, "npl citation count"),
-    ("num_forward_citations", cells.count, "cited by patent count, forward citations"),
-    ("family_size", cells.count, "simple family size"),
-    ("family_countries", cells.countries, "simple family member jurisdictions"),
-    ("metadata", cells.json_object, ""),
+    ("num_cpc_codes", spellings.count, ""),
+    ("num_backward_citations", spellings.count, "cites patent count, backward citations"),
+    ("num_npl_citations", spellings.count, "npl citation count"),
+    ("num_forward_citations", spellings.count, "cited by patent count, forward citations"),
+    ("family_size", spellings.count, "simple family size"),
+    ("family_countries", spellings.countries, "simple family member jurisdictions"),
+    ("metadata", spellings.json_object, ""),
+    ("unreadable", spellings.names, ""),
     ("outcome.grant_date", None, "grant date, issue date, date granted, date of grant"),
     ("outcome.observed_until", None, "observed until"),
-    ("outcome.renewed_8y", cells.flag, "renewed 8y"),
+    ("outcome.renewed_8y", spellings.flag, "renewed 8y"),
     ("outcome.status", str.lower, ""),
 ]
 _WORD = re.compile(r"[^\W_]+|#")

@@ -22,13 +22,14 @@ from patentstream.files.readers.spreadsheets.columns import (
 )
 from patentstream.files.readers.spreadsheets.dates import TableDates
 from patentstream.files.readers.text import NOT_UTF_8, has_undecoded_bytes, id_from_content
+from patentstream_models.events import spellings
 from patentstream_models.patents.document_number import parse_document_number, publication_id
 
 _ID_FIELDS = ("id", "publication_number", "application_number", "docket")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _WORD = re.compile(r"(?<!\S)[^\W\d]{3,}(?!\S)")
-_LISTS = (cells.people, cells.names, cells.symbols)
+_LISTS = (cells.people, spellings.names, spellings.symbols)
 
 
 class TableRow(NamedTuple):
@@ -127,15 +128,23 @@ class _RowReader:
             yield Note("passed over", row.place, "a heading or a remark")
             return
         fields: dict[str, Any] = {}
+        unreadable: list[Column] = []
         try:
             for column, cell in self._joined(row):
                 goes_on = column.one_of_many and isinstance(fields.get(column.field), list)
                 if goes_on or column.field not in fields:
-                    yield from self._read_cell(column, cell, fields, row.place)
+                    for warning in self._read_cell(column, cell, fields, row.place):
+                        unreadable.append(column)
+                        yield warning
             filing = self._as_filing(fields)
         except InvalidInputError as error:
             yield Note("failed", row.place, str(error), record=_as_csv(self._header, row.cells))
             return
+        # Another column may have filled the field in the place of one that could not be read.
+        if lost := [
+            each.field for each in unreadable if each.one_of_many or each.field not in fields
+        ]:
+            filing["unreadable"] = [*filing.get("unreadable", ()), *lost]
         if row.unended and len(row.cells) < len(self._header):
             why = "ends before its last cells: is the file cut off?"
             yield Note("warning", row.place, why, breaks_off=True)
@@ -229,5 +238,5 @@ class _RowReader:
 
 def _filled(row: TableRow, columns: list[Column]) -> Iterator[tuple[Column, str]]:
     for column in columns:
-        if column.position < len(row.cells) and not cells.is_blank(row.cells[column.position]):
+        if column.position < len(row.cells) and not spellings.is_blank(row.cells[column.position]):
             yield column, row.cells[column.position]
