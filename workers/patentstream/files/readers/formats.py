@@ -18,6 +18,8 @@ from patentstream.files.readers.text import bounded_lines
 _LATER_JSON_LINE = re.compile(r'[^\0]*\n\{\s*"')  # JSON Lines with a bad first line
 _BRACKETED_CLAIM = re.compile(r"\[\s*(?:claims?\b|c?\d+\]\.?[ \t]*[a-z(])", re.IGNORECASE)
 _MAX_NULS_IN_TEXT = 10  # a file with more is binary, such as a drawing
+# A weekly file whose first block was overwritten with zeros still has its other documents.
+_ZEROED_XML = re.compile(rb"\0{16,}+[^\0]*?</(?:p|claim-text|doc-number|country)>")
 _OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _DOCUMENTS = {b"%PDF-": "a PDF", b"{\\rtf": "an RTF document"}
 _GREEN_BOOK = re.compile(r"PATN\s*\n|HHHHHT")
@@ -39,7 +41,7 @@ def read_content(stream: io.BufferedReader, name: str, hints: Hints) -> Records:
         raise InvalidInputError(
             "is in USPTO's Green Book text format (before 2002), which is not read"
         )
-    if opening.startswith("<"):
+    if opening.startswith("<") or _ZEROED_XML.match(head):
         from patentstream.files.readers.xml.documents import read_xml
 
         yield from read_xml(stream, name)

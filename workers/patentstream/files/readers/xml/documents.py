@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BufferedIOBase
 
 from lxml import etree
 
 from patentstream.files.readers.records import Note, Records
-from patentstream.files.readers.xml.byte_search import find_all
+from patentstream.files.readers.xml.byte_search import find, find_all
 from patentstream.files.readers.xml.european import read_european
-from patentstream.files.readers.xml.gaps import has_gap
+from patentstream.files.readers.xml.gaps import Gap, find_gap
 from patentstream.files.readers.xml.parsing import DocumentParser
 from patentstream.files.readers.xml.uspto import read_uspto
 
@@ -26,15 +27,25 @@ _RETIRED = {
     "patent-application-publication": "USPTO's application XML v1.5 or v1.6 (2001 to 2004)",
 }
 _GAP = (
-    "has lost part of its description or drawings, and perhaps the documents after it. "
+    "has lost part of its text or drawings, and perhaps the documents after it. "
     "Its claims may be another's, and are left out: get the file again"
 )
+_MIXED = "is the start of one document and the rest of another: get the file again"
+_ZEROED = "has NUL bytes in place of its text, and perhaps of other documents: get the file again"
+# Such as a bare ampersand. Any other error is in the tags, as when bytes are missing.
+_BAD_CHARACTER = (
+    etree.ErrorTypes.ERR_NAME_REQUIRED,
+    etree.ErrorTypes.ERR_ENTITYREF_SEMICOL_MISSING,
+    etree.ErrorTypes.ERR_INVALID_CHAR,
+    etree.ErrorTypes.ERR_INVALID_ENCODING,
+)
+_IN_UTF_16 = re.compile(rb"(?:\xff\xfe|\xfe\xff)?\0?(?:[^\0]\0){4}")
 
 _CHUNK_BYTES = 2**18
 _HEAD_BYTES = 2**16
 _LONGEST_TAG = 32
 _DECLARATION = b"<?xml"
-_END_TAGS = [f"</{root}>".encode() for root in _READERS]
+_END_TAGS = tuple(f"</{root}>".encode() for root in _READERS)
 _ROOT = re.compile(rb"<!--.*?(?:-->|\Z)|<([A-Za-z][\w.:-]*)", re.DOTALL)
 _PADDING = b" \t\r\n\xef\xbb\xbf"
 _OPEN, _CLOSE = b"<description ", b"</description>"
@@ -55,21 +66,43 @@ def read_xml(stream: BufferedIOBase, name: str) -> Records:
             continue
         elif root in _RETIRED:
             yield Note("failed", place, f"is {_RETIRED[root]}; USPTO's XML is read from 2005 on")
+        elif find(document, b"\0") >= 0 and not _IN_UTF_16.match(document):
+            yield _lost(place, _ZEROED, document)
         elif root not in _READERS:
-            yield Note("failed", place, "is not USPTO or European full-text XML in UTF-8")
+            yield _lost(place, "is not USPTO or European full-text XML in UTF-8", document)
         elif isinstance(document, _HeadOnly):
             limit = MAX_DOCUMENT_BYTES // 2**20
             yield Note("failed", place, f"has over {limit} MiB beside its description")
         else:
-            try:
-                tree = parser.parse(document)
-            except etree.XMLSyntaxError as error:
-                yield Note("failed", place, f"is not well-formed XML: {error.msg}")
-            else:
-                if has_gap(document):
-                    yield Note("failed", place, _GAP)
-                    etree.strip_elements(tree, "claims")
-                yield from _READERS[root](tree, place)
+            yield from _read_document(parser, document, root, place)
+
+
+def _read_document(parser: DocumentParser, document: bytes, root: str, place: str) -> Records:
+    gap = find_gap(document)
+    try:
+        tree = parser.parse(document)
+    except etree.XMLSyntaxError as error:
+        is_in_tags = error.code not in _BAD_CHARACTER or "StartTag" in error.msg
+        is_cut = bool(gap) or is_in_tags or not document.endswith(_END_TAGS)
+        reason = f"is not well-formed XML: {error.msg}"
+        yield Note("failed", place, reason, breaks_off=is_cut, record=document)
+        return
+    if gap is Gap.IN_FRONT_PAGE:
+        yield _lost(place, _MIXED, document)
+        return
+    if gap:
+        yield _lost(place, _GAP, document)
+        etree.strip_elements(tree, "claims")
+    for item in _READERS[root](tree, place):
+        if isinstance(item, Note) and item.kind == "failed":
+            item = replace(item, record=document)
+        yield item
+
+
+def _lost(place: str, reason: str, document: bytes) -> Note:
+    """Damage that may have taken other documents with it."""
+    record = None if isinstance(document, _HeadOnly) else document
+    return Note("failed", place, reason, breaks_off=True, record=record)
 
 
 def split_documents(stream: BufferedIOBase) -> Iterator[bytes]:
