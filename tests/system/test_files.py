@@ -50,6 +50,21 @@ def test_a_watched_folder_is_resumed_after_a_crash(settings, tmp_path):
     assert keys == [b"US20990000001A1", b"a", b"b"]
 
 
+def test_a_watched_folder_keeps_a_correction_and_what_it_cannot_send(settings, tmp_path):
+    (first := tmp_path / "first.jsonl").write_text('{"id": "a", "title": "Pot"}\noops\n')
+    with watching(tmp_path, settings) as process:
+        wait_for(process, "1 failed. What failed is kept in")
+        (tmp_path / "correction.jsonl").write_text('{"id": "a", "title": "Pan"}\n')
+        wait_for(process, "correction.jsonl: 1 submitted")
+        first.rename(tmp_path / "moved.jsonl")
+        wait_for(process, "moved.jsonl: not sent")
+
+    messages = consume(settings, settings.input_topic, 2)
+    assert [json.loads(message.value())["title"] for message in messages] == ["Pot", "Pan"]
+    [kept] = (tmp_path / ".patentstream-failed/records").iterdir()
+    assert kept.read_text() == "oops\n"
+
+
 def test_triton_serves_a_model_trained_from_weekly_grant_files(tmp_path):
     need_triton()
     weeks = [shared(f"files/uspto-weekly/{n}") for n in ("ipg050104.small.xml", "ipg120327.18.xml")]

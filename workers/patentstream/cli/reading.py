@@ -27,7 +27,8 @@ class Tally:
 
     def __init__(self, prints_results: bool = False) -> None:
         self.read = 0
-        self.retryable_failures = 0
+        self.broken_off: str | None = None
+        """The first place where an input broke off, or could not be read at all."""
         self._notes: Counter[str] = Counter()
         self._shows_bar = sys.stderr.isatty() and not (prints_results and sys.stdout.isatty())
 
@@ -36,7 +37,7 @@ class Tally:
         with self._progress(paths) as advance:
             for item in read_filings(paths, kind, reading_hints(), advance, may_read_ahead=True):
                 if isinstance(item, Note):
-                    self._note(item)
+                    self.note(item)
                 else:
                     self.read += 1
                     yield item
@@ -50,13 +51,13 @@ class Tally:
         self.unreadable(place, reason)
 
     def unreadable(self, place: str, reason: str) -> None:
-        self._note(Note("failed", place, reason))
+        self.note(Note("failed", place, reason))
 
     def pass_over(self, place: str, reason: str) -> None:
-        self._note(Note("passed over", place, reason))
+        self.note(Note("passed over", place, reason))
 
     def warn(self, place: str, reason: str) -> None:
-        self._note(Note("warning", place, reason))
+        self.note(Note("warning", place, reason))
 
     def add(self, other: Tally) -> None:
         self.read += other.read
@@ -71,9 +72,10 @@ class Tally:
         if self._notes["failed"]:
             raise SystemExit(1)
 
-    def _note(self, note: Note) -> None:
+    def note(self, note: Note) -> None:
         self._notes[note.kind] += 1
-        self.retryable_failures += note.retryable
+        if note.breaks_off and not self.broken_off:
+            self.broken_off = note.place
         if note.kind != "passed over":
             start = _CLEAR_LINE if self._shows_bar else ""
             click.echo(start + printable(f"{note.kind}: {note}"), err=True)
