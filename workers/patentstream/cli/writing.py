@@ -11,6 +11,7 @@ import click
 
 from patentstream.cli.options import Command
 from patentstream.cli.reading import Tally
+from patentstream.cli.terminal import say
 from patentstream.files.writers import FORMATS, Format, format_of, writing
 from patentstream.files.writers.sheets import RESULT_SHEETS, Exportable, Sheet
 from patentstream_models.events.results import Event
@@ -18,6 +19,10 @@ from patentstream_models.repository.atomic_write import atomic_write
 
 _ENDINGS = ", ".join(f".{name}" for name in FORMATS[:-1]) + f" or .{FORMATS[-1]}"
 _FIT_FOR_A_TERMINAL = ("jsonl", "csv")
+
+
+class _NotReplacedError(Exception):
+    """Makes `atomic_write` discard its draft."""
 
 
 def output_options(command: Command) -> Command:
@@ -104,11 +109,30 @@ def _destination(
         _require_usable(output, inputs)
     elif kind not in _FIT_FOR_A_TERMINAL and sys.stdout.isatty():
         raise click.UsageError(f"{kind} cannot be shown on a terminal. Give -o FILE.{kind}.")
-    with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with _replacing(output, tally) if output else nullcontext(sys.stdout.buffer) as file:
         yield file
-        if output and output.exists() and not tally.read:
-            click.echo(f"{output} is left as it was, since there is nothing to write.", err=True)
-            tally.finish("written")
+
+
+@contextmanager
+def _replacing(output: Path, tally: Tally) -> Iterator[BinaryIO]:
+    """What a broken input gave is written only where it replaces nothing."""
+    try:
+        with atomic_write(output) as file:
+            yield file
+            if output.exists() and (tally.broken_off or not tally.read):
+                raise _NotReplacedError
+    except _NotReplacedError:
+        why = "there is nothing to write."
+        if tally.read:
+            why = f"{tally.broken_off} could not be read whole. For the rest, give -o a new name."
+        say(f"{output} is left as it was, since {why}")
+        say(tally.summary("read"))
+        raise SystemExit(1) from None
+    except BaseException:
+        say(f"{output} is left as it was." if output.exists() else f"{output} is not written.")
+        raise
+    if tally.broken_off:
+        say(f"{output} may be incomplete, since {tally.broken_off} could not be read whole.")
 
 
 def _require_usable(output: Path, inputs: Sequence[str]) -> None:
