@@ -24,10 +24,27 @@ def event(name, version="1", **fields):
     return json.loads(_enriched_examples()[0]) | {"id": name, "event_id": name + version} | fields
 
 
-def record(value, offset, partition=0, timestamp=None):
-    value = encoded(value) if isinstance(value, dict) else value
-    timestamp = int(time.time() * 1000) if timestamp is None else timestamp
-    return SimpleNamespace(value=value, offset=offset, partition=partition, timestamp=timestamp)
+def source(offset, partition=0, timestamp_ms=0):
+    return {"topic": "in", "partition": partition, "offset": offset, "timestamp_ms": timestamp_ms}
+
+
+def source_headers(source):
+    return [("patentstream_source", encoded(source))] if source else []
+
+
+def record(value, offset, partition=0, timestamp=None, key=None, headers=()):
+    return SimpleNamespace(
+        value=encoded(value) if isinstance(value, dict) else value,
+        offset=offset,
+        partition=partition,
+        timestamp=int(time.time() * 1000) if timestamp is None else timestamp,
+        key=key,
+        headers=headers,
+    )
+
+
+def tombstone(name, offset, source=None, **place):
+    return record(None, offset, key=name.encode(), headers=source_headers(source), **place)
 
 
 def not_events():

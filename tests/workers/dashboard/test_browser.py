@@ -126,6 +126,20 @@ def test_filings_arrive_by_themselves_but_not_under_the_readers_hand(page, site)
     expect(titles(page).first).to_have_text("Second")
 
 
+def test_a_deleted_filing_leaves_even_a_paused_feed(page, site):
+    publish(site.settings, event("kept", title="Zebra kept"), event("a & b", title="Zebra gone"))
+    page.goto("/?q=zebra")
+    expect(titles(page)).to_have_count(2)
+    page.get_by_role("button", name="Pause").click()
+    publish(site.settings, None, key="a & b")
+
+    expect(titles(page)).to_have_text(["Zebra kept"])
+    expect(page.locator("#summary h2")).to_have_text("1 matching filing")
+    expect(page.get_by_role("button", name="Show new filings")).to_be_hidden()
+    page.goto("/filing?id=a+%26+b")
+    expect(page.locator("h1")).to_have_text("This filing was deleted")
+
+
 def markup_filing():
     text = f"A lithium battery {MARKUP}"
     fields = {"title": text, "abstract": text, "claims": [f"1. {text}"], "assignee": MARKUP}

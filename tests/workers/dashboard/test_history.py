@@ -10,10 +10,11 @@ from hypothesis import settings as budget
 from hypothesis import strategies as st
 
 from patentstream.dashboard import queries
-from patentstream.dashboard.database import FORMAT, connected, prepare_history
+from patentstream.dashboard.database import FORMAT, connected
 from patentstream.dashboard.entries import parse_event, searched_text
 from patentstream.dashboard.filters import Filter
 from patentstream.dashboard.history import History
+from patentstream.dashboard.location import likely_history
 from patentstream.errors import InvalidInputError, SetupError
 from patentstream.settings import Settings
 from tests.support import REPOSITORY, encoded
@@ -21,7 +22,7 @@ from tests.workers.dashboard.events import enriched_examples, event, not_events,
 
 
 def new_history(folder):
-    return prepare_history(Settings.model_construct(dashboard_data_dir=folder))
+    return likely_history(Settings.model_construct(dashboard_data_dir=folder))
 
 
 def add(path, records, window=1_000, instance="topic"):
@@ -113,14 +114,14 @@ def test_what_is_no_event_is_passed_over_and_a_released_event_is_not(tmp_path):
 
 def test_only_the_owner_can_read_the_default_history(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    path = prepare_history(Settings.model_construct())
+    path = likely_history(Settings.model_construct())
     with connected(path) as database:
         History(database, 1).add("topic", [record(event("a"), 0)])
         modes = [stat.S_IMODE(each.stat().st_mode) for each in path.parent.iterdir()]
 
     assert path.is_relative_to(tmp_path)
     assert (stat.S_IMODE(path.parent.stat().st_mode), modes) == (0o700, [0o600] * 3)
-    assert prepare_history(Settings.model_construct(enriched_topic="other")) != path
+    assert likely_history(Settings.model_construct(enriched_topic="other")) != path
 
 
 def test_a_damaged_history_says_what_to_do(tmp_path):

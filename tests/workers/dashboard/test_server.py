@@ -5,11 +5,13 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
 from patentstream.dashboard import access
-from patentstream.dashboard.database import connected, prepare_history
+from patentstream.dashboard.database import connected
 from patentstream.dashboard.history import History
+from patentstream.dashboard.location import likely_history
 from patentstream.errors import SetupError
 from patentstream.local.processes import free_port
 from patentstream.settings import Settings
@@ -43,6 +45,8 @@ def locked(demo_settings, tmp_path_factory):
         ("/", None, {"Host": "[::1]:8050"}, 200),
         ("/", None, {"Host": "rebound.example:8050"}, 403),
         ("/", None, {"Host": "127.0.0.1.rebound.example"}, 403),
+        ("/metrics", None, {"Host": "rebound.example:8050"}, 403),
+        ("/deleted", {}, {"Origin": "null"}, 403),
         ("/healthz", None, {"Host": "pod.example"}, 200),
         ("/filing?id=a", None, NAVIGATION, 404),
         ("/export.csv", None, NAVIGATION, 403),
@@ -78,6 +82,16 @@ def test_with_a_token_nothing_is_shown_without_it(locked, path):
     assert locked.ask(path, Authorization=b"Bearer \xff" + b"x" * 20).status == 401
     assert locked.ask(path, **right).status in (200, 404)
     assert locked.ask("/healthz").status == 200
+
+
+def test_only_the_count_of_gaps_needs_no_token_and_only_when_asked_directly(locked):
+    response = locked.ask("/metrics", Host="10.0.0.7:8050")
+    [gaps, *_] = families = list(text_string_to_metric_families(response.text))
+
+    assert {each.name.removesuffix("_created") for each in families} == {"patentstream_gaps"}
+    assert {"topic": "patents.enriched", "cause": "expired"} in [s.labels for s in gaps.samples]
+    assert locked.ask("/metrics", X_Forwarded_For="192.0.2.1").status == 401
+    assert locked.ask("/metrics/../status").status == locked.ask("/deleted", {}).status == 401
 
 
 def test_a_session_cannot_be_forged_ends_in_time_and_leads_to_no_other_site(locked, monkeypatch):
@@ -124,7 +138,7 @@ def test_without_kafka_the_history_is_served_and_a_stalled_download_holds_nobody
     )
     bulky = [record(event(str(n), metadata={"a": "x" * 100_000}), n) for n in range(200)]
     with (
-        connected(prepare_history(settings)) as database,
+        connected(likely_history(settings)) as database,
         dashboard(settings, tmp_path) as site,
         socket.create_connection(("127.0.0.1", site.settings.dashboard_port)) as stalled,
     ):

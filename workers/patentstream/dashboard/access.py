@@ -22,6 +22,7 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 _PAGES = ("/", "/filing", "/draft", "/sign-in")
+_FORWARDED = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 
 
 def is_loopback(host: str) -> bool:
@@ -49,7 +50,7 @@ class AccessControl:
         if _is_from_another_site(request):
             raise web.HTTPForbidden(text="The dashboard refuses requests from other sites.\n")
         is_open = request.path == "/sign-in" or request.path.startswith("/static/")
-        if is_open or self._is_signed_in(request):
+        if is_open or _is_scrape(request) or self._is_signed_in(request):
             return await handler(request)
         if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
             raise web.HTTPSeeOther(f"/sign-in?{urlencode({'next': request.raw_path})}")
@@ -104,6 +105,11 @@ def _same(one: str, other: str) -> bool:
 def _host_name(request: web.Request) -> str:
     host = request.headers.get("Host", "")
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+
+
+def _is_scrape(request: web.Request) -> bool:
+    """Prometheus has no token and comes directly. What a proxy passes on may be from anywhere."""
+    return request.path == "/metrics" and not any(name in request.headers for name in _FORWARDED)
 
 
 def _is_from_another_site(request: web.Request) -> bool:

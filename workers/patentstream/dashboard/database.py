@@ -1,23 +1,21 @@
 """Creates and opens the SQLite file of the history, which is filled from the enriched topic."""
 
-import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from patentstream.errors import SetupError
-from patentstream.settings import Settings
 
 FORMAT = 1
+FILE_NAME = f"history-{FORMAT}.sqlite"
 KEYS_PER_MS = 1_000
 TICK_SECONDS = 5
 RATE_SECONDS = 3_600
 
 # A filing's `key` is the timestamp of its Kafka record, with room for ties. So the order of the
 # feed page, and which filings are dropped as oldest, do not depend on the order of reading.
+# Releases only add tables to a format, so running this also migrates an older file.
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS filings (
@@ -33,15 +31,24 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
 );
 CREATE TABLE IF NOT EXISTS positions (lane TEXT PRIMARY KEY, next_offset INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS arrivals (tick INTEGER PRIMARY KEY, filings INTEGER NOT NULL);
-"""
+CREATE TABLE IF NOT EXISTS deleted {departures};
+CREATE TABLE IF NOT EXISTS aged_out {departures};
+CREATE TABLE IF NOT EXISTS gaps (cause TEXT PRIMARY KEY, noticed_at REAL NOT NULL, offsets INTEGER);
+CREATE TABLE IF NOT EXISTS instances (topic TEXT PRIMARY KEY, instance TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS owner (
+    only_row INTEGER PRIMARY KEY, cluster TEXT NOT NULL, topic TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS addresses (address TEXT PRIMARY KEY, reached_at REAL NOT NULL);
+""".format(
+    departures="""(
+    number INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE,
+    time_ms INTEGER NOT NULL, lane TEXT NOT NULL, source TEXT
+)"""
+)
 
 
-def prepare_history(settings: Settings) -> Path:
+def prepare_history(path: Path) -> Path:
     """Makes the file, which only its owner may read: filings can be confidential."""
-    source = f"{settings.kafka_bootstrap_servers}/{settings.enriched_topic}"
-    name = f"dashboard-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
-    folder = settings.dashboard_data_dir or user_data_path("patentstream") / name
-    path = folder.expanduser() / f"history-{FORMAT}.sqlite"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)  # SQLite gives its side files the same mode
@@ -49,7 +56,7 @@ def prepare_history(settings: Settings) -> Path:
             database.executescript(_SCHEMA)
     except OSError as error:
         raise SetupError(
-            f"Cannot keep the history in {folder}: {error.strerror}. Set --dashboard-data-dir."
+            f"Cannot keep the history in {path.parent}: {error.strerror}. Set --dashboard-data-dir."
         ) from error
     except sqlite3.Error as error:
         raise SetupError(

@@ -53,6 +53,8 @@ class Drafts:
         filing = parse_filing({"id": "Draft", **fields})
         if isinstance(filing, Rejection):
             raise InvalidInputError(filing.reason)
+        if fields["filing_date"].strip() and not filing.filing_date:
+            raise InvalidInputError("Give the filing date as in 2024-05-31, or leave it empty.")
         try:
             [event] = enrich_events([filing.to_json()], self._models)
         except PatentstreamError as error:

@@ -4,17 +4,18 @@ import logging
 import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from patentstream.dashboard.database import connected
 from patentstream.dashboard.history import History
+from patentstream.dashboard.location import describe_cluster, history_of, likely_history
 from patentstream.errors import SetupError
 from patentstream.kafka import connection
-from patentstream.kafka.follower import TopicFollower
+from patentstream.kafka.follower import TopicFollower, describe_topic
+from patentstream.kafka.gaps import Gap, start_counting_gaps
 from patentstream.kafka.offsets import committed_lag
-from patentstream.kafka.reading import poll
 from patentstream.kafka.records import Record
 from patentstream.settings import Settings
 
@@ -33,7 +34,7 @@ class IngestState:
 
     read: int = 0
     foreign: int = 0
-    """How many of the records read were not enriched events."""
+    """How many of the records read were neither enriched events nor tombstones."""
     unread: int | None = None
     """Offsets in the enriched topic that the dashboard has yet to read."""
     backlog: int | None = None
@@ -47,14 +48,20 @@ class IngestState:
         return self.fault or ("Kafka does not answer." if is_silent else None)
 
 
+class _OtherClusterError(Exception):
+    """The brokers' addresses now lead to another cluster, which has a history of its own."""
+
+
 class Ingest(threading.Thread):
-    def __init__(self, settings: Settings, path: Path) -> None:
+    def __init__(self, settings: Settings) -> None:
         # A daemon, since a call to a dead broker is slow to end, and a cut transaction is harmless.
         super().__init__(name="ingest", daemon=True)
         self.state = IngestState()
         self._settings = settings
-        self._path = path
+        self.history = likely_history(settings)
+        """The file that the pages read. It may change once Kafka says which cluster it is."""
         self._stopping = threading.Event()
+        start_counting_gaps(settings.enriched_topic)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -66,12 +73,12 @@ class Ingest(threading.Thread):
         while not self._stopping.is_set():
             try:
                 with (
-                    connected(self._path) as database,
                     connection.admin(self._settings) as admin,
                     connection.consumer(self._settings) as consumer,
                 ):
-                    history = History(database, self._settings.dashboard_history_filings)
-                    self._follow(admin, consumer, history)
+                    self._follow_cluster(admin, consumer)
+            except _OtherClusterError:
+                log.warning("another cluster answers at the brokers' addresses")
             except (SetupError, sqlite3.OperationalError) as error:
                 is_kafka = isinstance(error, SetupError)
                 fault = str(error) if is_kafka else f"The history cannot be written: {error}."
@@ -83,14 +90,44 @@ class Ingest(threading.Thread):
                 log.exception("reading the topic has stopped after an unexpected error")
                 return
 
-    def _follow(self, admin: Any, consumer: Any, history: History) -> None:
-        follower = TopicFollower(self._settings.enriched_topic, admin, consumer, history)
+    def _follow_cluster(self, admin: Any, consumer: Any) -> None:
+        settings = self._settings
+        cluster = describe_cluster(settings, admin)
+        instance, _ = describe_topic(admin, settings.enriched_topic)
+        if (path := history_of(cluster, instance, settings)) != self.history:
+            log.info("opening this cluster's history", extra={"history": str(path)})
+            self.history = path
+
+        def require_same_cluster() -> None:
+            if describe_cluster(settings, admin).id != cluster.id:
+                raise _OtherClusterError
+
+        with connected(path) as database:
+            history = History(database, settings.dashboard_history_filings)
+            self._follow(admin, consumer, history, require_same_cluster)
+
+    def _follow(
+        self, admin: Any, consumer: Any, history: History, require_same_cluster: Callable[[], None]
+    ) -> None:
+        def on_gap(gap: Gap, offsets: int | None) -> None:
+            require_same_cluster()
+            history.record_gap(gap, offsets)
+
+        topic, recorded = self._settings.enriched_topic, None
+        follower = TopicFollower(
+            topic, admin, consumer, history, history.last_instance(topic), on_gap
+        )
         while not self._stopping.is_set():
+            require_same_cluster()
             self.state.unread = follower.refresh()
+            if follower.instance != recorded:
+                history.record_instance(topic, recorded := follower.instance)
             self.state.fault, self.state.heard_at = None, time.monotonic()
             next_check = time.monotonic() + _CHECK_SECONDS
             while time.monotonic() < next_check and not self._stopping.is_set():
-                if records := poll(consumer):
+                if records := follower.poll():
+                    if time.monotonic() > next_check:  # the process may have been paused
+                        require_same_cluster()
                     self._store(follower.instance, records, history)
 
     def _store(self, instance: str, records: list[Record], history: History) -> None:

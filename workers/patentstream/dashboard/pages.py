@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from patentstream.dashboard import drafts, export, queries
 from patentstream.dashboard.access import AccessControl
@@ -18,6 +19,7 @@ from patentstream.dashboard.ingest import Ingest
 from patentstream.dashboard.view import STATIC, render
 from patentstream.errors import InvalidInputError, UnavailableError
 from patentstream.files.writers import Format
+from patentstream.kafka.gaps import GAPS
 from patentstream.settings import Settings
 
 _OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
@@ -26,22 +28,27 @@ _STALLED_SECONDS = 60
 
 
 class Pages:
-    def __init__(
-        self, settings: Settings, history: Path, ingest: Ingest, access: AccessControl
-    ) -> None:
+    def __init__(self, settings: Settings, ingest: Ingest, access: AccessControl) -> None:
         self._settings = settings
-        self._history = history
         self._ingest = ingest
         self._access = access
         self._drafts = drafts.Drafts(settings)
         self._export_thread = ThreadPoolExecutor(1, "export")
         self._export_places = asyncio.Semaphore(_MAX_EXPORTS)
+        # Only what is registered here is served without the token.
+        self._metrics = CollectorRegistry()
+        self._metrics.register(GAPS)
+
+    @property
+    def _history(self) -> Path:
+        return self._ingest.history
 
     def routes(self) -> list[web.AbstractRouteDef]:
         return [
             web.get("/", self._overview),
             web.get("/live", self._overview),
             web.get("/filing", self._filing),
+            web.post("/deleted", self._deleted),
             web.get("/export.{format:csv|xlsx}", self._export, allow_head=False),
             web.get("/draft", self._empty_draft),
             web.post("/draft", self._draft),
@@ -50,6 +57,7 @@ class Pages:
             web.post("/sign-out", self._sign_out),
             web.get("/status", self._status),
             web.get("/healthz", self._health),
+            web.get("/metrics", self._scrape),
             web.static("/static", STATIC),
         ]
 
@@ -59,6 +67,8 @@ class Pages:
         return web.Response(text=text, status=status, content_type="text/html")
 
     async def _overview(self, request: web.Request) -> web.Response:
+        # Counted before the rows are read, so that a deletion in between is not overlooked.
+        deletions = await asyncio.to_thread(queries.deletions_so_far, self._history)
         try:
             chosen, fault = Filter.of(request.query), None
             listing = await asyncio.to_thread(queries.listing, self._history, chosen)
@@ -72,6 +82,8 @@ class Pages:
             fault=fault,
             listing=listing,
             totals=await asyncio.to_thread(queries.totals, self._history),
+            gaps=await asyncio.to_thread(queries.recent_gaps, self._history),
+            deletions=deletions,
             state=self._ingest.state,
             window=self._settings.dashboard_history_filings,
         )
@@ -79,8 +91,19 @@ class Pages:
     async def _filing(self, request: web.Request) -> web.Response:
         name = request.query.get("id", "")
         event = await asyncio.to_thread(queries.find_event, self._history, name)
-        window = self._settings.dashboard_history_filings
-        return await self._page("filing.html", 200 if event else 404, event=event, window=window)
+        return await self._page(
+            "filing.html",
+            200 if event else 404,
+            event=event,
+            is_deleted=await asyncio.to_thread(queries.deleted_among, self._history, [name]),
+            window=self._settings.dashboard_history_filings,
+        )
+
+    async def _deleted(self, request: web.Request) -> web.Response:
+        """Tells a page that holds its rows still which of them must go all the same."""
+        shown = list((await _form(request)).values())[: queries.PAGE_SIZE]
+        deleted = await asyncio.to_thread(queries.deleted_among, self._history, shown)
+        return web.json_response(deleted)
 
     async def _export(self, request: web.Request) -> web.StreamResponse:
         try:
@@ -145,7 +168,17 @@ class Pages:
     async def _status(self, _: web.Request) -> web.Response:
         state, totals = self._ingest.state, await asyncio.to_thread(queries.totals, self._history)
         counts = {name: getattr(state, name) for name in ("read", "foreign", "unread", "backlog")}
-        return web.json_response({"filings": totals.filings, **counts, "fault": state.trouble})
+        gaps = {
+            gap.cause: gap.noticed.isoformat(timespec="seconds")
+            for gap in await asyncio.to_thread(queries.recent_gaps, self._history)
+        }
+        return web.json_response(
+            {"filings": totals.filings, **counts, "fault": state.trouble, "gaps": gaps}
+        )
+
+    async def _scrape(self, _: web.Request) -> web.Response:
+        headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        return web.Response(body=generate_latest(self._metrics), headers=headers)
 
     async def _health(self, _: web.Request) -> web.Response:
         """Stays healthy while Kafka is down: a restart cannot help, and the history still works."""

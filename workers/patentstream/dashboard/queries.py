@@ -3,19 +3,22 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from patentstream.dashboard.database import KEYS_PER_MS, RATE_SECONDS, TICK_SECONDS, connected
+from patentstream.dashboard.departures import Departures
 from patentstream.dashboard.entries import Entry
 from patentstream.dashboard.filters import Filter
 from patentstream.dashboard.history import decompress_event
 from patentstream_models.events.structs import EventStruct
 
 PAGE_SIZE = 50
+# Filings come weekly, so somebody who looks at each week's still sees the notice.
+GAP_NOTICE_SECONDS = 8 * 24 * 3600
 _ORDER = {"newest": "key DESC", "value": "coalesce(value, -1) DESC, key DESC"}
 
 
@@ -33,6 +36,12 @@ class Listing(NamedTuple):
     has_more: bool
     by_subclass: Counter[str | None]
     """Counts every filing that matches, not only those on this page."""
+
+
+class NoticedGap(NamedTuple):
+    cause: str
+    noticed: datetime
+    offsets: int | None
 
 
 class Totals(NamedTuple):
@@ -102,6 +111,24 @@ def _packed(database: sqlite3.Connection, filing_id: str) -> bytes | None:
     select = "SELECT packed FROM filings JOIN events USING (key) WHERE id = ?"
     found = database.execute(select, [filing_id]).fetchone()
     return found[0] if found else None
+
+
+def deleted_among(path: Path, filing_ids: Iterable[str]) -> list[str]:
+    with connected(path) as database:
+        return list(filter(Departures(database, "deleted").version, filing_ids))
+
+
+def deletions_so_far(path: Path) -> int:
+    with connected(path) as database:
+        return Departures(database, "deleted").total()
+
+
+def recent_gaps(path: Path) -> list[NoticedGap]:
+    """The latest gap of each cause."""
+    select = "SELECT cause, noticed_at, offsets FROM gaps WHERE noticed_at > ? ORDER BY 2 DESC"
+    with connected(path) as database:
+        rows = database.execute(select, [time.time() - GAP_NOTICE_SECONDS]).fetchall()
+    return [NoticedGap(cause, datetime.fromtimestamp(at, UTC), lost) for cause, at, lost in rows]
 
 
 def totals(path: Path) -> Totals:

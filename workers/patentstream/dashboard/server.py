@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from patentstream.dashboard.access import HEADERS, AccessControl, is_loopback
-from patentstream.dashboard.database import prepare_history
 from patentstream.dashboard.ingest import Ingest
 from patentstream.dashboard.pages import Pages
 from patentstream.errors import SetupError, UnavailableError
@@ -32,10 +31,9 @@ async def serving(settings: Settings) -> AsyncIterator[Ingest]:
             f"On {host} others could read the filings. Set PATENTSTREAM_DASHBOARD_TOKEN, for "
             "example to the output of `openssl rand -hex 16`."
         )
-    history = prepare_history(settings)
-    ingest, access = Ingest(settings, history), AccessControl(settings.dashboard_token)
+    ingest, access = Ingest(settings), AccessControl(settings.dashboard_token)
     application = web.Application(middlewares=[access.check], client_max_size=MAX_EVENT_BYTES)
-    application.add_routes(Pages(settings, history, ingest, access).routes())
+    application.add_routes(Pages(settings, ingest, access).routes())
     application.on_response_prepare.append(_add_headers)
     # No access log: what an analyst searches for is as confidential as a filing.
     runner = web.AppRunner(
@@ -56,7 +54,7 @@ async def serving(settings: Settings) -> AsyncIterator[Ingest]:
                 "Check --dashboard-host, or choose another --dashboard-port."
             ) from error
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
-        log.info("the dashboard is up", extra={"address": address, "history": str(history)})
+        log.info("the dashboard is up", extra={"address": address, "history": str(ingest.history)})
         yield ingest
     finally:
         await runner.cleanup()

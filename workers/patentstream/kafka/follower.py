@@ -102,7 +102,7 @@ class TopicFollower:
 
         Returns the topic's offsets, and whether the client was moved.
         """
-        instance, partitions = self._describe()
+        instance, partitions = describe_topic(self._admin, self._topic)
         is_first_start = not self.instance.startswith(f"{self._topic}:")
         is_recreated = not is_first_start and instance != self.instance
         own = self._next if instance == self.instance else {}
@@ -119,7 +119,7 @@ class TopicFollower:
         }
         cut = {each for each in due if ranges[each].was_recreated_since(due[each])}
         cut |= {each for each in own if (at := reached.get(each)) is not None and at < own[each]}
-        if cut and instance == _instance(self._topic, None):
+        if cut and not has_topic_id(instance):
             cut = set(partitions)  # without an id, a recreated topic may show in only one partition
         resumed, expired = {}, 0
         for each in partitions:
@@ -182,13 +182,16 @@ class TopicFollower:
         report_gap(gap, self._topic, **({"offsets": offsets} if offsets else {}))
         self._on_gap(gap, offsets)
 
-    def _describe(self) -> tuple[str, list[TopicPartition]]:
-        [found] = self._admin.describe_topics([self._topic])
-        if found["error_code"] or not found["partitions"]:
-            raise MissingTopicError(self._topic)
-        partitions = [TopicPartition(self._topic, n) for n in range(len(found["partitions"]))]
-        return _instance(self._topic, found.get("topic_id")), partitions
+
+def describe_topic(admin: Any, topic: str) -> tuple[str, list[TopicPartition]]:
+    """Returns what `TopicFollower.instance` would be, and the partitions."""
+    [found] = admin.describe_topics([topic])
+    if found["error_code"] or not found["partitions"]:
+        raise MissingTopicError(topic)
+    partitions = [TopicPartition(topic, number) for number in range(len(found["partitions"]))]
+    return f"{topic}:{found.get('topic_id')}", partitions
 
 
-def _instance(topic: str, topic_id: object) -> str:
-    return f"{topic}:{topic_id}"
+def has_topic_id(instance: str) -> bool:
+    """Brokers before Kafka 2.8 give topics no id."""
+    return not instance.endswith(f":{None}")

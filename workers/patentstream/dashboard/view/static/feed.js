@@ -31,14 +31,28 @@ function replace(fresh) {
   [...old.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
 }
 
-function show(html, isAskedFor) {
+// A deleted filing leaves even while the rows hold still. Says whether any has left.
+async function dropDeleted(deletions, signal) {
+  const rows = byId("rows");
+  if (rows.dataset.deletions === deletions) return false;
+  const links = new Map([...rows.querySelectorAll(".row a")].map((link) => [new URL(link.href).searchParams.get("id"), link]));
+  const body = new URLSearchParams([...links.keys()].map((id, at) => [at, id]));
+  const deleted = await (await fetch("/deleted", { method: "POST", body, signal })).json();
+  deleted.forEach((id) => links.get(id)?.closest(".row").remove());
+  rows.dataset.deletions = deletions;
+  return deleted.length > 0;
+}
+
+async function show(html, isAskedFor, signal) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const [figures, summary, rows, mix] = ["figures", "summary", "rows", "mix"].map((id) => page.getElementById(id));
   const holdsRows = !isAskedFor && (isPaused || isBeingRead());
-  byId("catch-up").hidden = !holdsRows || rows.dataset.keys === byId("rows").dataset.keys;
+  const hasLostRows = holdsRows && (await dropDeleted(rows.dataset.deletions, signal));
+  const shownKeys = byId("rows").dataset.keys.split(" ");
+  byId("catch-up").hidden = !holdsRows || rows.dataset.keys.split(" ").every((key) => !key || shownKeys.includes(key));
   if (isAskedFor) byId("announcement").textContent = (rows.querySelector(".notice") ?? summary.firstElementChild).textContent;
   replace(figures);
-  if (isAskedFor || !isPaused) [summary, mix].forEach(replace);
+  if (isAskedFor || !isPaused || hasLostRows) [summary, mix].forEach(replace);
   if (!holdsRows) replace(rows);
 }
 
@@ -48,11 +62,10 @@ async function refresh(isAskedFor = false) {
   const { signal } = (request = new AbortController());
   try {
     if (!document.hidden) {
-      const response = await fetch(`/live${location.search}`, {
-        signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]),
-      });
+      const patient = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
+      const response = await fetch(`/live${location.search}`, { signal: patient });
       if (response.status === 401) return location.reload();
-      show(await response.text(), isAskedFor);
+      await show(await response.text(), isAskedFor, patient);
       byId("offline").hidden = true;
     }
   } catch {
