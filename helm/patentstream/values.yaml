@@ -143,7 +143,7 @@ networkPolicy:
     ports: []
   # Where the alerts may post.
   webhooks: {to: [], ports: [443]}
-  # Who may read /metrics. If empty, nobody.
+  # Who may read /metrics. If empty, nobody. They can also reach the dashboard's sign-in page.
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}

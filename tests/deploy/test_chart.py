@@ -230,7 +230,25 @@ def test_the_service_monitor_finds_all_that_has_metrics(everything):
         if kind == "Service"
         and monitor["selector"]["matchLabels"].items() <= each["metadata"]["labels"].items()
         and monitor["endpoints"][0]["port"] in [port["name"] for port in each["spec"]["ports"]]
-    } == {"worker", "triton", "alerts"}
+    } == {"worker", "triton", "alerts", "dashboard"}
+
+
+@pytest.mark.parametrize("name", ["worker", "triton", "alerts", "dashboard"])
+def test_prometheus_may_reach_the_port_that_it_scrapes(everything, name):
+    ports = {
+        each["name"]: each["targetPort"] for each in everything["Service", name]["spec"]["ports"]
+    }
+    [container] = everything["Deployment", name]["spec"]["template"]["spec"]["containers"]
+    [number] = (
+        each["containerPort"] for each in container["ports"] if each["name"] == ports["metrics"]
+    )
+    labels = {"kubernetes.io/metadata.name": "monitoring"}
+
+    assert any(
+        {"namespaceSelector": {"matchLabels": labels}} in rule["from"]
+        and {"port": number} in rule["ports"]
+        for rule in everything["NetworkPolicy", name]["spec"]["ingress"]
+    )
 
 
 def test_the_network_policies_allow_only_what_is_needed(everything):

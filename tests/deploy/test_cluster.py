@@ -170,6 +170,7 @@ def test_every_server_is_alive_and_serves_its_metrics(cluster):
 
 def test_the_dashboard_shows_nothing_without_its_token(cluster):
     assert cluster.dashboard.get("/status", "http").status_code == 401
+    assert "patentstream_gaps_total" in cluster.dashboard.get("/metrics", "http").text
 
 
 def test_helm_test_passes(cluster):

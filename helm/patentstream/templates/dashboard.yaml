@@ -58,6 +58,8 @@ spec:
     {{- include "patentstream.selector" $this | nindent 4 }}
   ports:
     - {name: http, port: 8050, targetPort: http}
+    # The same server, under the name that the ServiceMonitor selects.
+    - {name: metrics, port: 9108, targetPort: http}
 {{- if $dashboard.persistence.enabled }}
 ---
 apiVersion: v1

@@ -10,7 +10,7 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  # The workers, Triton and the alerts: each Service with a port of that name.
+  # The workers, Triton, the dashboard and the alerts: each Service with a port of that name.
   selector:
     matchLabels:
       app.kubernetes.io/name: patentstream

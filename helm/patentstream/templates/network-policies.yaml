@@ -17,7 +17,7 @@
 {{- if .Values.topics.create }}{{ $_ := set $components "topics" (list 0 nil) }}{{ end }}
 {{- if .Values.shadow.enabled }}{{ $_ := set $components "shadow" (list 0 nil) }}{{ end }}
 {{- if .Values.alerts.enabled }}{{ $_ := set $components "alerts" (list 9109 $policy.metricsFrom) }}{{ end }}
-{{- if .Values.dashboard.enabled }}{{ $_ := set $components "dashboard" (list 8050 $policy.dashboardFrom) }}{{ end }}
+{{- if .Values.dashboard.enabled }}{{ $_ := set $components "dashboard" (list 8050 (concat ($policy.dashboardFrom | default list) ($policy.metricsFrom | default list))) }}{{ end }}
 
 {{- /* Who calls whom within the release, and on which port. */}}
 {{- $calls := list
