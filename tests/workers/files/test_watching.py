@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from patentstream.errors import UnavailableError
@@ -359,6 +359,7 @@ STEPS = st.one_of(
 )
 
 
+@example([("drop", "b"), ("wait", None), ("outage", None), ("append", "b"), ("wait", None)])
 @given(st.lists(STEPS, max_size=14))
 def test_whatever_happens_each_id_ends_on_its_newest_version_and_never_goes_back(steps):
     """Only files that have been sent are handled or changed, so one order is the right one."""

@@ -78,7 +78,7 @@ class FileSender:
 
         base = self._journal.made_from(state, inode, digest)
         before = base.mentions() if base else {}
-        news = News(before, mentions_in(self._read(file)) if before else {})
+        news = News(before, mentions_in(self._read(file)) if base else {})
         # If this attempt fails and the edit is undone, these must be sent as they were.
         if in_doubt := dict.fromkeys(news.edited, NO_MENTION):
             base = self._journal.add_version(
