@@ -8,7 +8,7 @@ from io import BufferedIOBase
 from lxml import etree
 
 from patentstream.files.readers.records import Note, Records
-from patentstream.files.readers.xml.byte_search import find, find_all
+from patentstream.files.readers.xml.byte_search import find_all
 from patentstream.files.readers.xml.european import read_european
 from patentstream.files.readers.xml.gaps import Gap, find_gap
 from patentstream.files.readers.xml.parsing import DocumentParser
@@ -66,7 +66,7 @@ def read_xml(stream: BufferedIOBase, name: str) -> Records:
             continue
         elif root in _RETIRED:
             yield Note("failed", place, f"is {_RETIRED[root]}; USPTO's XML is read from 2005 on")
-        elif find(document, b"\0") >= 0 and not _IN_UTF_16.match(document):
+        elif b"\0" in document and not _IN_UTF_16.match(document):
             yield _lost(place, _ZEROED, document)
         elif root not in _READERS:
             yield _lost(place, "is not USPTO or European full-text XML in UTF-8", document)

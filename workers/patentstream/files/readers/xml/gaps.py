@@ -21,7 +21,7 @@ _PARAGRAPH = re.compile(rb'(<p id="p-?)(\d{1,9})"')
 _CLAIM_COUNT = re.compile(rb"<number-of-claims>(\d{1,9})<")
 _CLAIM = b'<claim id="CLM-'
 _CLAIM_ID = re.compile(re.escape(_CLAIM) + rb'([^"]*)"')
-_HEADING = b' id="h-'
+_HEADING = b'id="h-'
 _USES_NUMBERS = re.compile(rb"<(?:li|br|chemistry|maths|tables)\b")
 _EARLY_PARAGRAPH = b'<p id="P-'
 # The id of cancelled claims is a range, such as CLM-01-18.
@@ -133,7 +133,7 @@ def _is_consecutive(document: bytes, prefix: bytes, start: int, end: int) -> boo
     if not first or not last:
         return False
     before = max(int(first[1]), int(first[2] or 0)) - 1
-    return int(last[1]) - before == count(document, prefix, at, end)
+    return int(last[1]) - before == count(document, prefix, at, last.end())
 
 
 def _jumps(document: bytes, prefix: bytes, start: int, end: int) -> Iterator[int]:
