@@ -2,7 +2,7 @@
 
 from typing import Annotated, Protocol
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from patentstream_models.events.base import EventPart
 
@@ -11,6 +11,8 @@ Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 class Source(EventPart):
     """The input record that an event answers."""
+
+    model_config = ConfigDict(frozen=True)
 
     topic: str
     partition: Int64

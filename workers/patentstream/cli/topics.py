@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from patentstream.cli.options import KAFKA, json_option, with_settings
 from patentstream.cli.reading import Tally
-from patentstream.cli.terminal import print_event, printable, write_line
+from patentstream.cli.terminal import print_event, printable, say, write_line
 from patentstream.settings import DEFAULT_PARTITIONS, Settings
 from patentstream_models.events.enriched import EnrichedFiling
 
@@ -33,12 +33,15 @@ def tail(settings: Settings, from_start: bool, count: int | None, as_json: bool)
         if not from_start:
             consumer.seek_to_end()
         for record in islice(poll_forever(consumer), count):
+            if record.value is None:  # on standard error, so that every line of JSON is an event
+                say(printable(f"{(record.key or b'').decode(errors='replace')} was deleted"))
+                continue
             if as_json:
-                write_line(record.value or b"null")
+                write_line(record.value)
                 sys.stdout.flush()
                 continue
             try:
-                print_event(EnrichedFiling.model_validate_json(record.value or b""))
+                print_event(EnrichedFiling.model_validate_json(record.value))
             except ValidationError:
                 click.echo(f"{record.partition}:{record.offset} is not an enriched event", err=True)
 
@@ -129,5 +132,10 @@ def replay_letters(settings: Settings, names: tuple[str, ...], everything: bool)
 
     require_topics(settings, [settings.input_topic, settings.dead_letter_topic])
     tally = Tally()
-    tally.read = replay(settings, names, everything, tally.unreadable)
+
+    def pass_over(name: str, reason: str) -> None:
+        say(f"passed over: {name}: {reason}")
+        tally.pass_over(name, reason)
+
+    tally.read = replay(settings, names, everything, tally.unreadable, pass_over)
     tally.finish("replayed")

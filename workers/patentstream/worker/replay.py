@@ -13,10 +13,14 @@ from patentstream.kafka import connection
 from patentstream.kafka.reading import partitions_of, until_present_end
 from patentstream.kafka.records import Message, Record
 from patentstream.kafka.sending import Sender
+from patentstream.kafka.sources import SOURCE_HEADER, source_header, source_in
 from patentstream.settings import Settings
 from patentstream.worker.dead_letter import DeadLetter
+from patentstream.worker.superseded import Version, filing_id, find_superseded
+from patentstream_models.events.source import Source
 
-OnFailure = Callable[[str, str], None]
+Report = Callable[[str, str], None]
+"""Takes the name of a dead letter, and a reason."""
 
 
 def name_of(letter: DeadLetter) -> str:
@@ -24,7 +28,7 @@ def name_of(letter: DeadLetter) -> str:
     return f"{letter.partition}:{letter.offset}"
 
 
-def list_dead_letters(settings: Settings, on_failure: OnFailure) -> Iterator[DeadLetter]:
+def list_dead_letters(settings: Settings, on_failure: Report) -> Iterator[DeadLetter]:
     with connection.consumer(settings) as consumer:
         consumer.assign(partitions_of(consumer, settings.dead_letter_topic))
         for record in until_present_end(consumer):
@@ -33,7 +37,11 @@ def list_dead_letters(settings: Settings, on_failure: OnFailure) -> Iterator[Dea
 
 
 def replay(
-    settings: Settings, names: Collection[str], everything: bool, on_failure: OnFailure
+    settings: Settings,
+    names: Collection[str],
+    everything: bool,
+    on_failure: Report,
+    on_superseded: Report,
 ) -> int:
     """Sends the named letters, or all, or else those since the last replay. Returns their number.
 
@@ -44,44 +52,82 @@ def replay(
     group = None if names else f"{settings.consumer_group}.replay"
     with (
         connection.consumer(settings, group) as letters,
-        connection.consumer(settings) as originals,
+        connection.consumer(settings) as inputs,
         connection.producer(settings) as producer,
     ):
-        letters.assign(partitions_of(letters, settings.dead_letter_topic))
+        letters.assign(partitions := partitions_of(letters, settings.dead_letter_topic))
         if not resumes:
             letters.seek_to_beginning()
-        failed: set[str] = set()
+        starts = {each: letters.position(each) for each in partitions}
 
-        def fail(name: str, reason: str) -> None:
-            failed.add(name)
-            on_failure(name, reason)
-
-        sender, seen, reached = Sender(producer, fail), set(), {}
+        # 1. Choose the letters. Only their places are kept, since they can be many and large.
+        chosen: dict[tuple[int, int], Version] = {}
+        reached, unseen = {}, set(names)
         for record in until_present_end(letters):
             reached[TopicPartition(record.topic, record.partition)] = record.offset + 1
-            letter = _parse(record, on_failure)
-            # A worker that was killed can have written a letter twice.
-            if not letter or (name := name_of(letter)) in seen or (names and name not in names):
+            if (letter := _parse(record, on_failure)) and (not names or name_of(letter) in names):
+                unseen.discard(name_of(letter))
+                try:
+                    original = _original(letter, inputs, settings)
+                except InvalidInputError as error:
+                    on_failure(name_of(letter), str(error))
+                    continue
+                chosen[record.partition, record.offset] = _version_in(letter, original)
+        for name in sorted(unseen):
+            on_failure(name, "there is no such dead letter")
+
+        # 2. Find those whose sender has since corrected or deleted the filing.
+        superseded = find_superseded(inputs, settings.input_topic, chosen.values())
+
+        # 3. Send the others. A letter is there twice if a worker was killed, or a replay failed.
+        seen: set[Source] = set()
+        failed: list[str] = []
+
+        def fail(name: str, reason: str) -> None:
+            failed.append(name)
+            on_failure(name, reason)
+
+        sender = Sender(producer, fail)
+        for each, start in starts.items():
+            letters.seek(each, start)
+        for record in until_present_end(letters):
+            version = chosen.get((record.partition, record.offset))
+            if not version or version.source in seen:
                 continue
-            seen.add(name)
+            seen.add(version.source)
+            name = name_of(letter := DeadLetter.model_validate_json(record.value or b""))
+            if later := superseded.get(version.source):
+                on_superseded(name, f"the input at {later.partition}:{later.offset} supersedes it")
+                continue
             try:
-                sender.send(name, _original(letter, originals, settings), letter.partition)
+                message = _with_source(_original(letter, inputs, settings), version.source)
+                sender.send(name, message, letter.partition)
             except InvalidInputError as error:
                 fail(name, str(error))
         sender.flush()
         if group and reached:
             letters.commit({tp: OffsetAndMetadata(at, "", -1) for tp, at in reached.items()})
-    for name in sorted(set(names) - seen):
-        on_failure(name, "there is no such dead letter")
-    return len(seen - failed)
+    return len(seen - superseded.keys()) - len(failed)
 
 
-def _parse(record: Record, on_failure: OnFailure) -> DeadLetter | None:
+def _parse(record: Record, on_failure: Report) -> DeadLetter | None:
     try:
         return DeadLetter.model_validate_json(record.value or b"")
     except ValidationError:
         on_failure(f"{record.topic}:{record.partition}:{record.offset}", "is not a dead letter")
         return None
+
+
+def _version_in(letter: DeadLetter, original: Message) -> Version:
+    place = Source.model_validate(letter, from_attributes=True)
+    name = filing_id(original.value) or filing_id(None, original.key)
+    return Version(name, source_in(original.headers) or place)
+
+
+def _with_source(message: Message, source: Source) -> Message:
+    """A correction can still arrive just before it. With this header, consumers keep that."""
+    others = [each for each in message.headers if each[0] != SOURCE_HEADER]
+    return message._replace(headers=[*others, source_header(source)])
 
 
 def _original(letter: DeadLetter, consumer: Any, settings: Settings) -> Message:
