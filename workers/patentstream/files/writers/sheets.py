@@ -103,6 +103,9 @@ RESULT_SHEETS: list[Sheet[AnyEvent]] = [
     ),
 ]
 _OUTCOMES = ("status", "grant_date", "observed_until", "renewed_8y")
-FILING_SHEETS: list[Sheet[TrainingRow]] = [
-    Sheet("Filings", [*Filing.model_fields, *(f"outcome.{name}" for name in _OUTCOMES)], _filing)
+_FILING_COLUMNS = [
+    *(name for name in Filing.model_fields if name != "unreadable"),
+    *(f"outcome.{name}" for name in _OUTCOMES),
+    "unreadable",  # last, so that the others keep their places
 ]
+FILING_SHEETS: list[Sheet[TrainingRow]] = [Sheet("Filings", _FILING_COLUMNS, _filing)]
