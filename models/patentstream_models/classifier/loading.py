@@ -9,7 +9,6 @@ from patentstream_models.classifier.fast.reader import BagReader
 from patentstream_models.classifier.network import LocalNetwork, Reader, Uncalibrated
 from patentstream_models.classifier.paper.reader import SubwordReader
 from patentstream_models.classifier.predict import Classifier, LocalClassifier
-from patentstream_models.classifier.screen import Screen
 from patentstream_models.errors import ModelFilesError
 from patentstream_models.extras import has_extra, require_extra, require_torch
 from patentstream_models.names import CLASSIFIERS, CPU, ClassifierName, folder_of
@@ -78,10 +77,6 @@ def uncalibrated(
 
         network = PaperNetwork.from_weights(weights, device)
     return Uncalibrated(weights.config["labels"], _reader(name, weights, pretrained), network)
-
-
-def shipped_screen() -> Screen:
-    return Screen(**store.load(folder_of("fast")).config["screen"])
 
 
 def _chosen(selection: Selection, on_gpu: bool) -> tuple[ClassifierName, Weights]:

@@ -131,10 +131,6 @@ class TermIndex:
         return int(self.sizes.sum())
 
     @classmethod
-    def empty(cls, named_factors: Sequence[str]) -> Self:
-        return cls.fit(Description(0, None, {}), named_factors)
-
-    @classmethod
     def fit(cls, description: Description, named_factors: Sequence[str]) -> Self:
         _, words, named = description
         names = {each: _frequent(named[each]) if each in named else [] for each in named_factors}

@@ -53,14 +53,9 @@ class Pendency(NamedTuple):
 
     ratios: Ratios
     location: Array
-    pivot: Array
-    scale_below: Array
-    scale_above: Array
-
-    @classmethod
-    def of(cls, ratios: Ratios, location: Array) -> Pendency:
-        one = library_of(location).ones_like(location)
-        return cls(ratios, location, 0 * one, one, one)
+    pivot: Array = 0.0
+    scale_below: Array = 1.0
+    scale_above: Array = 1.0
 
     @classmethod
     def around(cls, ratios: Ratios, median: Array, location: Array, narrowing: Array) -> Pendency:

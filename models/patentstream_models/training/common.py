@@ -1,4 +1,4 @@
-"""What the four trainers share: their types, the validation split and the optimiser loop."""
+"""What the four trainers share: their types, and which rows they hold out."""
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
@@ -23,6 +23,9 @@ Figures = dict[str, float]
 
 MIN_TRAINING_ROWS = 50
 MIN_VALIDATION_ROWS = 10
+VALIDATION_ONE_IN, GRANT_TIME_VALIDATION_ONE_IN = 5, 20
+# For comparing versions. It is coprime with both, so that the validation rows keep their share.
+WITHHELD_ONE_IN = 21
 
 
 class Trained(NamedTuple):
@@ -39,7 +42,7 @@ def title_key(filing: Filing) -> str:
     return " ".join((filing.title or filing.id).lower().split())
 
 
-def is_held_out(filing: Filing, one_in: int = 5) -> bool:
+def is_held_out(filing: Filing, one_in: int = VALIDATION_ONE_IN) -> bool:
     """Whether a row is for validation. Splitting by title keeps a patent family on one side."""
     return zlib.crc32(title_key(filing).encode()) % one_in == 0
 
@@ -52,26 +55,3 @@ def require_rows(rows: Sized, what: str, at_least: int = 1) -> None:
 def require_split(training: Sized, validation: Sized, what: str) -> None:
     require_rows(training, what, MIN_TRAINING_ROWS)
     require_rows(validation, f"held-out {what}", MIN_VALIDATION_ROWS)
-
-
-def optimise(
-    optimisers: Sequence[torch.optim.Optimizer],
-    next_loss: Callable[[], torch.Tensor],
-    steps: int,
-    track: Track,
-    warm_up: float = 0.0,
-) -> None:
-    """Gradient descent. Learning rates rise over the `warm_up` share of steps, and fall to zero."""
-    import torch
-
-    def rate(step: int) -> float:
-        return min((step + 1) / (warm_up * steps + 1), 1 - step / steps)
-
-    schedules = [torch.optim.lr_scheduler.LambdaLR(each, rate) for each in optimisers]
-    with torch.sparse.check_sparse_tensor_invariants(enable=False):
-        for _ in track(range(steps)):
-            next_loss().backward()
-            for optimiser, schedule in zip(optimisers, schedules, strict=True):
-                optimiser.step()
-                optimiser.zero_grad()
-                schedule.step()

@@ -38,5 +38,5 @@ def draw_reliability(bins: list[Bin], title: str, figure: Figure) -> None:
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect")
     error = np.sqrt(probability * (1 - probability) / rows)
     axes.errorbar(probability, frequency, error, marker="o", label="measured, ± a standard error")
-    axes.set(title=title, xlabel="Probability of the first answer", ylabel="Share right")
+    axes.set(title=title, xlabel="Predicted probability", ylabel="Share that came true")
     axes.legend()

@@ -5,7 +5,7 @@ import pytest
 import patentstream
 from patentstream_models.events.filing import FilingText, TrainingRow
 from patentstream_models.training.classifier.evaluate import evaluate as evaluate_in_process
-from patentstream_models.training.classifier.scores import Result, classify, summary
+from patentstream_models.training.classifier.scores import Result, classifications, summary
 from tests.support import evaluate, real_rows, shared
 
 TEST = "applications-2023/test"
@@ -58,7 +58,11 @@ def test_accurate_clears_floors_that_fast_does_not(shipped):
     main_subclasses = [row["cpc"][0][:4] for row in rows]
 
     fast, accurate = (
-        summary(list(map(Result, main_subclasses, classify(shipped(name), abstracts), strict=True)))
+        summary(
+            list(
+                map(Result, main_subclasses, classifications(shipped(name), abstracts), strict=True)
+            )
+        )
         for name in ("fast", "accurate")
     )
 

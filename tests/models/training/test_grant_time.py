@@ -94,7 +94,7 @@ def test_a_backlog_narrows_the_slow_side_of_the_interval_alone():
 def test_the_quantile_loss_has_no_gradient_at_the_truth_despite_censoring():
     bins = torch.linspace(0, 1, BINS + 1, dtype=torch.float64)
     evenly = Ratios(bins[None], torch.zeros(100, 1, dtype=torch.int64))
-    truth = Pendency.of(evenly, torch.full((100, 1), 7.0, dtype=torch.float64))
+    truth = Pendency(evenly, torch.full((100, 1), 7.0, dtype=torch.float64))
     always = torch.tensor([[0, torch.inf]], dtype=torch.float64).expand(100, -1)
     all_days = truth.quantiles((torch.arange(100) + 0.5) / 100, always)[0]
     seen_until = END + timedelta(round(truth.quantiles(0.7, always)[0, 0].item()))

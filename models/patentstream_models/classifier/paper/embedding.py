@@ -17,10 +17,6 @@ class SubwordEmbedding(nn.Module):
         super().__init__()
         self.table = nn.Parameter(torch.zeros(BUCKETS + words, width))
 
-    @property
-    def own_vectors(self) -> Tensor:
-        return self.table.data[BUCKETS:]
-
     def forward(self, inputs: Tensors) -> Tensor:
         arrays = inputs["term"], inputs["ngram"], offsets_of(inputs["ngram_sizes"])[:-1]
         row, ngram, starts = (to_device(each, self.table.device) for each in arrays)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from sklearn.feature_selection import r_regression
 
 from patentstream_models.classifier.predict import Classifier
 from patentstream_models.columns.types import Doubles
@@ -64,7 +65,7 @@ def study(
     }
     drawn = {
         "correlations": partial(plots.correlations, correlations),
-        "learning-curves": partial(plots.learning_curves, networks[PAPER_SHAPE].history),
+        "learning-curves": partial(plots.learning_curves, networks[PAPER_SHAPE].curve),
         "estimates": partial(plots.estimates, data.test.days, results),
         "lda": partial(plots.discriminants, data),
         "t-sne": partial(plots.t_sne, data.training),
@@ -80,8 +81,6 @@ def _served(timer: GrantTimer, data: Splits, classifier: Classifier) -> Doubles:
 
 
 def _correlations(data: Splits) -> dict[str, float]:
-    features, days = (each - each.mean(0) for each in data.training)
-    lengths = np.linalg.norm(features, axis=0) * np.linalg.norm(days)
-    correlation = days @ features / lengths.clip(min=1e-9)
+    correlation = r_regression(*data.training)
     strongest = np.argsort(-np.abs(correlation), kind="stable")[:_CORRELATIONS_SHOWN]
     return {data.names[column]: float(correlation[column]) for column in strongest}

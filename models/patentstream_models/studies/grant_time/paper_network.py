@@ -43,7 +43,7 @@ TrainingCurve = dict[str, list[dict[str, float]]]
 class Fitted(NamedTuple):
     estimate: Doubles
     """The days for the test rows, from the epoch with the lowest validation error."""
-    history: TrainingCurve
+    curve: TrainingCurve
 
 
 def fit_network(shape: Shape, data: Splits) -> Fitted:
@@ -60,7 +60,7 @@ def fit_network(shape: Shape, data: Splits) -> Fitted:
         days: Doubles = scaled * spread + centre
         return days
 
-    history: TrainingCurve = {"training": [], "validation": []}
+    curve: TrainingCurve = {"training": [], "validation": []}
     best_epoch, best = 0, estimate(data.test.features)
     for epoch in range(_MAX_EPOCHS):
         for rows in torch.randperm(len(inputs)).split(BATCH_SIZE):
@@ -68,13 +68,13 @@ def fit_network(shape: Shape, data: Splits) -> Fitted:
             functional.mse_loss(network(inputs[rows])[:, 0], targets[rows]).backward()
             optimiser.step()
         for name, split in (("training", data.training), ("validation", data.validation)):
-            history[name].append(errors(split.days, estimate(split.features)))
-        validation = history["validation"]
+            curve[name].append(errors(split.days, estimate(split.features)))
+        validation = curve["validation"]
         if validation[epoch][_CRITERION] <= validation[best_epoch][_CRITERION]:
             best_epoch, best = epoch, estimate(data.test.features)
         elif epoch - best_epoch >= _PATIENCE_EPOCHS:
             break
-    return Fitted(best, history)
+    return Fitted(best, curve)
 
 
 def _network(shape: Shape, inputs: int) -> nn.Sequential:

@@ -24,13 +24,13 @@ def correlations(by_feature: dict[str, float], figure: Figure) -> None:
     axes.invert_yaxis()
 
 
-def learning_curves(history: TrainingCurve, figure: Figure) -> None:
+def learning_curves(curve: TrainingCurve, figure: Figure) -> None:
     criteria = {
         "root_mean_square_error_days": "Root mean square error, days",
         "share_within_180_days": "Share within 180 days",
     }
     for axes, (criterion, label) in zip(figure.subplots(1, 2), criteria.items(), strict=True):
-        for name, epochs in history.items():
+        for name, epochs in curve.items():
             axes.plot(range(1, len(epochs) + 1), [each[criterion] for each in epochs], label=name)
         axes.set(xlabel="Epoch", ylabel=label)
     axes.legend()

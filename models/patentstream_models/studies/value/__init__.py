@@ -9,6 +9,7 @@ from functools import partial
 
 from patentstream_models.studies.value import ablation, comparison, hypotheses, plots
 from patentstream_models.training.common import Track
+from patentstream_models.training.reliability import draw_reliability, reliability
 from patentstream_models.training.report import Report
 from patentstream_models.training.value.evaluate import labels_of, samples_of
 from patentstream_models.training.value.examples import ValueExample
@@ -23,6 +24,7 @@ def study(
     weights = hypotheses.weights_by_factor(valuer)
     compared = comparison.compare(valuer, examples, training, track)
     by_year = hypotheses.uncertainty_by_year(samples, examples)
+    bins = reliability(zip(samples.mean(1), labels_of(examples), strict=True))
     curves = ablation.curves(valuer)
     tables = {
         "hypothesis_1_factors_differ_by_value": hypotheses.factors_differ(examples),
@@ -32,7 +34,7 @@ def study(
         "factor_ablation": ablation.trends(curves),
     }
     drawn = {
-        "calibration": partial(plots.calibration, samples.mean(1), labels_of(examples)),
+        "calibration": partial(draw_reliability, bins, "The chance of high value"),
         "weights": partial(plots.weights, weights),
         "comparison": partial(plots.comparison, compared),
         "uncertainty-by-year": partial(plots.uncertainty_by_year, by_year),

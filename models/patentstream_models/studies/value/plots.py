@@ -7,24 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from patentstream_models.columns.types import Doubles, Flags
+from patentstream_models.columns.types import Doubles
 from patentstream_models.studies.value.ablation import VALUES, AblationCurve
 from patentstream_models.studies.value.hypotheses import ByYear
 from patentstream_models.training.report import Row
-
-
-def calibration(probability: Doubles, high: Flags, figure: Figure) -> None:
-    tenths = np.array_split(np.argsort(probability), 10)
-    axes = figure.subplots()
-    axes.axline((0.5, 0.5), slope=1, color="grey", linewidth=1)
-    axes.errorbar(
-        [probability[rows].mean() for rows in tenths],
-        [high[rows].mean() for rows in tenths],
-        [1.96 * stats.sem(high[rows].astype(float)) for rows in tenths],
-        fmt="o",
-    )
-    axes.set(xlabel="Probability", ylabel="Share that is high, with a 95% interval")
-    axes.set_title("Calibration, by tenths of the filings")
 
 
 def weights(by_factor: dict[str, Doubles], figure: Figure) -> None:

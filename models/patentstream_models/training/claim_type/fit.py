@@ -13,7 +13,8 @@ from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode,
 from patentstream_models.claim_type.types import TYPES, Shares, Variant
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.claim_type.examples import ClaimExample, questions_of
-from patentstream_models.training.common import Track, arrays_of, optimise
+from patentstream_models.training.common import Track, arrays_of
+from patentstream_models.training.optimisers import minimise, optimise
 
 # On some ten thousand claims, a wider network or more epochs only overfit.
 WIDTH = 32
@@ -56,15 +57,15 @@ def fit(
     # as the paper does, would leave a few hundred.
     chance = 1 / truth.bincount()[truth] if shares == "balanced" else torch.ones(len(truth))
     steps = max(MIN_STEPS, EPOCHS * len(examples) // BATCH_SIZE)
-    batches = iter(chance.multinomial(steps * BATCH_SIZE, replacement=True).view(steps, -1))
+    batches = chance.multinomial(steps * BATCH_SIZE, replacement=True).view(steps, -1)
 
-    def next_loss() -> Tensor:
-        chosen = next(batches)
+    def loss_at(step: int) -> Tensor:
+        chosen = batches[step]
         encoded = functional.dropout(encode(parameters, _augmented(rows[chosen])), HEAD_DROPOUT)
         return functional.cross_entropy(head(parameters, encoded), truth[chosen])
 
     optimiser = torch.optim.AdamW(parameters.values(), LEARNING_RATE, weight_decay=0.1)
-    optimise([optimiser], next_loss, steps, track)
+    optimise([optimiser], loss_at, steps, track)
     tensors = arrays_of(parameters)
     config = {"kind": KIND, "variant": variant, "labels": list(TYPES), "words": numbers.words}
     return Weights(tensors | {"words": tensors["words"].astype(np.float16)}, config)
@@ -80,26 +81,18 @@ def calibrate(weights: Weights, held_out: Sequence[ClaimExample]) -> float:
     truth = _truth(held_out)
     ruled_out = logits.isinf()
     logits = logits.masked_fill(ruled_out, 0)
-    log_scale = torch.zeros((), requires_grad=True)
-    shift = torch.zeros(len(TYPES), requires_grad=True)
-    optimiser = torch.optim.LBFGS([log_scale, shift], max_iter=50, line_search_fn="strong_wolfe")
 
-    def log_loss() -> Tensor:
-        adjusted = (logits * log_scale.exp() + shift).masked_fill(ruled_out, -torch.inf)
+    def log_loss(fitted: Tensor) -> Tensor:
+        adjusted = (logits * fitted[0].exp() + fitted[1:]).masked_fill(ruled_out, -torch.inf)
         return functional.cross_entropy(adjusted, truth)
 
-    def penalised_loss() -> Tensor:
-        optimiser.zero_grad()
-        # The penalty keeps a handful of held-out claims from making the model sure of itself.
-        total = log_loss() + (log_scale.square() + shift.square().sum()) / len(truth)
-        total.backward()
-        return total
-
-    optimiser.step(penalised_loss)
-    scale, tensors = log_scale.detach().exp().numpy(), weights.tensors
+    # Each claim counts half, so that a handful of them cannot make the model sure of itself.
+    start = [0.0] * (1 + len(TYPES))
+    fitted = torch.tensor(minimise(lambda each: log_loss(each) * len(truth) / 2, start))
+    scale, tensors = fitted[0].exp().numpy(), weights.tensors
     tensors["head.weight"] = tensors["head.weight"] * scale
-    tensors["head.bias"] = tensors["head.bias"] * scale + shift.detach().numpy()
-    return log_loss().item()
+    tensors["head.bias"] = tensors["head.bias"] * scale + fitted[1:].numpy()
+    return log_loss(fitted).item()
 
 
 def _truth(examples: Sequence[ClaimExample]) -> Tensor:

@@ -20,7 +20,7 @@ from patentstream_models.training.classifier.faithfulness import (
 from patentstream_models.training.classifier.scores import (
     Result,
     by_section,
-    classify,
+    classifications,
     reliability_of,
     summary,
 )
@@ -67,7 +67,7 @@ def results_of(
     texts: Sequence[FilingText],
     track: Track = iter,
 ) -> list[Result]:
-    found = classify(classifier, texts, track)
+    found = classifications(classifier, texts, track)
     return [Result(subclasses_of(row)[0], each) for row, each in zip(rows, found, strict=True)]
 
 
@@ -81,7 +81,7 @@ def add_climate(
     tagged = [bool(has_climate_tag(row)) for row in rows]
     require_rows(list(filter(None, tagged)), "held-out rows with a Y02 tag in the climate sample")
     chances = [
-        each.climate_probability if each else 0 for each in classify(classifier, rows, track)
+        each.climate_probability if each else 0 for each in classifications(classifier, rows, track)
     ]
     report.figures |= {
         "climate_rows": len(rows),

@@ -4,7 +4,6 @@ The first file represents the live stream: it lists the main code first, and it 
 prior and the validation rows. In the other files the order of the codes means nothing.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from torch import Tensor
 from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.table import Table
+from patentstream_models.patents.document_number import number_across_kinds
 from patentstream_models.text.words import Words
 from patentstream_models.training.common import Sources, is_held_out, require_split, title_key
 from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
@@ -26,7 +26,6 @@ from patentstream_models.training.sampling import BoundedSample
 TextKind = Literal["stream", "text", "title", "scheme"]
 """In order: a row of the first file, another row with text, a bare title, a CPC group's title."""
 
-_KIND_CODE = re.compile(r"(?<=\d)[A-Z]\d?$")
 _MAX_CODES = 6
 # Beyond these limits, a random sample is kept. Each row also counts for a fixed overhead.
 _MAX_CHARS, _CHARS_PER_ROW, _MAX_VALIDATION_ROWS = 120_000_000, 100, 5_000
@@ -127,7 +126,7 @@ def _with_documents(rows: Iterable[TrainingRow]) -> Iterator[tuple[TrainingRow, 
 
 
 def _number(row: TrainingRow) -> str:
-    return _KIND_CODE.sub("", row.id)
+    return number_across_kinds(row.id) or row.id
 
 
 def _labelled(

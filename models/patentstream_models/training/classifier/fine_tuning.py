@@ -11,7 +11,8 @@ from patentstream_models.classifier.sequences import Sequences, drawn_batches
 from patentstream_models.columns.types import Ints
 from patentstream_models.training.classifier.examples import Corpus, TextKind
 from patentstream_models.training.classifier.objective import Objective
-from patentstream_models.training.common import Track, optimise
+from patentstream_models.training.common import Track
+from patentstream_models.training.optimisers import optimise
 
 _DRAWS: dict[TextKind, float] = {"stream": 8.0, "text": 4.0, "title": 1.6, "scheme": 1.6}
 _PIECES_PER_BATCH = 2_048
@@ -29,10 +30,9 @@ def tune(encoder: Encoder, pieces: Sequences, corpus: Corpus, track: Track) -> N
     _probe(encoder, _pooled(encoder, pieces, sample, track), np.concatenate(sample), objective)
 
     batches = drawn_batches(pieces.sizes, draws, _PIECES_PER_BATCH, random)
-    remaining = iter(batches)
 
-    def next_loss() -> Tensor:
-        rows = next(remaining)
+    def loss_at(step: int) -> Tensor:
+        rows = batches[step]
         with _autocast(encoder):
             pooled = encoder.pooled(
                 encoder.embed(pieces.rows(rows).word_dropout(_WORD_DROPOUT, random))
@@ -47,7 +47,7 @@ def tune(encoder: Encoder, pieces: Sequences, corpus: Corpus, track: Track) -> N
         ],
         weight_decay=0.05,
     )
-    optimise([optimiser], next_loss, len(batches), track, warm_up=0.04)
+    optimise([optimiser], loss_at, len(batches), track, warm_up=0.04)
     encoder.head.bias.data += objective.serving_bias.to(encoder.device)
 
 
@@ -62,12 +62,12 @@ def _pooled(encoder: Encoder, pieces: Sequences, batches: list[Ints], track: Tra
 def _probe(encoder: Encoder, pooled: Tensor, rows: Ints, objective: Objective) -> None:
     """Trains the head alone. A random head would send LoRA noisy gradients for 1,000 steps."""
 
-    def next_loss() -> Tensor:
+    def loss_at(_step: int) -> Tensor:
         at = torch.randint(len(rows), (_PROBE_BATCH,))
         return objective(encoder.head(functional.dropout(pooled[at], 0.3)).cpu(), rows[at.numpy()])
 
     optimiser = torch.optim.AdamW(encoder.head.parameters(), lr=2e-3, weight_decay=1.0)
-    optimise([optimiser], next_loss, 50 + _PROBE_EPOCHS * len(rows) // _PROBE_BATCH, iter)
+    optimise([optimiser], loss_at, 50 + _PROBE_EPOCHS * len(rows) // _PROBE_BATCH, iter)
 
 
 def _autocast(encoder: Encoder) -> torch.autocast:

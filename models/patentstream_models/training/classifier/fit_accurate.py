@@ -13,12 +13,9 @@ from patentstream_models.repository.store import Weights
 from patentstream_models.training.classifier import fit_fast as fast
 from patentstream_models.training.classifier.examples import Corpus
 from patentstream_models.training.classifier.fine_tuning import tune
-from patentstream_models.training.classifier.fit_calibration import (
-    logits_of,
-    main_columns,
-    minimise,
-)
+from patentstream_models.training.classifier.fit_calibration import logits_of, main_columns
 from patentstream_models.training.common import Track, arrays_of
+from patentstream_models.training.optimisers import minimise
 
 _LORA_RANK = 32
 

@@ -1,6 +1,6 @@
 """Fits temperature scaling, the conformal prediction set and the climate tag's Platt scaling."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -12,6 +12,7 @@ from patentstream_models.classifier.network import CLIMATE, Uncalibrated
 from patentstream_models.events.filing import FilingText, TrainingRow
 from patentstream_models.training.common import MIN_VALIDATION_ROWS, require_rows
 from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
+from patentstream_models.training.optimisers import minimise
 
 SET_COVERAGE = 0.9
 _MIN_TAGGED_ROWS = 5
@@ -40,22 +41,6 @@ def main_columns(labels: list[str], rows: Sequence[TrainingRow]) -> Tensor:
     """Where each row's main subclass is among the labels, or -1."""
     column = {label: at for at, label in enumerate(labels)}
     return torch.tensor([column.get(subclasses_of(row)[0], -1) for row in rows])
-
-
-def minimise(loss: Callable[[Tensor], Tensor], start: list[float]) -> list[float]:
-    """Minimises a smooth loss by L-BFGS. An L2 penalty towards `start` keeps the result finite."""
-    first = torch.tensor(start)
-    parameters = first.clone().requires_grad_()
-    optimiser = torch.optim.LBFGS([parameters], max_iter=50, line_search_fn="strong_wolfe")
-
-    def step() -> Tensor:
-        optimiser.zero_grad()
-        total = loss(parameters) + 0.5 * (parameters - first).square().sum()
-        total.backward()
-        return total
-
-    optimiser.step(step)
-    return [round(each, 4) for each in parameters.tolist()]
 
 
 def conformal_threshold(true_probability: Tensor) -> float:

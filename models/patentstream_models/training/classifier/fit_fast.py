@@ -16,7 +16,8 @@ from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Bags, Vocabulary
 from patentstream_models.training.classifier.examples import Corpus, TextKind
 from patentstream_models.training.classifier.objective import Objective
-from patentstream_models.training.common import Track, arrays_of, optimise
+from patentstream_models.training.common import Track, arrays_of
+from patentstream_models.training.optimisers import optimise
 
 _RANK = 144
 _MAX_WORDS, _MAX_PAIRS = 32_000, 30_000
@@ -44,10 +45,10 @@ def fit(corpus: Corpus, track: Track) -> Weights:
     objective = Objective(corpus, draws)
     steps = max(_MIN_STEPS, int(draws.sum()) // _BATCH_SIZE)
     chance = draws / draws.sum(dtype=np.float64)
-    batches = iter(random.choice(len(draws), (steps, _BATCH_SIZE), p=chance))
+    batches = random.choice(len(draws), (steps, _BATCH_SIZE), p=chance)
 
-    def next_loss() -> Tensor:
-        rows = next(batches)
+    def loss_at(step: int) -> Tensor:
+        rows = batches[step]
         hidden = embed(parameters, on_device(_dropout(bags.rows(rows), random)._asdict(), CPU))
         return objective(head(parameters, functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
 
@@ -55,7 +56,7 @@ def fit(corpus: Corpus, track: Track) -> Weights:
         torch.optim.Adagrad([embedding], lr=0.1),
         torch.optim.AdamW(linear.parameters(), lr=0.003, weight_decay=0.1),
     ]
-    optimise(optimisers, next_loss, steps, track)
+    optimise(optimisers, loss_at, steps, track)
     linear.bias.data += objective.serving_bias
     tensors = arrays_of(parameters | _as_int8(embedding.data))
     return Weights(

@@ -10,7 +10,7 @@ from patentstream_models.classifier.features import STOP_WORDS
 from patentstream_models.classifier.network import CLIMATE
 from patentstream_models.classifier.paper.embedding import SubwordEmbedding
 from patentstream_models.classifier.paper.network import PaperNetwork
-from patentstream_models.classifier.paper.reader import SubwordReader
+from patentstream_models.classifier.paper.reader import BUCKETS, SubwordReader
 from patentstream_models.classifier.sequences import drawn_batches
 from patentstream_models.repository.store import Weights
 from patentstream_models.text.vocabulary import Vocabulary
@@ -18,7 +18,8 @@ from patentstream_models.text.words import Words
 from patentstream_models.training.classifier.examples import Corpus, TextKind
 from patentstream_models.training.classifier.fasttext import read_vectors
 from patentstream_models.training.classifier.objective import Objective
-from patentstream_models.training.common import Track, arrays_of, optimise
+from patentstream_models.training.common import Track, arrays_of
+from patentstream_models.training.optimisers import optimise
 
 _DRAWS: dict[TextKind, float] = {"stream": 12.0, "text": 6.0, "title": 2.5, "scheme": 5.0}
 _WIDTH = 100
@@ -40,10 +41,9 @@ def fit(corpus: Corpus, track: Track, architecture: str, vectors: Path | None = 
     objective = Objective(corpus, draws)
     sequences = reader.sequences(corpus.words).cut_to(_TRAINING_WORDS)
     batches = drawn_batches(sequences.sizes, draws, _WORDS_PER_BATCH, random)
-    remaining = iter(batches)
 
-    def next_loss() -> Tensor:
-        rows = next(remaining)
+    def loss_at(step: int) -> Tensor:
+        rows = batches[step]
         batch = sequences.rows(rows).word_dropout(_WORD_DROPOUT, random)
         return objective(network(network.embed(reader.tensors(corpus.words, batch))), rows)
 
@@ -51,7 +51,7 @@ def fit(corpus: Corpus, track: Track, architecture: str, vectors: Path | None = 
         torch.optim.Adagrad(embedding.parameters(), lr=0.1),
         torch.optim.AdamW(network.layers.parameters(), lr=8e-3, weight_decay=0.02),
     ]
-    optimise(optimisers, next_loss, len(batches), track, warm_up=0.02)
+    optimise(optimisers, loss_at, len(batches), track, warm_up=0.02)
     *_, output_bias = network.layers.parameters()
     output_bias.data += objective.serving_bias
     tensors = arrays_of({name: each.half() for name, each in network.state_dict().items()})
@@ -66,5 +66,5 @@ def _embedding(words: Words, known: list[str], vectors: Path | None) -> SubwordE
         return embedding
     start = torch.from_numpy(read_vectors(vectors, words.usual_spellings(known)))
     embedding = SubwordEmbedding(len(known), start.shape[1])
-    embedding.own_vectors.copy_(0.5 * start / start[start.any(1)].std())
+    embedding.table.data[BUCKETS:] = 0.5 * start / start[start.any(1)].std()
     return embedding

@@ -21,11 +21,8 @@ class Objective:
         self._priors = _PRIOR_STRENGTH * self._class_shares(draws).log()
         self._tagged = torch.from_numpy(corpus.tagged)
         self._tag_priors = torch.from_numpy(_tag_log_odds(corpus))
-
-    @property
-    def serving_bias(self) -> Tensor:
+        self.serving_bias = functional.pad(self._priors[0], (0, 1))
         """The stream's log class prior, which is added to the output bias after training."""
-        return functional.pad(self._priors[0], (0, 1))
 
     def __call__(self, outputs: Tensor, rows: Ints) -> Tensor:
         log_chance = (outputs[:, :-1] + self._priors[self._source[rows]]).log_softmax(1)

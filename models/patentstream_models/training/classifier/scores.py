@@ -23,7 +23,7 @@ class Result(NamedTuple):
     found: Classification | None
 
 
-def classify(
+def classifications(
     classifier: Classifier, filings: Sequence[FilingText], track: Track = iter
 ) -> list[Classification | None]:
     batches = list(batched(filings, 128))

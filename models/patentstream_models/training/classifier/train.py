@@ -8,13 +8,14 @@ import numpy as np
 import torch
 
 from patentstream_models.classifier.features import STOP_WORDS
-from patentstream_models.classifier.loading import classifier_from, shipped_screen, uncalibrated
+from patentstream_models.classifier.loading import classifier_from, uncalibrated
 from patentstream_models.classifier.predict import LocalClassifier
 from patentstream_models.classifier.screen import Screen
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.extras import require_extra
 from patentstream_models.names import DEFAULT_ENCODER, ClassifierName, folder_of
 from patentstream_models.networks.devices import find_device
+from patentstream_models.repository import store
 from patentstream_models.repository.selection import DEFAULTS, Selection
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classifier import fit_fast, fit_paper
@@ -47,7 +48,7 @@ def recipe(
     def train(sources: Sources, track: Track) -> Trained:
         corpus = collect(sources, climate_sample, titles)
         torch.manual_seed(0)
-        screen = _screen(corpus, words) if words else shipped_screen()
+        screen = _screen(corpus, words)
         weights, rows = fit(corpus, track), corpus.validation
         # Calibrate on the weights as they are rounded for storage, which is what serving loads.
         model = uncalibrated(name, weights, encoder_dir, device)
@@ -82,6 +83,8 @@ def _fit_function(
     return partial(fit_paper.fit, architecture=name, vectors=vectors)
 
 
-def _screen(corpus: Corpus, english: list[str]) -> Screen:
+def _screen(corpus: Corpus, english: list[str] | None) -> Screen:
+    if not english:
+        return Screen(**store.load(folder_of("fast")).config["screen"])
     is_text = np.isin(corpus.kind, ["stream", "text"])
     return Screen.fit(corpus.words.where(is_text.repeat(corpus.words.sizes)), english, STOP_WORDS)

@@ -12,7 +12,7 @@ from patentstream_models.training.grant_time.examples import GRANTED_ROWS, Case,
 from patentstream_models.training.grant_time.observations import observe
 from patentstream_models.training.grant_time.scores import scores
 from patentstream_models.training.grant_time.train import fit, subset
-from patentstream_models.training.grant_time.truncated_scores import truncated_percentiles
+from patentstream_models.training.grant_time.truncated import truncated_percentiles
 from patentstream_models.training.report import Row
 
 _YEARS_SCORED = 4

@@ -20,7 +20,7 @@ from patentstream_models.training.classified import (
     classify,
     tabulate,
 )
-from patentstream_models.training.common import is_held_out, title_key
+from patentstream_models.training.common import GRANT_TIME_VALIDATION_ONE_IN, is_held_out, title_key
 from patentstream_models.training.office_classes import own_symbols
 
 GRANTED_ROWS = "US utility rows with `filing_date` and a later `outcome.grant_date`"
@@ -118,7 +118,7 @@ def _bare_case(row: TrainingRow, file: int, entered: date | None, pattern: int) 
         status=status,
         granted=granted,
         observed_until=observed_until,
-        held_out=is_held_out(row, one_in=20),
+        held_out=is_held_out(row, GRANT_TIME_VALIDATION_ONE_IN),
         is_whole=not (row.title or row.abstract or row.claims or row.cpc or row.ipc),
     )
 

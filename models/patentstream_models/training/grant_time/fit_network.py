@@ -10,9 +10,10 @@ from patentstream_models.grant_time.distribution import BIN_CENTRES, BINS, Pende
 from patentstream_models.grant_time.flags import FLAG_GROUPS, FLAGS, NOTHING_KNOWN, masked
 from patentstream_models.grant_time.network import LAYERS, accumulate, bin_logits, layer_inputs
 from patentstream_models.networks import Tensors
-from patentstream_models.training.common import Track, arrays_of, optimise
+from patentstream_models.training.common import Track, arrays_of
 from patentstream_models.training.grant_time.likelihood import log_likelihood
 from patentstream_models.training.grant_time.observations import Observations
+from patentstream_models.training.optimisers import optimise
 
 BATCH_SIZE = 4_096
 _MIN_STEPS, _MAX_STEPS = 300, 2_500
@@ -36,7 +37,7 @@ def fit_network(seen: Observations, track: Track) -> Tensors:
     offset = nn.Parameter(torch.zeros_like(share_of_rows))
     size = min(BATCH_SIZE, len(seen))
 
-    def loss() -> Tensor:
+    def loss(_step: int) -> Tensor:
         batch = seen[torch.randint(len(seen), (size,))]
         shown = torch.rand(size, len(FLAG_GROUPS)) > _MASKED_SHARE
         patterns, row = np.unique(masked(batch.pattern.numpy(), shown.numpy()), return_inverse=True)
@@ -44,7 +45,7 @@ def fit_network(seen: Observations, track: Track) -> Tensors:
         cumulative = accumulate((logits @ _SMOOTHING.T + _LOG_NORMAL).double())
         ratios = Ratios(cumulative, torch.from_numpy(row)[:, None])
         location = batch.log_level + offset[batch.file] - offset @ share_of_rows
-        return -log_likelihood(Pendency.of(ratios, location[:, None]), batch).mean()
+        return -log_likelihood(Pendency(ratios, location[:, None]), batch).mean()
 
     steps = min(max(_MIN_STEPS, len(seen) // 100), _MAX_STEPS)
     optimise([torch.optim.Adam([*layers.values(), offset], lr=0.01)], loss, steps, track)

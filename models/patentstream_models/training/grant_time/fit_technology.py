@@ -3,12 +3,11 @@
 import math
 import zlib
 from collections.abc import Sequence
-from itertools import cycle
 
 import torch
 from torch import Tensor, nn
 
-from patentstream_models.features.terms import TEXT, TermIndex
+from patentstream_models.features.terms import TEXT, Description, TermIndex
 from patentstream_models.grant_time.distribution import Pendency, Ratios
 from patentstream_models.grant_time.features import CLASS, technology_of
 from patentstream_models.grant_time.flags import NOTHING_KNOWN
@@ -17,10 +16,11 @@ from patentstream_models.grant_time.technology import FACTORS, Technology, era_s
 from patentstream_models.networks import Tensors
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
-from patentstream_models.training.common import MIN_TRAINING_ROWS, Track, arrays_of, optimise
+from patentstream_models.training.common import MIN_TRAINING_ROWS, Track, arrays_of
 from patentstream_models.training.grant_time.examples import Case
 from patentstream_models.training.grant_time.likelihood import log_likelihood, quantile_loss
 from patentstream_models.training.grant_time.observations import Observations
+from patentstream_models.training.optimisers import optimise
 from patentstream_models.training.term_batches import in_random_batches
 
 BATCH_SIZE = 8_192
@@ -41,7 +41,7 @@ def fit_technology(
     if sum(1 for case in cases if case.family) >= MIN_TRAINING_ROWS:
         return _Fitter(cases, seen, layers).fit(track)
     nothing = Technology(torch.zeros(0, 1), torch.zeros(len(FACTORS), 1), torch.zeros(1, 2))
-    return _stored(TermIndex.empty([CLASS]), torch.zeros(1), nothing)
+    return _stored(TermIndex.fit(Description(0, None, {}), [CLASS]), torch.zeros(1), nothing)
 
 
 def _stored(index: TermIndex, eras: Tensor, technology: Technology) -> Weights:
@@ -87,15 +87,14 @@ class _Fitter:
         by_era = nn.Parameter(torch.zeros(len(index), len(eras)))
         offset = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
         nothing_usual, no_narrowing = torch.zeros(len(index.factors), 1), torch.zeros(len(eras), 2)
-        next_batch = cycle(self._batches).__next__
 
-        def current() -> Technology:
+        def so_far() -> Technology:
             mixed = shared * _SHARED_VARIANCE**0.5 + by_era * (1 - _SHARED_VARIANCE) ** 0.5
             return Technology(scale * mixed, nothing_usual, no_narrowing)
 
-        def loss() -> Tensor:
-            rows, entries = next_batch()
-            shifts = current().shifts(entries, self._shares[rows]).sum(1)
+        def loss(step: int) -> Tensor:
+            rows, entries = self._batches[step % len(self._batches)]
+            shifts = so_far().shifts(entries, self._shares[rows]).sum(1)
             narrowing = shifts.new_full((len(rows), 2), _NARROWING_WHILE_FITTING)
             fit = log_likelihood(*self._estimates(rows, shifts, offset, narrowing))
             prior = (shared.square().sum() + by_era.square().sum()) / 2
@@ -105,7 +104,7 @@ class _Fitter:
         steps = max(80, 20 * len(self._batches))
         optimise([torch.optim.Adam(groups)], loss, steps, iter)
         with torch.no_grad():
-            return self._centred(current())
+            return self._centred(so_far())
 
     def _centred(self, technology: Technology) -> Technology:
         totals, counts = torch.zeros(1), torch.zeros(1)
@@ -131,7 +130,7 @@ class _Fitter:
         fitted, has_class = technology._replace(log_narrowing=log_narrowing), torch.ones(len(rows))
         offset = nn.Parameter(torch.zeros(int(self._seen.file.max()) + 1))
 
-        def loss() -> Tensor:
+        def loss(_step: int) -> Tensor:
             narrowing = fitted.narrowing(has_class, self._shares[rows])
             misfit = quantile_loss(*self._estimates(rows, shifts, offset, narrowing))
             return (log_narrowing / _NARROWING_PRIOR_SCALE).square().sum() / 2 + misfit.sum()

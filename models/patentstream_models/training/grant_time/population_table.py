@@ -3,7 +3,7 @@
 import csv
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,18 +45,14 @@ class _CsvTable:
             raise TrainingDataError(f"{path} has a header and no rows")
 
     def by_year(self) -> dict[int, float]:
-        years = {line: int(self._number(line, "year")) for line in self._rows}
-        self._require_distinct(years)
-        return {year: self._number(line, _MEDIAN) for line, year in years.items()}
+        lines = self._line_by_key(lambda line: int(self._number(line, "year")))
+        return {year: self._number(line, _MEDIAN) for year, line in lines.items()}
 
     def by_sector(self) -> dict[tuple[str, int], tuple[float, float]]:
-        keys = {
-            line: (self._sector(line), int(self._number(line, "period"))) for line in self._rows
-        }
-        self._require_distinct(keys)
+        lines = self._line_by_key(lambda at: (self._sector(at), int(self._number(at, "period"))))
         return {
             key: (self._number(line, _MEDIAN), self._number(line, "count"))
-            for line, key in keys.items()
+            for key, line in lines.items()
         }
 
     def _lines(self) -> list[str]:
@@ -101,11 +97,12 @@ class _CsvTable:
             )
         return sector or text
 
-    def _require_distinct(self, keys: Mapping[int, object]) -> None:
-        first_line: dict[object, int] = {}
-        for line, key in keys.items():
-            if first_line.setdefault(key, line) != line:
-                raise self._error(line, f"repeats line {first_line[key]}")
+    def _line_by_key[Key](self, key_of: Callable[[int], Key]) -> dict[Key, int]:
+        lines: dict[Key, int] = {}
+        for line in self._rows:
+            if (first := lines.setdefault(key_of(line), line)) != line:
+                raise self._error(line, f"repeats line {first}")
+        return lines
 
     def _error(self, line: int, fault: str) -> TrainingDataError:
         return TrainingDataError(f"{self._path}, line {line}: {fault}")

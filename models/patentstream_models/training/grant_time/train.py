@@ -23,7 +23,8 @@ from patentstream_models.training.grant_time.fit_network import fit_network
 from patentstream_models.training.grant_time.fit_technology import fit_technology
 from patentstream_models.training.grant_time.observations import Observations, observe
 from patentstream_models.training.grant_time.population_table import updated_levels
-from patentstream_models.training.grant_time.truncated_scores import truncated_scores
+from patentstream_models.training.grant_time.scores import scores
+from patentstream_models.training.grant_time.truncated import truncated_percentiles
 from patentstream_models.training.versions.recipe import Recipe
 
 
@@ -52,8 +53,8 @@ def train(sources: Sources, track: Track, classifier: Classifier, levels: Levels
     held_out = torch.tensor([case.held_out for case in cases])
     weights = fit(*subset(cases, seen, ~held_out), levels, track)
     scored = held_out & seen.granted & torch.tensor([case.is_whole for case in cases])
-    metrics = truncated_scores(weights, *subset(cases, seen, scored))
-    return Trained(fit(cases, seen, levels, track), metrics)
+    percentiles = truncated_percentiles(weights, *subset(cases, seen, scored))
+    return Trained(fit(cases, seen, levels, track), scores(seen.days[scored].numpy(), percentiles))
 
 
 def subset(

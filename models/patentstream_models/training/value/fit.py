@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import cycle
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +11,8 @@ from patentstream_models.errors import TrainingDataError
 from patentstream_models.features.terms import TermIndex
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
-from patentstream_models.training.common import Track, optimise
+from patentstream_models.training.common import Track
+from patentstream_models.training.optimisers import optimise
 from patentstream_models.training.term_batches import as_tensors, in_random_batches
 from patentstream_models.training.value.examples import ValueExample
 from patentstream_models.training.value.layers import ValueLayers
@@ -43,10 +43,9 @@ def fit(examples: Sequence[ValueExample], label: Label, preset: Preset, track: T
     used = torch.tensor([factor in network.factors for factor in FACTORS])
     base_rates = _FileBaseRates(torch.tensor([each.file for each in examples]), high)
     batches = in_random_batches(entries, BATCH_SIZE)
-    next_batch = cycle(batches).__next__
 
-    def negative_elbo() -> Tensor:
-        rows, batch = next_batch()
+    def negative_elbo(step: int) -> Tensor:
+        rows, batch = batches[step % len(batches)]
         allowed = used & (torch.rand(len(rows), len(FACTORS)) > _HIDDEN_SHARE)
         logits = network(dense[rows], batch, allowed) + base_rates(rows)
         misfit = functional.binary_cross_entropy_with_logits(logits, high[rows])

@@ -6,13 +6,11 @@ from typing import NamedTuple
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.repository.store import Weights
-from patentstream_models.training.common import Figures, is_held_out
+from patentstream_models.training.common import WITHHELD_ONE_IN, Figures, is_held_out
 from patentstream_models.training.sampling import BoundedSample
 from patentstream_models.training.versions.recipe import Recipe
 
 MAX_TEST_ROWS = 3_000
-# Coprime with the trainers' 5 and 20, so that their own validation rows keep their share.
-_WITHHELD_ONE_IN = 21
 
 
 class VersionComparison(NamedTuple):
@@ -38,7 +36,7 @@ class ComparisonRows:
             return row.id in self._given
         recipe = self._recipe
         if recipe.hold_out == "withheld":
-            if withheld := bool(is_held_out(row, _WITHHELD_ONE_IN) and recipe.can_score(row)):
+            if withheld := bool(is_held_out(row, WITHHELD_ONE_IN) and recipe.can_score(row)):
                 self._drawn.add(row)
             return withheld
         if recipe.is_validation_row(row, file_number) and recipe.can_score(row):

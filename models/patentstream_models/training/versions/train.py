@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from patentstream_models.errors import ModelFilesError, PatentstreamError
@@ -62,8 +62,7 @@ def train_and_save(
         new.warnings.append(f"No drift figure until `patentstream reference` is run: {error}")
     if test_rows:
         try:
-            saved = replace(weights, version=manifest.version)
-            new.comparison = test_rows.compare(live, saved, metrics)
+            new.comparison = test_rows.compare(live, weights, metrics)
         except PatentstreamError as error:
             new.warnings.append(f"No comparison: {error}")
     return new

@@ -1,4 +1,4 @@
-"""Scores training cases under their file's truncation: it holds only the grants of some dates."""
+"""Predicts training cases under their file's truncation: it holds only the grants of some dates."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,6 @@ from patentstream_models.repository.store import Weights
 from patentstream_models.training.classified import tabulate
 from patentstream_models.training.grant_time.examples import Case
 from patentstream_models.training.grant_time.observations import Observations
-from patentstream_models.training.grant_time.scores import scores
 
 
 def truncated_percentiles(weights: Weights, cases: Sequence[Case], seen: Observations) -> Doubles:
@@ -30,12 +29,6 @@ def truncated_percentiles(weights: Weights, cases: Sequence[Case], seen: Observa
     pendency = pendency_of(parameters_of(weights), inputs).first_column()
     percentiles: Doubles = pendency.quantiles(np.array(PERCENTILES), seen.window.numpy())
     return percentiles
-
-
-def truncated_scores(
-    weights: Weights, cases: Sequence[Case], seen: Observations
-) -> dict[str, float]:
-    return scores(seen.days.numpy(), truncated_percentiles(weights, cases, seen))
 
 
 def _entries_of(cases: Sequence[Case], index: TermIndex) -> Entries:
