@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from patentstream_models.claim_type.features import Questions, WordIds
-from patentstream_models.claim_type.network import check_kind, load_network
+from patentstream_models.claim_type.network import KIND, load_network
 from patentstream_models.claim_type.types import TYPES
 from patentstream_models.columns.arrays import softmax
 from patentstream_models.columns.types import DoubleMatrix, FloatMatrix, IntMatrix, Ints
+from patentstream_models.errors import ModelFilesError
 from patentstream_models.events.claims import TypeProbability
 from patentstream_models.names import CPU
 from patentstream_models.networks import Network
@@ -36,7 +37,8 @@ class Estimates(NamedTuple):
 class Estimator:
     def __init__(self, weights: Weights, network: Network | None = None) -> None:
         """Unless a `network` is given, the weights run on the CPU in this process."""
-        check_kind(weights)
+        if (kind := weights.config["kind"]) != KIND:
+            raise ModelFilesError(f"the claim model is a {kind}, which needs a later patentstream")
         self.network = network or load_network(weights, CPU)
         self._numbers = WordIds(weights.config["words"], weights.config["variant"])
         self._in_type_order = [weights.config["labels"].index(each) for each in TYPES]

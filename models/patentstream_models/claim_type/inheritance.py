@@ -10,7 +10,7 @@ from patentstream_models.claim_type.opening import Openings, read_openings
 from patentstream_models.claim_type.rules import RuleTypes, apply_rules, says_how_it_is_made
 from patentstream_models.claim_type.types import NONE, PROCESS, USE
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.lookup import Lookup
+from patentstream_models.columns.lookup import distinct_of
 from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Flags, Ints, Keys
 from patentstream_models.patents.claims.tree import ClaimTree
@@ -58,7 +58,9 @@ def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
     roots, children = claims[~is_child], claims[is_child]
 
     # 1. Apply the rules to the independent claims, and to each distinct preamble of the others.
-    distinct, place = _distinct(tree.preamble.rows(children).head(_PREAMBLE_CHARS))
+    preambles = tree.preamble.rows(children).head(_PREAMBLE_CHARS)
+    is_kept, place = distinct_of(preambles.keys())
+    distinct = preambles.rows(is_kept)
     texts = Spans(
         bodies.data,
         np.concatenate([bodies.start[roots], distinct.start]),
@@ -92,14 +94,6 @@ def trace_types(bodies: Spans, tree: ClaimTree) -> Trace:
 
 def _noun_keys(openings: Openings) -> Keys:
     return openings.target.tail(1).keys()
-
-
-def _distinct(texts: Spans) -> tuple[Spans, Ints]:
-    """The distinct texts, and the index of each input row among them."""
-    keys = texts.keys()
-    stands_for = Lookup(keys).places(keys)
-    is_kept = stands_for == np.arange(len(keys))
-    return texts.rows(is_kept), is_kept.cumsum()[stands_for] - 1
 
 
 def _read_preambles(

@@ -8,10 +8,9 @@ computed and then masked, which wastes little: most claims fill their row.
 import numpy as np
 
 from patentstream_models.columns.arrays import Array, library_of, relu, transposed
-from patentstream_models.errors import ModelFilesError
 from patentstream_models.names import CPU
 from patentstream_models.networks import Input, Network, Output, Signature, Tensors
-from patentstream_models.networks.forward import Arrays, placed
+from patentstream_models.networks.forward import Arrays, linear, placed
 from patentstream_models.repository.store import Weights
 
 KIND = "transformer"
@@ -32,7 +31,6 @@ _MAX_SCORE = 60.0  # far above any trained score
 
 
 def load_network(weights: Weights, device: str) -> Network:
-    check_kind(weights)
     parameters = {name: np.asarray(each, np.float32) for name, each in weights.tensors.items()}
     network = placed(forward, parameters, device)
     size = _CLAIMS_AT_ONCE_ON_CPU if device == CPU else _CLAIMS_AT_ONCE_ON_GPU
@@ -45,13 +43,8 @@ def load_network(weights: Weights, device: str) -> Network:
     return in_chunks
 
 
-def check_kind(weights: Weights) -> None:
-    if (kind := weights.config["kind"]) != KIND:
-        raise ModelFilesError(f"the claim model is a {kind}, which needs a later patentstream")
-
-
 def forward(parameters: Arrays, inputs: Arrays) -> Arrays:
-    return {"logits": head(parameters, encode(parameters, inputs["words"]))}
+    return {"logits": linear(parameters, "head", encode(parameters, inputs["words"]))}
 
 
 def encode(parameters: Arrays, words: Array) -> Array:
@@ -69,10 +62,6 @@ def encode(parameters: Arrays, words: Array) -> Array:
 
     sums = hidden.reshape(-1, claims, places).swapaxes(0, 1) @ present
     return sums[:, :, 0] / present.sum(1)
-
-
-def head(parameters: Arrays, encoded: Array) -> Array:
-    return encoded @ parameters["head.weight"].T + parameters["head.bias"]
 
 
 def _attention(parameters: Arrays, hidden: Array, present: Array) -> Array:

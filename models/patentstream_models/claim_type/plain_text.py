@@ -72,7 +72,10 @@ def _rejoined(broken: re.Match[str]) -> str:
 @kernel
 def _folded(data: Bytes, start: Ints, end: Ints, without_asides: bool) -> tuple[Bytes, Ints]:
     """Lowers ASCII and collapses spaces. Of nested asides, only the innermost is removed."""
-    folded, edges = np.empty(end.sum() - start.sum(), np.uint8), np.zeros(len(start) + 1, np.int64)
+    folded, offsets = (
+        np.empty(end.sum() - start.sum(), np.uint8),
+        np.zeros(len(start) + 1, np.int64),
+    )
     size = 0
     for row in range(len(start)):
         after_space, aside = True, -1
@@ -82,10 +85,10 @@ def _folded(data: Bytes, start: Ints, end: Ints, without_asides: bool) -> tuple[
                 aside = size
             elif byte == _CLOSE and aside >= 0:
                 size, byte, aside = aside, np.uint8(_SPACE), -1
-                after_space = size == edges[row] or folded[size - 1] == _SPACE
+                after_space = size == offsets[row] or folded[size - 1] == _SPACE
             folded[np.uint64(size)] = byte
             size += not (after_space & (byte == _SPACE))
             after_space = byte == _SPACE
-        size -= after_space and size > edges[row]
-        edges[row + 1] = size
-    return folded[:size], edges
+        size -= after_space and size > offsets[row]
+        offsets[row + 1] = size
+    return folded[:size], offsets

@@ -125,10 +125,12 @@ def _why_unreliable(body: str) -> str | None:
 def _summaries(claims: LiveClaims, first_type: Ints, is_independent: Flags) -> list[bytes]:
     """The JSON of each filing's `ClaimSummary`."""
     types = first_type[is_independent].astype(np.uint8).tobytes()
-    edges = offsets_of(np.bincount(claims.filing[is_independent], minlength=len(claims.sizes)))
+    offsets = offsets_of(np.bincount(claims.filing[is_independent], minlength=len(claims.sizes)))
     return [
         _summary(types[start:end], live)
-        for (start, end), live in zip(pairwise(edges.tolist()), claims.sizes.tolist(), strict=True)
+        for (start, end), live in zip(
+            pairwise(offsets.tolist()), claims.sizes.tolist(), strict=True
+        )
     ]
 
 

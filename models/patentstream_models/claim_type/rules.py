@@ -108,9 +108,9 @@ class RuleTypes(NamedTuple):
     confidence: Ints
     """High: the target is a type word. Medium: it has more words. Low: it names two types."""
 
-    def set_product(self, rows: Flags, claim_type: int, confidence: int = Grade.MEDIUM) -> None:
+    def set_product(self, rows: Flags, claim_type: int) -> None:
         self.type[rows], self.is_activity[rows] = claim_type, False
-        self.confidence[rows] = confidence
+        self.confidence[rows] = Grade.MEDIUM
 
 
 _TYPE_BY_NAME, _TYPE_BY_NOUN = (

@@ -30,8 +30,8 @@ def _located(table: Table, field: Ints, chosen: Ints, relevance: Floats) -> Obje
     words, texts = table.words, table.words.texts
     first = words.distinct.first[chosen]
     start, end = words.start[first], words.end[first]
-    passage = texts.edges.searchsorted(start, "right") - 1
-    before = texts.characters(texts.edges[passage], start)
+    passage = texts.offsets.searchsorted(start, "right") - 1
+    before = texts.characters(texts.offsets[passage], start)
     return {
         "text": texts.excerpts(start, end),
         "field": _field_names(int(field.max()).bit_length())[field[passage]],

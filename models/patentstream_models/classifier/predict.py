@@ -13,7 +13,7 @@ from patentstream_models.classifier.explain import strongest_words
 from patentstream_models.classifier.network import Reader, Uncalibrated, best_against_rest
 from patentstream_models.classifier.screen import VERDICTS, Judgement, Screen, Verdict
 from patentstream_models.columns.arrays import sigmoid, softmax
-from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Objects, Same
+from patentstream_models.columns.nested import Choices, Column, Lists, NotFiniteError, Objects
 from patentstream_models.columns.ragged import largest, offsets_of, ranges, rows_of
 from patentstream_models.columns.types import Doubles, FloatMatrix, Floats, Ints
 from patentstream_models.events.filing import FilingText
@@ -157,7 +157,7 @@ class Classifier:
 
     def _climate(self, logits: FloatMatrix) -> Column:
         if not (platt := self.calibration.climate):
-            return Same(None, len(logits))
+            return self._codes[np.full(len(logits), -1)]  # a column of nulls
         tagged: Doubles = sigmoid(platt.slope * logits[:, -1].astype(np.float64) + platt.intercept)
         return tagged.round(4)
 

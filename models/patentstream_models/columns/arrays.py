@@ -46,7 +46,7 @@ def relu(values: Array) -> Array:
     """In place."""
     if not isinstance(values, np.ndarray):
         return values.relu_()
-    # Against an array of zeros, numpy 1.26 is three times as fast as against the number.
+    # Against an array of zeros, numpy is two to four times as fast as against the number.
     return np.maximum(values, np.zeros(values.shape[1:], values.dtype), out=values)
 
 

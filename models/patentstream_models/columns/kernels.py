@@ -149,11 +149,9 @@ def _cache_folder() -> Path:
         return folder
     copy = Path(tempfile.mkdtemp(prefix="patentstream-kernels-"))
     atexit.register(partial(shutil.rmtree, copy, ignore_errors=True))
-    for file in folder.rglob("*.nb[ic]"):
-        target = copy / file.relative_to(folder)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(OSError):  # a kernel whose file cannot be read is compiled again
-            shutil.copyfile(file, target)
+    for each in folder.glob("*"):
+        with suppress(OSError):  # kernels whose files cannot be read are compiled again
+            each.copy_into(copy)
     return copy
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patentstream_models.columns.kernels import kernel, kernel_helper
-from patentstream_models.columns.types import Ints, Keys
+from patentstream_models.columns.types import Flags, Ints, Keys
 
 Slots = NDArray[np.int32]
 
@@ -20,6 +20,13 @@ class Lookup:
     def places(self, keys: Keys) -> Ints:
         """The index of each key, or -1 for one that is not listed."""
         return _places(self.slots, self.keys, keys)
+
+
+def distinct_of(keys: Keys) -> tuple[Flags, Ints]:
+    """Flags one occurrence of each key, and gives every key's index among the flagged."""
+    stands_for = Lookup(keys).places(keys)
+    is_kept = stands_for == np.arange(len(keys))
+    return is_kept, is_kept.cumsum()[stands_for] - 1
 
 
 @kernel_helper

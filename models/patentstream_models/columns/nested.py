@@ -3,7 +3,7 @@
 A column is one of these:
 
 - an array of numbers, of UTF-8 strings, or of days, where NaT is null
-- `Labels`, a list of strings, or a `Same` string
+- `Labels`, or a list of strings
 - a dict of columns, which is a column of objects
 - `Lists` of any column
 """
@@ -11,7 +11,6 @@ A column is one of these:
 import io
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,13 +41,6 @@ class Labels(NamedTuple):
     places: Ints
 
 
-class Same(NamedTuple):
-    """A constant column: the same string, or null, in every row."""
-
-    value: str | None
-    rows: int
-
-
 class Lists(NamedTuple):
     sizes: Ints
     items: Column
@@ -61,7 +53,7 @@ class Lists(NamedTuple):
 
 
 type Objects = Mapping[str, Column]
-type Column = NDArray[Any] | Labels | Same | list[str] | Lists | Objects
+type Column = NDArray[Any] | Labels | list[str] | Lists | Objects
 
 
 class NotFiniteError(ValueError):
@@ -88,18 +80,11 @@ def _arrow(column: Column) -> Array:
         return choices.array.take(places % len(choices.array))
     if isinstance(column, Lists):
         return list_array(offsets_of(column.sizes), _arrow(column.items))
-    if isinstance(column, Same):
-        return _arrow(_only(column.value)[np.zeros(column.rows, np.int64)])
     if isinstance(column, list):
         return Array(column, _STRING)
     arrays = list(map(_arrow, column.values()))
     fields = [Field(name, each.type) for name, each in zip(column, arrays, strict=True)]
     return struct_array(arrays, fields=fields)
-
-
-@lru_cache(maxsize=64)
-def _only(value: str | None) -> Choices:
-    return Choices([value])
 
 
 def _of_array(array: NDArray[Any]) -> Array:

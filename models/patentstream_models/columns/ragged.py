@@ -1,16 +1,22 @@
 """Ragged arrays: rows of different lengths, laid end to end. `sizes` has each row's length."""
 
+from collections.abc import Collection, Sized
+
 import numpy as np
 
 from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.types import Floats, Ints
 
 
+def sizes_of(rows: Collection[Sized]) -> Ints:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
+
+
 def offsets_of(sizes: Ints) -> Ints:
     """Where each row starts, and then where the last one ends."""
-    edges = np.zeros(len(sizes) + 1, np.int64)
-    np.add.accumulate(sizes, out=edges[1:])
-    return edges
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, out=offsets[1:])
+    return offsets
 
 
 def rows_of(sizes: Ints) -> Ints:

@@ -31,11 +31,11 @@ class Spans(NamedTuple):
     @classmethod
     def of(cls, strings: Iterable[str]) -> Spans:
         texts = Texts.of(strings)
-        return cls.between(texts.data, texts.edges)
+        return cls.between(texts.data, texts.offsets)
 
     @classmethod
-    def between(cls, data: Bytes, edges: Ints) -> Spans:
-        return cls(data, edges[:-1], edges[1:])
+    def between(cls, data: Bytes, offsets: Ints) -> Spans:
+        return cls(data, offsets[:-1], offsets[1:])
 
     def rows(self, chosen: Ints | Flags) -> Spans:
         return Spans(self.data, self.start[chosen], self.end[chosen])
@@ -51,8 +51,8 @@ class Spans(NamedTuple):
 
     def packed(self) -> Spans:
         """Copies the strings, end to end, into a buffer that holds nothing else."""
-        edges = offsets_of(self.end - self.start)
-        return Spans.between(_packed(self.data, self.start, edges), edges)
+        offsets = offsets_of(self.end - self.start)
+        return Spans.between(_packed(self.data, self.start, offsets), offsets)
 
     def replaced(self, rows: Ints, strings: Iterable[str]) -> Spans:
         """This copies the whole buffer, unless there are no rows."""
@@ -139,10 +139,10 @@ def agreeing(data: Bytes, start: int, end: int, phrases: Phrases, phrase: int) -
 
 
 @kernel
-def _packed(data: Bytes, start: Ints, edges: Ints) -> Bytes:
-    packed = np.empty(edges[-1], np.uint8)
+def _packed(data: Bytes, start: Ints, offsets: Ints) -> Bytes:
+    packed = np.empty(offsets[-1], np.uint8)
     for row in range(len(start)):
-        source, copy = data[start[row] :], packed[edges[row] : edges[row + 1]]
+        source, copy = data[start[row] :], packed[offsets[row] : offsets[row + 1]]
         for at in range(len(copy)):
             copy[at] = source[at]
     return packed

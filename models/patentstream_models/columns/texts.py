@@ -7,28 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.ragged import offsets_of
+from patentstream_models.columns.ragged import offsets_of, sizes_of
 from patentstream_models.columns.types import Bytes, Ints
 
 
 class Texts(NamedTuple):
     buffer: bytes
-    edges: Ints
-    """Text n is `buffer[edges[n]:edges[n + 1]]`."""
+    offsets: Ints
+    """Text n is `buffer[offsets[n]:offsets[n + 1]]`."""
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
         encoded = list(map(str.encode, texts))
-        return cls(b"".join(encoded), offsets_of(np.array(list(map(len, encoded)), np.int64)))
+        return cls(b"".join(encoded), offsets_of(sizes_of(encoded)))
 
     @property
     def data(self) -> Bytes:
         return np.frombuffer(self.buffer, np.uint8)
-
-    def decoded(self, starts: Ints, ends: Ints) -> list[str]:
-        """Makes a Python string of each of these slices of the buffer."""
-        spans = zip(starts.tolist(), ends.tolist(), strict=True)
-        return [self.buffer[start:end].decode() for start, end in spans]
 
     def excerpts(self, starts: Ints, ends: Ints) -> NDArray[np.bytes_]:
         """Short slices of the buffer, as a column that can be written as JSON."""

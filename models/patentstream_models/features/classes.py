@@ -11,9 +11,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from patentstream_models.columns.ragged import sizes_of
 from patentstream_models.columns.types import DoubleMatrix, Flags, IntMatrix, Ints
 from patentstream_models.features.table import Table
-from patentstream_models.features.terms import Terms, merged, numbered, sizes_of
+from patentstream_models.features.terms import Terms, merged, numbered
 from patentstream_models.patents.cpc import (
     SUBCLASS_CHARS,
     can_be_main,
@@ -27,7 +28,7 @@ _CACHED_GROUPS = 16_384  # the scheme has about 10,000
 
 
 class PredictedClasses(NamedTuple):
-    """The classifier's best subclasses."""
+    """The classifier's best subclasses. It is here because no model may import another."""
 
     codes: Sequence[str]
     """All the classifier's subclasses. The same object for every batch."""

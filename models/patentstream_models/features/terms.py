@@ -12,7 +12,7 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, bag_sums
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.ragged import entries_of
+from patentstream_models.columns.ragged import entries_of, sizes_of
 from patentstream_models.columns.types import FloatMatrix, Floats, Ints
 from patentstream_models.networks import Input
 from patentstream_models.text.passages import PASSAGE_WEIGHTS
@@ -60,10 +60,6 @@ def numbered(names: Iterable[str]) -> tuple[list[str], Ints]:
 def places_in(numbers: Mapping[str, int], names: Iterable[str]) -> Ints:
     """-1 for a name that has no number."""
     return np.fromiter(map(numbers.get, names, repeat(-1)), np.int64)
-
-
-def sizes_of(rows: Sequence[Collection[object]]) -> Ints:
-    return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
 def merged(bags: Bags) -> Bags:

@@ -7,10 +7,10 @@ from itertools import chain
 
 import numpy as np
 
-from patentstream_models.columns.ragged import rows_of
+from patentstream_models.columns.ragged import rows_of, sizes_of
 from patentstream_models.columns.types import Flags, IntMatrix, Ints
 from patentstream_models.features.table import Table
-from patentstream_models.features.terms import places_in, sizes_of
+from patentstream_models.features.terms import places_in
 
 PARENT_TYPES = ("PRO", "CON", "DIV", "CIP", "NST")
 FLAGS = (*PARENT_TYPES, "foreign_priority", "prioritized")

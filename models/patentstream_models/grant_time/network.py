@@ -16,7 +16,7 @@ from patentstream_models.grant_time.features import CLASS
 from patentstream_models.grant_time.flags import FLAG_GROUPS, NO, PATTERNS, YES, digits_of, masked
 from patentstream_models.grant_time.technology import FACTORS, Technology
 from patentstream_models.networks import Input, Network, Output, Signature, Tensors
-from patentstream_models.networks.forward import Arrays, placed
+from patentstream_models.networks.forward import Arrays, linear, placed
 from patentstream_models.repository.store import Weights
 
 LAYERS = ("0", "2", "4")
@@ -85,8 +85,7 @@ def layer_inputs(patterns: Ints) -> FloatMatrix:
 
 def bin_logits(stored: Arrays, hidden: Array) -> Array:
     for depth, name in enumerate(LAYERS):
-        hidden = sigmoid(hidden) if depth else hidden
-        hidden = hidden @ stored[f"{name}.weight"].T + stored[f"{name}.bias"]
+        hidden = linear(stored, name, sigmoid(hidden) if depth else hidden)
     return hidden
 
 

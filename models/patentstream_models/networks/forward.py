@@ -26,6 +26,11 @@ def with_torch(forward: Forward, parameters: Tensors, device: str) -> Network:
     return torch.inference_mode()(lambda inputs: on_host(forward(moved, on_device(inputs, device))))
 
 
+def linear(parameters: Arrays, layer: str, inputs: Array) -> Array:
+    """A dense layer, stored as torch's `nn.Linear` stores it."""
+    return inputs @ parameters[f"{layer}.weight"].T + parameters[f"{layer}.bias"]
+
+
 def on_device(arrays: Tensors, device: str) -> dict[str, Array]:
     """As torch's tensors."""
     return {name: to_device(each, device) for name, each in arrays.items()}

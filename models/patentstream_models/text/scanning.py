@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patentstream_models.columns.hashing import EMPTY_KEY, keys_between, with_byte
+from patentstream_models.columns.hashing import EMPTY_KEY, with_byte
 from patentstream_models.columns.kernels import kernel, kernel_helper
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Bytes, Ints, Keys
-from patentstream_models.text.invisible import JOINERS
+from patentstream_models.text.invisible import JOINERS, is_joiner
 from patentstream_models.text.plurals import plural_ending
 
 MAX_LETTERS = 40
@@ -25,7 +26,6 @@ _PLAIN_LETTER = r"[^\W\d_]"
 _PAST_THE_LETTERS = 0x40000  # the later planes of Unicode have none
 # A soft hyphen or a word joiner between two letters, as Word leaves them, does not part a word.
 LETTER = re.compile(rf"{_PLAIN_LETTER}|(?<={_PLAIN_LETTER})[{JOINERS}](?={_PLAIN_LETTER})")
-_JOINERS = tuple(map(ord, JOINERS))
 _TYPESETTING = str.maketrans(
     dict.fromkeys(JOINERS, "")
     | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
@@ -63,15 +63,15 @@ def stem(spelling: str) -> str:
 
 
 def keys_of(stems: Iterable[str]) -> Keys:
-    texts = Texts.of(stems)
-    return keys_between(texts.data, texts.edges[:-1], texts.edges[1:])
+    return Spans.of(stems).keys()
 
 
 def scan(texts: Texts) -> Scan:
     """A word is two letters or more."""
-    key, start, end, sizes, not_ascii = _scan(texts.data, texts.edges, _alphabets())
+    key, start, end, sizes, not_ascii = _scan(texts.data, texts.offsets, _alphabets())
     if len(not_ascii):  # lower case in other alphabets depends on context, which Python knows
-        key[not_ascii] = keys_of(map(stem, texts.decoded(start[not_ascii], end[not_ascii])))
+        spellings = Spans(texts.data, start[not_ascii], end[not_ascii]).strings()
+        key[not_ascii] = keys_of(map(stem, spellings))
     return Scan(key, start, end, sizes)
 
 
@@ -109,22 +109,22 @@ def _other_letter(
 ) -> tuple[bool, int]:
     """Whether the character outside ASCII at this byte belongs to a word, and its bytes."""
     code, width = _character(data, at)
-    if code in _JOINERS:
+    if is_joiner(code):
         is_inside = follows_letter and at + width < stop
         return is_inside and _is_letter(_character(data, at + width)[0], alphabets), width
     return _is_letter(code, alphabets), width
 
 
 @kernel
-def _scan(data: Bytes, edges: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
+def _scan(data: Bytes, offsets: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
     """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
     most = len(data) // 2
     keys, not_ascii = np.empty(most, np.uint64), np.empty(most, np.int64)
     starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
-    sizes = np.zeros(len(edges) - 1, np.int64)
+    sizes = np.zeros(len(offsets) - 1, np.int64)
     words = others = 0
     for text in range(len(sizes)):
-        at, stop, before, was_cut = edges[text], edges[text + 1], words, False
+        at, stop, before, was_cut = offsets[text], offsets[text + 1], words, False
         while at < stop:
             # 1. Take the letters from here on. `gap` is the size of the character that ends them.
             start, letters, key, gap = at, 0, EMPTY_KEY, 0

@@ -79,7 +79,7 @@ class Vocabulary:
         word, weight, pair_key, known_sizes = _known_words(
             number, distinct.of_word, weights, words.passage_sizes, len(self.words)
         )
-        known_edges = offsets_of(known_sizes)[offsets_of(words.passages)]
+        known_offsets = offsets_of(known_sizes)[offsets_of(words.passages)]
         pair = self._pairs.places(pair_key)
         term, count, sizes, first, second = _count_terms(
             number,
@@ -87,7 +87,7 @@ class Vocabulary:
             word,
             weight,
             pair,
-            known_edges,
+            known_offsets,
             len(self.words),
             len(self.pairs),
         )
@@ -127,13 +127,13 @@ def _count_terms(
     word: Ints,
     weight: Floats,
     pair: Ints,
-    edges: Ints,
+    offsets: Ints,
     vocabulary_words: int,
     vocabulary_pairs: int,
 ) -> tuple[Ints, Floats, Ints, Ints, Ints]:
     """Each document's terms with their summed weights, how many it has, and their `Origins`.
 
-    `word`, `weight` and `pair` are of the occurrences that are read, and `edges` says where each
+    `word`, `weight` and `pair` are of the occurrences that are read, and `offsets` says where each
     document's begin. A pair counts as much as its first word.
     """
     most = len(number) + len(word)
@@ -151,7 +151,7 @@ def _count_terms(
             term[entries], count[entries] = number[own], totals[own]
             first[entries], second[entries] = own, own
             entries += totals[own] != 0
-        for at in range(edges[document], edges[document + 1]):
+        for at in range(offsets[document], offsets[document + 1]):
             if pair[at] >= 0:
                 if entry_of_pair[pair[at]] < row_start:
                     term[entries], count[entries] = vocabulary_words + pair[at], 0

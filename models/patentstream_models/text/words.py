@@ -17,7 +17,9 @@ from patentstream_models.columns.ragged import (
     places_within,
     ranges,
     rows_of,
+    sizes_of,
 )
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Flags, Floats, Ints, Keys
 from patentstream_models.text.passages import PASSAGE_WEIGHTS
@@ -60,7 +62,7 @@ class Words:
         """A document is a list of passages: the title, the abstract and then claims."""
         texts = Texts.of(chain.from_iterable(documents))
         key, start, end, sizes = scan(texts)
-        passages = np.fromiter(map(len, documents), np.int64, len(documents))
+        passages = sizes_of(documents)
         return cls(texts, key, start, end, places_within(sizes), sizes, passages)
 
     def __len__(self) -> int:
@@ -78,8 +80,8 @@ class Words:
     @cached_property
     def sizes(self) -> Ints:
         """For each document, how many words it has."""
-        edges = offsets_of(self.passage_sizes)[offsets_of(self.passages)]
-        sizes: Ints = edges[1:] - edges[:-1]
+        offsets = offsets_of(self.passage_sizes)[offsets_of(self.passages)]
+        sizes: Ints = offsets[1:] - offsets[:-1]
         return sizes
 
     @cached_property
@@ -91,7 +93,7 @@ class Words:
         return by_part.take(self.parts, mode="clip").repeat(self.passage_sizes)
 
     def spellings(self, occurrences: Ints) -> list[str]:
-        return self.texts.decoded(self.start[occurrences], self.end[occurrences])
+        return Spans(self.texts.data, self.start, self.end).rows(occurrences).strings()
 
     def leading(self, characters: Sequence[int]) -> Words:
         """The words of each document's first passages, each cut after so many characters.
@@ -99,10 +101,10 @@ class Words:
         No occurrence may have been removed, and every document must have those passages.
         """
         chosen = (offsets_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
-        begin, end = self.texts.edges[chosen], self.texts.edges[chosen + 1]
+        begin, end = self.texts.offsets[chosen], self.texts.offsets[chosen + 1]
         limits = np.tile(characters, self.documents)
         if (end - begin > limits).any():  # a cut can fall inside a word, which changes its key
-            texts = [t[:n] for t, n in zip(self.texts.decoded(begin, end), limits, strict=True)]
+            texts = Spans(self.texts.data, begin, end).head(limits).strings()
             return Words.read(list(batched(texts, len(characters))))
         return self._of_passages(chosen, np.full(self.documents, len(characters)))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from patentstream_models.columns.arrays import Array
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.lookup import Lookup
+from patentstream_models.columns.lookup import distinct_of
 from patentstream_models.columns.types import Keys
 
 _COLUMNS_AT_ONCE = 128  # so that the hidden layers stay in the processor's cache
@@ -19,13 +19,11 @@ def once_for_each(function: Callable[[Array], Array], columns: Array) -> Array:
     """`function(columns)`, where `function` maps each column of a float32 matrix to a row."""
     if not isinstance(columns, np.ndarray):
         return function(columns)
-    keys = _keys_of_columns(np.ascontiguousarray(columns).view(np.uint32))
-    last_alike = Lookup(keys).places(keys)
-    is_last = last_alike == np.arange(len(keys))
-    distinct = columns.compress(is_last, axis=1)
+    is_kept, place = distinct_of(_keys_of_columns(np.ascontiguousarray(columns).view(np.uint32)))
+    distinct = columns.compress(is_kept, axis=1)
     starts = range(0, distinct.shape[1], _COLUMNS_AT_ONCE)
     rows = np.concatenate([function(distinct[:, at : at + _COLUMNS_AT_ONCE]) for at in starts])
-    return rows.take(is_last.cumsum()[last_alike] - 1, axis=0)
+    return rows.take(place, axis=0)
 
 
 @kernel

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patentstream_models.columns.ragged import sizes_of
 from patentstream_models.columns.types import Doubles, FloatMatrix
 from patentstream_models.features.classes import Classes
 from patentstream_models.features.table import Table
-from patentstream_models.features.terms import TEXT, Description, Terms, sizes_of
+from patentstream_models.features.terms import TEXT, Description, Terms
 from patentstream_models.patents.companies import owner_term
 from patentstream_models.patents.cpc import SECTION_LABELS
 from patentstream_models.value.factors import COUNTS, DENSE_FACTORS, FACTORS

@@ -6,7 +6,6 @@ from typing import Self
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.events.value import RENEWAL_LABEL, RENEWAL_MEANING
-from patentstream_models.repository.store import Weights
 
 _SPELLINGS = {
     **dict.fromkeys(("true", "high", "yes", "1", "1.0"), True),
@@ -24,10 +23,6 @@ class Label:
     def named(cls, name: str, meaning: str | None = None) -> Self:
         name = name.removeprefix("outcome.")
         return cls(name, meaning or (cls.meaning if name == cls.name else f"{name} is high"))
-
-    @classmethod
-    def of(cls, weights: Weights) -> Self:
-        return cls(**weights.config["label"])
 
     def is_high(self, row: TrainingRow) -> bool | None:
         spelled = str(dict(row.outcome or {}).get(self.name)).strip().lower()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patentstream_models.columns.nested import Choices, Lists, Objects, Same
+from patentstream_models.columns.nested import Choices, Lists, Objects
 from patentstream_models.columns.types import DoubleMatrix, Flags, FloatMatrix
 from patentstream_models.events.filing import why_not_us_utility_of
 from patentstream_models.features.classes import Classes
@@ -30,7 +30,8 @@ class Valuer:
         self.network = network or load_network(weights, CPU)
         self.index = TermIndex.from_config(weights.config["terms"])
         self.used = used_factors(weights.tensors)
-        self.label = Label.of(weights)
+        self.label = Label(**weights.config["label"])
+        self._name, self._meaning = Choices([self.label.name]), Choices([self.label.meaning])
         self._columns_used = np.array([FACTORS.index(factor) for factor in self.used])
         self._used = Choices(self.used)
         self._unused = Choices([factor for factor in FACTORS if factor not in self.used])
@@ -48,11 +49,12 @@ class Valuer:
         epistemic, aleatoric = uncertainties(samples)
         epistemic = epistemic.round(6)
         effects = outputs["effects"].astype(np.float64).round(4)
+        only_choice = np.zeros(len(table), np.int64)
         all_unused = np.ones((len(table), len(self._unused.names)), bool)
         columns: Objects = {
             "probability": probability,
-            "label": Same(self.label.name, len(table)),
-            "meaning": Same(self.label.meaning, len(table)),
+            "label": self._name[only_choice],
+            "meaning": self._meaning[only_choice],
             "low": low.round(4),
             "high": high.round(4),
             "epistemic": epistemic,

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from patentstream_models.columns import arrays
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.nested import Choices, Lists, NotFiniteError, Same, json_rows
+from patentstream_models.columns.nested import Choices, Lists, NotFiniteError, json_rows
 from patentstream_models.columns.ragged import (
     entries_of,
     largest,
@@ -84,9 +84,9 @@ def test_a_lookup_gives_each_keys_place(listed, asked):
 @given(st.lists(st.text(st.characters(min_codepoint=1, codec="utf-8"))))
 def test_texts_come_back_whole(texts):
     column = Texts.of(texts)
-    spans = column.edges[:-1], column.edges[1:]
+    spans = column.offsets[:-1], column.offsets[1:]
 
-    assert column.decoded(*spans) == texts
+    assert Spans(column.data, *spans).strings() == texts
     assert column.characters(*spans).tolist() == list(map(len, texts))
     assert [json.loads(row)["t"] for row in json_rows({"t": column.excerpts(*spans)})] == texts
 
@@ -133,7 +133,7 @@ def test_nested_columns_are_written_as_their_rows(rows, omit_nulls):
         "figure": np.array(column("figure"), np.float64),
         "day": np.array(column("day"), "datetime64[D]"),
         "numbers": Lists(ints(map(len, column("numbers"))), ints(flat(column("numbers")))),
-        "inner": {"same": Same("s", len(flat(rows)))},
+        "inner": {"same": ["s"] * len(flat(rows))},
     }
 
     found = json_rows(Lists(ints(map(len, rows)), items), omit_nulls)
@@ -154,6 +154,7 @@ def test_a_figure_that_json_lacks_is_refused(figure):
 ONE_KERNEL = """
 import numpy as np
 from patentstream_models.columns.ragged import ranges
+from patentstream_models.columns.spans import Spans
 print(ranges(np.array([3]), np.array([2])))
 """
 

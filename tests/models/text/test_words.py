@@ -11,6 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from patentstream_models.columns.ragged import rows_of
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.texts import Texts
 from patentstream_models.text.scanning import is_word, keys_of, scan, stem
 from patentstream_models.text.vocabulary import Vocabulary
@@ -47,10 +48,10 @@ def test_the_scan_finds_what_the_pattern_finds(passages):
 
     matches = [list(WORD.finditer(each)) for each in passages]
     spellings = [match[0] for each in matches for match in each]
-    assert column.decoded(start, end) == spellings
+    assert Spans(column.data, start, end).strings() == spellings
     assert key.tolist() == keys_of(map(stem, spellings)).tolist()
     assert sizes.tolist() == list(map(len, matches))
-    before = column.characters(column.edges[rows_of(sizes)], start)
+    before = column.characters(column.offsets[rows_of(sizes)], start)
     assert before.tolist() == [match.start() for each in matches for match in each]
     assert [is_word(each) for each in passages] == [bool(WORD.fullmatch(each)) for each in passages]
 

@@ -19,7 +19,7 @@ from patentstream_models.columns.types import FloatMatrix
 from patentstream_models.names import CPU
 from patentstream_models.networks import Tensors
 from patentstream_models.networks.devices import to_device, to_host
-from patentstream_models.networks.forward import Arrays, on_device
+from patentstream_models.networks.forward import Arrays, linear, on_device
 from patentstream_models.repository.store import Weights
 
 ENCODER = "encoder."
@@ -69,7 +69,7 @@ class AccurateNetwork:
         return on_device({name: inputs[name] for name in ("term", "weight", "sizes")}, self._device)
 
     def _logits_of_terms(self, bags: Arrays) -> Tensor:
-        logits: Tensor = fast.head(self._head, fast.embed(self._terms, bags).double())
+        logits: Tensor = linear(self._head, "head", fast.embed(self._terms, bags).double())
         return logits.float()
 
 

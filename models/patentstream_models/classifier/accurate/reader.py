@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from patentstream_models.classifier.network import NetworkInput, Reader
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import rows_of
+from patentstream_models.columns.ragged import rows_of, sizes_of
 from patentstream_models.columns.types import Floats
 from patentstream_models.networks import Tensors
 from patentstream_models.text.scanning import as_typed, keys_of
@@ -37,7 +37,7 @@ class WordPieceReader:
         first = distinct.first[kept]
         spellings = words.texts.excerpts(words.start[first], words.end[first]).tolist()
         spelled = list(map(self._pieces_of, spellings))
-        word = kept.repeat(np.fromiter(map(len, spelled), np.int64, len(spelled)))
+        word = kept.repeat(sizes_of(spelled))
         piece = np.fromiter(chain.from_iterable(spelled), np.int64, len(word))
         count = distinct.totals(distinct.of_word, words.weights())[word]
         sizes = np.bincount(rows_of(distinct.sizes)[word], minlength=words.documents)

@@ -7,17 +7,13 @@ from patentstream_models.columns.arrays import Array, bag_products, bag_sums
 from patentstream_models.columns.types import FloatMatrix
 from patentstream_models.names import CPU
 from patentstream_models.networks import Tensors
-from patentstream_models.networks.forward import Arrays, on_device, on_host
+from patentstream_models.networks.forward import Arrays, linear, on_device, on_host
 from patentstream_models.repository.store import Weights
 
 
 def embed(parameters: Arrays, bags: Arrays) -> Array:
     weight = _scaled_weight(parameters, bags)
     return bag_sums(parameters["embedding"], bags["term"], weight, bags["sizes"], sparse=True)
-
-
-def head(parameters: Arrays, hidden: Array) -> Array:
-    return hidden @ parameters["head.weight"].T + parameters["head.bias"]
 
 
 def relevance(parameters: Arrays, bags: Arrays, contrast: Array) -> Array:
@@ -63,7 +59,7 @@ class FastNetwork:
         """`by_gradient` changes nothing: in a linear model, LRP equals gradient times input."""
         parameters, on_cpu = self._parameters, self._device == CPU
         bags = inputs if on_cpu else on_device(inputs, self._device)
-        outputs = {"logits": head(parameters, embed(parameters, bags))}
+        outputs = {"logits": linear(parameters, "head", embed(parameters, bags))}
         if contrast:
             outputs["relevance"] = relevance(parameters, bags, contrast(outputs["logits"]))
         return outputs if on_cpu else on_host(outputs)

@@ -10,7 +10,7 @@ import numpy as np
 from patentstream_models.classifier.network import NetworkInput
 from patentstream_models.classifier.sequences import Sequences
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import entries_of
+from patentstream_models.columns.ragged import entries_of, sizes_of
 from patentstream_models.columns.types import Floats
 from patentstream_models.networks import Tensors
 from patentstream_models.text.scanning import keys_of, stem
@@ -48,7 +48,7 @@ class SubwordReader:
         keys = words.key[sequences.word]
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
         buckets = list(map(_buckets_of, words.spellings(sequences.word[first])))
-        sizes = np.fromiter(map(len, buckets), np.int64, len(buckets))
+        sizes = sizes_of(buckets)
         ngrams = np.fromiter(chain.from_iterable(buckets), np.int64)
         return {
             "term": sequences.token,

@@ -1,23 +1,17 @@
 """Warnings that list the claims with a fault."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from patentstream_models.columns.types import Flags, Warnings
+from patentstream_models.columns.types import Warnings
 from patentstream_models.patents.claims.live import LiveClaims
 
 _MAX_NUMBERS_IN_WARNING = 10
 
 
-def add_warnings(warnings: Warnings, claims: LiveClaims, faults: Mapping[str, Flags]) -> None:
-    """Each key of `faults` completes the words "claims that". Warnings follow their order."""
-    for fault, flags in faults.items():
-        add_in_claim_order(warnings, claims, [(row, fault) for row in flags.nonzero()[0].tolist()])
-
-
 def add_in_claim_order(
     warnings: Warnings, claims: LiveClaims, faults: Iterable[tuple[int, str]]
 ) -> None:
-    """Takes the row of each claim that has a fault, with that fault."""
+    """Takes the row of each claim that has a fault, with that fault, which completes "claims that"."""
     numbers: dict[tuple[int, str], list[int]] = {}
     for row, fault in faults:
         numbers.setdefault((claims.filing.item(row), fault), []).append(claims.number.item(row))

@@ -7,7 +7,7 @@ from itertools import chain, compress
 import numpy as np
 
 from patentstream_models.columns.nested import Choices, Labels
-from patentstream_models.columns.ragged import places_within, rows_of
+from patentstream_models.columns.ragged import places_within, rows_of, sizes_of
 from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Ints
 from patentstream_models.patents.claims.numbering import (
@@ -39,7 +39,7 @@ class LiveClaims:
 def read_claims(filings: Sequence[Sequence[str] | None]) -> LiveClaims:
     lists = [claims or () for claims in filings]
     texts = list(chain.from_iterable(lists))
-    given = np.fromiter(map(len, lists), np.int64, len(lists))
+    given = sizes_of(lists)
     index = places_within(given)
     number, status, body = _read_starts(_as_read(texts), index)
 

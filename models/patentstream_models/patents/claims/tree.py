@@ -8,7 +8,7 @@ from patentstream_models.columns.kernels import kernel
 from patentstream_models.columns.lookup import slot_of, slots_for
 from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Flags, Ints, Keys, Warnings
-from patentstream_models.patents.claims.faults import add_warnings
+from patentstream_models.patents.claims.faults import add_in_claim_order
 from patentstream_models.patents.claims.live import LiveClaims
 from patentstream_models.patents.claims.references import (
     ClaimReferences,
@@ -58,7 +58,8 @@ def read_tree(claims: LiveClaims) -> ClaimTree:
         ),
         "share their number with another": is_repeated,
     }
-    add_warnings(warnings, claims, faults)
+    for fault, flags in faults.items():
+        add_in_claim_order(warnings, claims, [(row, fault) for row in flags.nonzero()[0].tolist()])
     for filing in is_cut.nonzero()[0].tolist():
         warnings.setdefault(filing, []).append(
             f"past {MAX_EXPANDED_REFERENCES:,} dependencies, a range is listed by its two ends"

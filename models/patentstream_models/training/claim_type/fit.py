@@ -9,8 +9,9 @@ from torch.nn import functional
 
 from patentstream_models.claim_type.estimate import Estimator
 from patentstream_models.claim_type.features import FIELD_WORDS, POSITIONS, UNKNOWN, WordIds
-from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode, head
+from patentstream_models.claim_type.network import HEADS, KIND, PADDING, encode
 from patentstream_models.claim_type.types import TYPES, Shares, Variant
+from patentstream_models.networks.forward import linear
 from patentstream_models.repository.store import Weights
 from patentstream_models.training.claim_type.examples import ClaimExample, questions_of
 from patentstream_models.training.common import Track, arrays_of
@@ -62,7 +63,7 @@ def fit(
     def loss_at(step: int) -> Tensor:
         chosen = batches[step]
         encoded = functional.dropout(encode(parameters, _augmented(rows[chosen])), HEAD_DROPOUT)
-        return functional.cross_entropy(head(parameters, encoded), truth[chosen])
+        return functional.cross_entropy(linear(parameters, "head", encoded), truth[chosen])
 
     optimiser = torch.optim.AdamW(parameters.values(), LEARNING_RATE, weight_decay=0.1)
     optimise([optimiser], loss_at, steps, track)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from patentstream_models.classifier.fast.network import embed, head
+from patentstream_models.classifier.fast.network import embed
 from patentstream_models.classifier.fast.reader import Emphasis
 from patentstream_models.classifier.features import STOP_WORDS
 from patentstream_models.classifier.network import CLIMATE
@@ -35,10 +35,10 @@ def fit(corpus: Corpus, track: Track) -> Weights:
     vocabulary = Vocabulary.fit(corpus.words, STOP_WORDS, _MAX_WORDS, _MAX_PAIRS)
     bags, _ = vocabulary.bag(corpus.words, _EMPHASIS(corpus.words))
     labels, terms = [*corpus.labels, CLIMATE], len(vocabulary.idf)
-    linear = nn.Linear(_RANK, len(labels))
+    head = nn.Linear(_RANK, len(labels))
     embedding = nn.Parameter(torch.empty(terms, _RANK).normal_(std=0.05))
     parameters = {"embedding": embedding, "embedding_scale": torch.ones(terms)}
-    parameters |= dict(linear.named_parameters("head"))
+    parameters |= dict(head.named_parameters("head"))
 
     random = np.random.default_rng(0)
     draws = corpus.draws(_DRAWS)
@@ -50,14 +50,14 @@ def fit(corpus: Corpus, track: Track) -> Weights:
     def loss_at(step: int) -> Tensor:
         rows = batches[step]
         hidden = embed(parameters, on_device(_dropout(bags.rows(rows), random)._asdict(), CPU))
-        return objective(head(parameters, functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
+        return objective(head(functional.dropout(hidden, _HIDDEN_DROPOUT)), rows)
 
     optimisers = [
         torch.optim.Adagrad([embedding], lr=0.1),
-        torch.optim.AdamW(linear.parameters(), lr=0.003, weight_decay=0.1),
+        torch.optim.AdamW(head.parameters(), lr=0.003, weight_decay=0.1),
     ]
     optimise(optimisers, loss_at, steps, track)
-    linear.bias.data += objective.serving_bias
+    head.bias.data += objective.serving_bias
     tensors = arrays_of(parameters | _as_int8(embedding.data))
     return Weights(
         tensors | {"pairs": vocabulary.pairs, "idf": vocabulary.idf},
