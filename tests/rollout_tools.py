@@ -44,4 +44,6 @@ def failing_the_canaries(root):
 
 def force(root, version, **others):
     """Records a rollout untried, as when the weights are damaged on their way to a server."""
-    live_versions.write_history(root, [*live_versions.history(root), {"value": version} | others])
+    live_versions.write_steps(
+        root, [*live_versions.rollout_steps(root), {"value": version} | others]
+    )

@@ -7,6 +7,7 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -88,6 +89,12 @@ def run(*arguments, settings=None, stdin=None, status=0, env=None, fresh=False):
 
 def evaluate(model, name, *options):
     return json.loads(run("evaluate", model, shared(f"data/{name}.jsonl.gz"), *options).stdout)
+
+
+def move_clock(monkeypatch, module, seconds):
+    """Puts `time.monotonic` ahead for one module alone."""
+    ahead = SimpleNamespace(monotonic=lambda: time.monotonic() + seconds)
+    monkeypatch.setattr(module, "time", ahead)
 
 
 def eventually(condition, seconds=90):

@@ -48,7 +48,7 @@ def inside(inference):
 def separate(tmp_path_factory):
     """Several instances of `enrich` feed the four networks, into which faults can be planted."""
     folder, root = tmp_path_factory.mktemp("triton"), tmp_path_factory.mktemp("models")
-    live_versions.write_history(root, [{}])
+    live_versions.write_steps(root, [{}])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(REPOSITORY / "tests/faults/sabotage"), prepend=":")
         patch.setenv("SABOTAGE_NETWORK_FAULT", str(folder / "fault"))
@@ -195,7 +195,7 @@ def test_every_instance_takes_up_a_rollout_and_no_call_fails(separate):
 
     old, new = (each["probability"] for each in seen.values())
     assert abs(old - new) > 0.001
-    live_versions.write_history(separate.root, [{}])
+    live_versions.write_steps(separate.root, [{}])
 
 
 def test_a_server_that_starts_during_a_refusal_falls_back_and_a_dead_backend_is_noticed(tmp_path):

@@ -73,7 +73,7 @@ def _unnamed_version(root: Path, model: str) -> str:
     return version_in(folders[0] if len(folders) == 1 else root / model) or UNREADABLE
 
 
-def history(root: Path | None) -> list[VersionByFolder]:
+def rollout_steps(root: Path | None) -> list[VersionByFolder]:
     """The steps that running servers follow, oldest first. Empty until the first rollout."""
     return rollouts.steps if root and (rollouts := read_rollouts(root)).rolled_out else []
 
@@ -94,10 +94,10 @@ def make_live_unless_rolled_out(root: Path, model: str, version: str) -> None:
     with locked(root):
         if not (rollouts := read_rollouts(root)).rolled_out:
             known = {name: each for name, each in rollouts.steps[-1].items() if each != UNREADABLE}
-            write_history(root, [known | {model: version}], rolled_out=False)
+            write_steps(root, [known | {model: version}], rolled_out=False)
 
 
-def write_history(root: Path, steps: list[VersionByFolder], rolled_out: bool = True) -> None:
+def write_steps(root: Path, steps: list[VersionByFolder], rolled_out: bool = True) -> None:
     rollouts = Rollouts(steps=steps, rolled_out=rolled_out)
     with atomic_write(root / ROLLOUTS) as file:
         text = rollouts.model_dump_json(indent=2, by_alias=True, exclude_defaults=True)

@@ -119,7 +119,7 @@ def load(model: str, root: Path | None = None, pinned: VersionByFolder | None = 
 
 
 def _is_shipped(root: Path) -> bool:
-    """The shipped weights have one version of each model, since their history is in git."""
+    """The shipped weights have one version of each model, since git keeps the earlier ones."""
     return root.resolve() == SHIPPED.resolve()
 
 

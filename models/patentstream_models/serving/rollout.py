@@ -19,24 +19,26 @@ def roll_out(root: Path, versions: list[str], shipped: list[str], encoder_dir: P
     """`shipped` names the models that go back to the weights of the release."""
     if (root / MANIFEST).exists() or (root / VERSIONS).exists():
         raise ModelFilesError(f"{root} holds one model. Name the folder given to `train --output`.")
-    history, named = live_versions.history(root), live_versions.by_folder(root, versions)
+    recorded, named = live_versions.rollout_steps(root), live_versions.by_folder(root, versions)
     if both := sorted(model for model in named if model in shipped):
         raise ModelFilesError(f"{both[0]} cannot be both shipped and version {named[both[0]]}")
-    steps = history or [_step_before_first_rollout(root, named, shipped)]
+    steps = recorded or [_step_before_first_rollout(root, named, shipped)]
     wanted = {k: v for k, v in steps[-1].items() if k not in shipped} | named
     # A first rollout checks every version, since no rollout has checked those that `train` chose.
-    _check(root, set(named) | _changed(history[-1] if history else {}, wanted), wanted, encoder_dir)
-    _replace_history(root, history, steps if wanted == steps[-1] else [*steps, wanted])
+    _check(
+        root, set(named) | _changed(recorded[-1] if recorded else {}, wanted), wanted, encoder_dir
+    )
+    _replace_steps(root, recorded, steps if wanted == steps[-1] else [*steps, wanted])
 
 
 def roll_back(root: Path, encoder_dir: Path | None) -> None:
-    history = live_versions.history(root)
-    if len(history) < 2:
+    recorded = live_versions.rollout_steps(root)
+    if len(recorded) < 2:
         raise ModelFilesError(
             f"{root} has no rollout to undo. Give `rollout` a version, or --shipped MODEL."
         )
-    _check(root, _changed(history[-1], history[-2]), history[-2], encoder_dir)
-    _replace_history(root, history, history[:-1])
+    _check(root, _changed(recorded[-1], recorded[-2]), recorded[-2], encoder_dir)
+    _replace_steps(root, recorded, recorded[:-1])
 
 
 def _step_before_first_rollout(
@@ -77,8 +79,8 @@ def _check(root: Path, models: set[str], wanted: VersionByFolder, encoder_dir: P
             ) from None
 
 
-def _replace_history(root: Path, old: list[VersionByFolder], new: list[VersionByFolder]) -> None:
+def _replace_steps(root: Path, old: list[VersionByFolder], new: list[VersionByFolder]) -> None:
     with live_versions.locked(root):
-        if live_versions.history(root) != old:
+        if live_versions.rollout_steps(root) != old:
             raise ModelFilesError(f"Another rollout changed {root} meanwhile. Look, and try again.")
-        live_versions.write_history(root, new)
+        live_versions.write_steps(root, new)

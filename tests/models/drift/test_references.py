@@ -11,7 +11,7 @@ from patentstream_models.drift.bins import SIGNALS
 from patentstream_models.errors import TrainingDataError
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.repository import store
-from patentstream_models.repository.live_versions import MANIFEST, SHIPPED, live, write_history
+from patentstream_models.repository.live_versions import MANIFEST, SHIPPED, live, write_steps
 from patentstream_models.repository.manifest import Manifest, find_reference
 from patentstream_models.repository.selection import DEFAULTS
 from patentstream_models.training.common import Trained, is_held_out
@@ -81,7 +81,7 @@ def test_a_version_keeps_its_latest_reference_through_a_rollback(tmp_path):
 def test_a_reference_can_be_replaced_after_a_rollout(tmp_path):
     shipped = find_reference(version := store.load("value").version, None)
     store.set_reference(SHIPPED / "value", tmp_path, shipped)
-    write_history(tmp_path, [{"value": version}])
+    write_steps(tmp_path, [{"value": version}])
 
     invoke(reference, "-", "-o", tmp_path, "--model", "value", stdin=titles(200))
 

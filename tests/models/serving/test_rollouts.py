@@ -14,6 +14,7 @@ from patentstream_models.names import MODELS
 from patentstream_models.repository import live_versions, store
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import rollout as rollout_module
+from patentstream_models.serving.backend import hot_reload
 from patentstream_models.serving.backend.hot_reload import RETRY_SECONDS, LiveModels
 from patentstream_models.serving.backend.wanted import WantedVersions
 from patentstream_models.serving.packing import pack_events, unpack_enriched
@@ -26,7 +27,7 @@ from tests.rollout_tools import (
     of_unknown_format,
     with_wrong_checksum,
 )
-from tests.support import encoded, real_rows
+from tests.support import encoded, move_clock, real_rows
 
 SHIPPED = store.load("value").version
 FAULTY = [
@@ -51,9 +52,9 @@ class WithoutProcess:
 
 class Server:
     def __init__(self, root, load=WithoutProcess, kind=None, **candidates):
-        self.now, self.refusals, self.refusing = 0, [], set()
+        self.refusals, self.refusing = [], set()
         wanted = WantedVersions(Selection(models_dir=root, classifier=kind), candidates, MODELS)
-        self.models = LiveModels(wanted, load, self, lambda: self.now)
+        self.models = LiveModels(wanted, load, self)
 
     def serving(self, model, _version):
         self.refusing.discard(model)
@@ -142,7 +143,7 @@ def test_the_command_refuses_a_faulty_version_and_its_whole_step(root, make, rea
     with pytest.raises(ModelFilesError, match=f"nothing has changed.*{reason}"):
         invoke(rollout, root, new_version(root, 1, "claim_type"), make(root))
 
-    assert live_versions.history(root) == [{}]
+    assert live_versions.rollout_steps(root) == [{}]
 
 
 @pytest.mark.parametrize(("make", "reason"), FAULTY)
@@ -187,13 +188,13 @@ def test_a_server_with_no_version_to_fall_back_on_gives_the_live_ones_reason(tmp
         Server(tmp_path)
 
 
-def test_weights_that_arrive_after_the_record_are_taken_up(root, tmp_path_factory):
+def test_weights_that_arrive_after_the_record_are_taken_up(root, tmp_path_factory, monkeypatch):
     server, version = Server(root), new_version(elsewhere := tmp_path_factory.mktemp("models"), 1)
     force(root, version)
     assert server.version() == SHIPPED
 
     shutil.copytree(elsewhere / "value", root / "value")
-    server.now += RETRY_SECONDS
+    move_clock(monkeypatch, hot_reload, RETRY_SECONDS)
 
     assert server.version() == version
     assert not server.refusing
@@ -221,7 +222,7 @@ def test_a_candidate_is_served_whatever_is_live(root):
 @pytest.mark.parametrize("setting", [None, "cnn"])
 def test_a_candidate_classifier_is_served_whatever_kind_is_live(root, setting):
     candidate = new_version(root, 1, "classifier")
-    live_versions.write_history(root, [{"classifier-accurate": "not this one"}])
+    live_versions.write_steps(root, [{"classifier-accurate": "not this one"}])
 
     server = Server(root, kind=setting, **live_versions.by_folder(root, [candidate]))
 

@@ -22,6 +22,7 @@ from patentstream_models.names import MODELS
 from patentstream_models.networks import Output, Signature
 from patentstream_models.repository.selection import Selection
 from patentstream_models.serving import configuration, enrich_tensors, packing
+from patentstream_models.serving.backend import network_versions
 from patentstream_models.serving.backend.dynamic_batching import answer_each, merge_rows, split_rows
 from patentstream_models.serving.backend.network_versions import (
     IDLE_SECONDS,
@@ -40,7 +41,7 @@ from patentstream_models.serving.failures import (
 from patentstream_models.serving.process import NetworkCall
 from patentstream_models.serving.shared_memory import SharedMemoryChannel
 from patentstream_models.serving.warm_up import warm_enricher
-from tests.support import eventually, need_encoder
+from tests.support import eventually, move_clock, need_encoder
 
 RESULTS = st.builds(Event, st.binary(), st.binary(min_size=1), st.binary()) | st.builds(
     Rejection, st.text()
@@ -206,10 +207,10 @@ class Process:
 
 class Network:
     def __init__(self):
-        self.now, self.may_load, self.processes = 0, Gate(), []
+        self.may_load, self.processes = Gate(), []
         self.may_load.set()
         first = self._load(Selection(pinned_versions={"value": "first", "grant_time": "other"}))
-        self.versions = NetworkVersions("value", first, self._load, lambda: self.now)
+        self.versions = NetworkVersions("value", first, self._load)
 
     def answer(self, version):
         """None while the version loads."""
@@ -252,14 +253,14 @@ def test_a_version_that_does_not_load_is_an_outage_and_one_that_has_crashed_load
     assert network.loaded_answer("first") == "first"
 
 
-def test_only_the_versions_in_use_stay_loaded():
+def test_only_the_versions_in_use_stay_loaded(monkeypatch):
     network = Network()
     for version in map(str, range(MAX_VERSIONS)):
         network.loaded_answer("first")
         network.loaded_answer(version)
     assert network.running() == ["first", *map(str, range(1, MAX_VERSIONS))]
 
-    network.now += IDLE_SECONDS + 1
+    move_clock(monkeypatch, network_versions, IDLE_SECONDS + 1)
     network.loaded_answer("1")
 
     assert network.running() == ["1"]

@@ -11,7 +11,7 @@ _MAX_NUMBERS_IN_WARNING = 10
 def add_in_claim_order(
     warnings: Warnings, claims: LiveClaims, faults: Iterable[tuple[int, str]]
 ) -> None:
-    """Takes the row of each claim that has a fault, with that fault, which completes "claims that"."""
+    """Takes the row of each claim at fault, with words that complete "claims that"."""
     numbers: dict[tuple[int, str], list[int]] = {}
     for row, fault in faults:
         numbers.setdefault((claims.filing.item(row), fault), []).append(claims.number.item(row))

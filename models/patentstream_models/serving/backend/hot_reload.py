@@ -5,7 +5,6 @@ Each replica reads the repository for itself and never writes to it.
 
 import threading
 import time
-from collections.abc import Callable
 from typing import Protocol
 
 from patentstream_models.errors import ModelFilesError
@@ -27,21 +26,14 @@ class RolloutObserver(Protocol):
 
 
 class LiveModels:
-    def __init__(
-        self,
-        wanted: WantedVersions,
-        load: Load,
-        observer: RolloutObserver,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
+    def __init__(self, wanted: WantedVersions, load: Load, observer: RolloutObserver) -> None:
         self._wanted = wanted
         self._load = load
         self._observer = observer
-        self._clock = clock
         self._answering = threading.Lock()
         self._closed = threading.Event()
         self._refusals: dict[str, tuple[VersionByFolder | None, float]] = {}
-        """Each model's refused versions, and when to retry. None means an unreadable history."""
+        """Each model's refused versions and when to retry. None: rollouts.json is unreadable."""
         self._process, self._served, refused = wanted.start(load)
         for model in self._served:
             self._report_serving(model)
@@ -99,10 +91,10 @@ class LiveModels:
         self._observer.serving(model, self._process.loaded.versions[model])
 
     def _refuse(self, model: str, entries: VersionByFolder | None, error: Exception) -> None:
-        self._refusals[model] = entries, self._clock() + RETRY_SECONDS
+        self._refusals[model] = entries, time.monotonic() + RETRY_SECONDS
         version = self._process.loaded.versions[model]
         self._observer.refused(model, f"{error}. Version {version} serves on.")
 
     def _was_just_refused(self, model: str, entries: VersionByFolder | None) -> bool:
         refusal = self._refusals.get(model)
-        return bool(refusal and refusal[0] == entries and self._clock() < refusal[1])
+        return bool(refusal and refusal[0] == entries and time.monotonic() < refusal[1])

@@ -4,7 +4,6 @@ A request names its version, so features and weights cannot mismatch during a ro
 """
 
 import time
-from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Thread
 
@@ -21,16 +20,9 @@ IDLE_SECONDS = 60.0  # after which a version that a rollout has replaced gives i
 
 
 class NetworkVersions:
-    def __init__(
-        self,
-        name: str,
-        first: ModelProcess,
-        load: Load,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
+    def __init__(self, name: str, first: ModelProcess, load: Load) -> None:
         self._selection = first.loaded.selection
         self._load = load
-        self._clock = clock
         [call] = (
             NetworkCall(folder, version)
             for folder, version in (self._selection.pinned_versions or {}).items()
@@ -38,13 +30,13 @@ class NetworkVersions:
         )
         self._processes: dict[NetworkCall, Future[ModelProcess]] = {call: Future()}
         self._processes[call].set_result(first)
-        self._asked_at = {call: clock()}
+        self._asked_at = {call: time.monotonic()}
         """The least recently used comes first."""
 
     def answer(self, call: NetworkCall, inputs: Tensors) -> Tensors:
         """Raises StillLoadingError during a load, since waiting would hold up other versions."""
         self._asked_at.pop(call, None)
-        self._asked_at[call] = self._clock()
+        self._asked_at[call] = time.monotonic()
         if call not in self._processes:
             self._processes[call] = self._start_loading(call)
         if len(self._processes) > 1:
@@ -78,7 +70,7 @@ class NetworkVersions:
 
     def _forget_unused(self) -> None:
         for call, asked_at in list(self._asked_at.items()):
-            if len(self._asked_at) > MAX_VERSIONS or self._clock() - asked_at > IDLE_SECONDS:
+            if len(self._asked_at) > MAX_VERSIONS or time.monotonic() - asked_at > IDLE_SECONDS:
                 self._forget(call)
 
     def _forget(self, call: NetworkCall) -> None:

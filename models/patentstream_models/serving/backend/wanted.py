@@ -40,7 +40,7 @@ class WantedVersions:
 
     def now(self) -> ByModel | None:
         """None until the first rollout. Before that, a server keeps what it started with."""
-        steps = live_versions.history(self._selection.models_dir)
+        steps = live_versions.rollout_steps(self._selection.models_dir)
         return self._by_model(steps[-1]) if steps else None
 
     def selection_of(self, entries: ByModel) -> Selection:
@@ -50,8 +50,8 @@ class WantedVersions:
     def start(self, load: Load) -> Started:
         """A model that fails to load falls back to an earlier step, as on the running replicas."""
         root = self._selection.models_dir
-        history = live_versions.history(root) or [live_versions.live(root)]
-        steps = list(map(self._by_model, reversed(history)))
+        recorded = live_versions.rollout_steps(root) or [live_versions.live(root)]
+        steps = list(map(self._by_model, reversed(recorded)))
         choices = {name: _distinct(step[name] for step in steps) for name in self._models}
         refused: dict[str, tuple[VersionByFolder, ModelFilesError]] = {}
         while True:

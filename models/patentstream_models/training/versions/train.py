@@ -70,7 +70,7 @@ def train_and_save(
 
 def _live_weights(recipe: Recipe, repository: Path) -> store.Weights | None:
     """None for a classifier that ships without weights, and for a damaged model."""
-    decides = store.has_own(recipe.folder, repository) or live_versions.history(repository)
+    decides = store.has_own(recipe.folder, repository) or live_versions.rollout_steps(repository)
     try:
         return store.load(recipe.folder, repository if decides else recipe.selection.models_dir)
     except ModelFilesError:

@@ -31,7 +31,7 @@ def versions(settings: Settings, repository: Path, use: str | None) -> None:
     if use:
         if not (chosen := next((each for each in kept if each.version == use), None)):
             raise ModelFilesError(f"{repository} has no version {use}")
-        if live_versions.history(repository):
+        if live_versions.rollout_steps(repository):
             roll_out(repository, [use], [], settings.encoder_dir)
         else:
             store.use(repository, chosen.model, chosen.version)
@@ -78,7 +78,7 @@ def rollback(settings: Settings, repository: Path) -> None:
 
 
 def _show_live(repository: Path) -> None:
-    *earlier, live = live_versions.history(repository)
+    *earlier, live = live_versions.rollout_steps(repository)
     columns = {"live": live} | ({"after a rollback": earlier[-1]} if earlier else {})
     shown = {*MODELS, *(model for each in columns.values() for model in each)}
     table: list[Row] = [

@@ -105,7 +105,7 @@ def _comparison(new: NewVersion, hold_out: HoldOut | None) -> Iterator[str]:
 
 def _next_steps(new: NewVersion, repository: Path) -> Iterator[str]:
     version, folder = new.manifest.version, shlex.quote(str(repository))
-    if live_versions.history(repository):
+    if live_versions.rollout_steps(repository):
         yield f"Version {version} is stored in {repository}, and not yet live."
         yield f"To make it live: patentstream rollout {folder} {version}"
     else:
