@@ -13,9 +13,8 @@ from patentstream_models.claim_type.plain_text import plain_text
 from patentstream_models.claim_type.types import TypeFlags, Variant
 from patentstream_models.claim_type.word_lists import WordColumn, WordLists
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.ragged import offsets_of, places_within, rows_of
+from patentstream_models.columns.ragged import places_within, rows_of
 from patentstream_models.columns.spans import Spans
-from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import IntMatrix, Ints, Keys
 from patentstream_models.text.scanning import keys_of, scan, stem
 
@@ -85,11 +84,10 @@ def _read(text: Spans, limit: int | Ints, hidden: WordLists | None) -> FieldWord
 
 
 def _first_words(text: Spans, limit: int | Ints, hidden: WordLists | None) -> FieldWords:
-    texts = Texts(
-        text.packed().data.tobytes().translate(_ASCII_ONLY), offsets_of(text.end - text.start)
-    )
-    key, start, end, found = scan(texts)
-    claim, spelling = rows_of(found), Spans(texts.data, start, end)
+    packed = text.packed()
+    data = np.frombuffer(packed.data.tobytes().translate(_ASCII_ONLY), np.uint8)
+    key, start, end, found = scan(packed._replace(data=data))
+    claim, spelling = rows_of(found), Spans(data, start, end)
     is_read = ~WordColumn.of(spelling).is_in(_NOT_READ)
     if hidden:
         is_read &= ~np.isin(_of_claim(spelling, claim), _of_claim(hidden.spellings, hidden.row))

@@ -6,6 +6,7 @@ import numpy as np
 
 from patentstream_models.columns.nested import Choices, Lists, Objects
 from patentstream_models.columns.ragged import largest, offsets_of, rows_of
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.features.table import Table
 from patentstream_models.text.passages import FIRST_CLAIM
@@ -27,16 +28,14 @@ def strongest_words(table: Table, relevance: Floats) -> dict[str, Lists]:
 
 
 def _located(table: Table, field: Ints, chosen: Ints, relevance: Floats) -> Objects:
-    words, texts = table.words, table.words.texts
-    first = words.distinct.first[chosen]
-    start, end = words.start[first], words.end[first]
-    passage = texts.offsets.searchsorted(start, "right") - 1
-    before = texts.characters(texts.offsets[passage], start)
+    texts, found = table.words.texts, table.words.spellings(table.words.distinct.first[chosen])
+    passage = texts.start.searchsorted(found.start, "right") - 1
+    before = Spans(texts.data, texts.start[passage], found.start).characters()
     return {
-        "text": texts.excerpts(start, end),
+        "text": found.padded(),
         "field": _field_names(int(field.max()).bit_length())[field[passage]],
         "start": before,
-        "end": before + texts.characters(start, end),
+        "end": before + found.characters(),
         "relevance": relevance[chosen].astype(np.float64).round(4),
     }
 

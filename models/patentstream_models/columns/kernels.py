@@ -17,7 +17,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial, update_wrapper
+from functools import cache, partial, wraps
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Annotated, Any, cast, get_args, get_origin
@@ -28,19 +28,19 @@ from platformdirs import user_cache_path
 log = logging.getLogger(__name__)
 
 
-_KERNELS: list[_Kernel] = []
+_KERNELS: list[Callable[[], object]] = []
 _HELPERS: list[Callable[..., Any]] = []
 _COMPILING = threading.Lock()
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Its constants must come from its own file or a helper's: the cache watches no other."""
-    return cast(Function, _Kernel(function, fastmath=False))
+    return cast(Function, _compiled_on_first_call(function, fastmath=False))
 
 
 def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be reordered, which lets the compiler use vector instructions."""
-    return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))
+    return cast(Function, _compiled_on_first_call(function, fastmath={"reassoc", "contract"}))
 
 
 def kernel_helper[Function: Callable[..., Any]](function: Function) -> Function:
@@ -52,24 +52,17 @@ def kernel_helper[Function: Callable[..., Any]](function: Function) -> Function:
 def compile_kernels() -> None:
     """Loads from the cache, or else compiles, every kernel of the modules imported so far."""
     for each in _KERNELS:
-        each.compile()
+        each()
 
 
-class _Kernel:
-    def __init__(self, function: Callable[..., Any], fastmath: bool | set[str]) -> None:
-        update_wrapper(self, function)
-        self._function = function
-        self._fastmath = fastmath
-        self._compiled: Callable[..., Any] | None = None
-        _KERNELS.append(self)
-
-    def __call__(self, *arguments: Any) -> Any:
-        return (self._compiled or self.compile())(*arguments)
-
-    def compile(self) -> Callable[..., Any]:
+def _compiled_on_first_call(function: Callable[..., Any], fastmath: bool | set[str]) -> object:
+    @cache
+    def compiled() -> Callable[..., Any]:
         with _COMPILING:
-            self._compiled = self._compiled or _compile(self._function, self._fastmath)
-        return self._compiled
+            return _compile(function, fastmath)
+
+    _KERNELS.append(compiled)
+    return wraps(function)(lambda *arguments: compiled()(*arguments))
 
 
 def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callable[..., Any]:
@@ -149,9 +142,9 @@ def _cache_folder() -> Path:
         return folder
     copy = Path(tempfile.mkdtemp(prefix="patentstream-kernels-"))
     atexit.register(partial(shutil.rmtree, copy, ignore_errors=True))
-    for each in folder.glob("*"):
+    for part in folder.glob("*"):
         with suppress(OSError):  # kernels whose files cannot be read are compiled again
-            each.copy_into(copy)
+            part.copy_into(copy)
     return copy
 
 

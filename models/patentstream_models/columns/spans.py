@@ -8,11 +8,11 @@ from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from patentstream_models.columns.hashing import keys_between
 from patentstream_models.columns.kernels import kernel, kernel_helper
-from patentstream_models.columns.ragged import offsets_of
-from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.ragged import offsets_of, sizes_of
 from patentstream_models.columns.types import Bytes, Flags, Ints, Keys
 
 Phrases = Annotated[Bytes, 2]
@@ -30,8 +30,9 @@ class Spans(NamedTuple):
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Spans:
-        texts = Texts.of(strings)
-        return cls.between(texts.data, texts.offsets)
+        encoded = list(map(str.encode, strings))
+        data = np.frombuffer(b"".join(encoded), np.uint8)
+        return cls.between(data, offsets_of(sizes_of(encoded)))
 
     @classmethod
     def between(cls, data: Bytes, offsets: Ints) -> Spans:
@@ -44,6 +45,15 @@ class Spans(NamedTuple):
         spans = zip(self.start.tolist(), self.end.tolist(), strict=True)
         buffer = self.data.data
         return [buffer[start:end].tobytes().decode() for start, end in spans]
+
+    def padded(self) -> NDArray[np.bytes_]:
+        """Short strings at one width, as a column that can be written as JSON."""
+        width = int((self.end - self.start).max(initial=1))
+        return _padded(*self, width).view(f"S{width}")
+
+    def characters(self) -> Ints:
+        """How many code points each string has."""
+        return _characters(*self)
 
     def keys(self) -> Keys:
         """A hash of each string. Case matters."""
@@ -146,6 +156,26 @@ def _packed(data: Bytes, start: Ints, offsets: Ints) -> Bytes:
         for at in range(len(copy)):
             copy[at] = source[at]
     return packed
+
+
+@kernel
+def _padded(data: Bytes, start: Ints, end: Ints, width: int) -> Bytes:
+    padded = np.zeros(len(start) * width, np.uint8)
+    for row in range(len(start)):
+        for place in range(end[row] - start[row]):
+            padded[row * width + place] = data[start[row] + place]
+    return padded
+
+
+@kernel
+def _characters(data: Bytes, start: Ints, end: Ints) -> Ints:
+    counts = np.empty(len(start), np.int64)
+    for row in range(len(start)):
+        stretch, count = data[start[row] : end[row]], 0
+        for at in range(len(stretch)):
+            count += stretch[at] & 0xC0 != 0x80  # all but UTF-8's continuation bytes
+        counts[row] = count
+    return counts
 
 
 @kernel

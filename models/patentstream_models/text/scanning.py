@@ -14,7 +14,6 @@ import numpy as np
 from patentstream_models.columns.hashing import EMPTY_KEY, with_byte
 from patentstream_models.columns.kernels import kernel, kernel_helper
 from patentstream_models.columns.spans import Spans
-from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Bytes, Ints, Keys
 from patentstream_models.text.invisible import JOINERS, is_joiner
 from patentstream_models.text.plurals import plural_ending
@@ -66,9 +65,9 @@ def keys_of(stems: Iterable[str]) -> Keys:
     return Spans.of(stems).keys()
 
 
-def scan(texts: Texts) -> Scan:
+def scan(texts: Spans) -> Scan:
     """A word is two letters or more."""
-    key, start, end, sizes, not_ascii = _scan(texts.data, texts.offsets, _alphabets())
+    key, start, end, sizes, not_ascii = _scan(*texts, _alphabets())
     if len(not_ascii):  # lower case in other alphabets depends on context, which Python knows
         spellings = Spans(texts.data, start[not_ascii], end[not_ascii]).strings()
         key[not_ascii] = keys_of(map(stem, spellings))
@@ -116,15 +115,17 @@ def _other_letter(
 
 
 @kernel
-def _scan(data: Bytes, offsets: Ints, alphabets: Ints) -> tuple[Keys, Ints, Ints, Ints, Ints]:
+def _scan(
+    data: Bytes, begin: Ints, end: Ints, alphabets: Ints
+) -> tuple[Keys, Ints, Ints, Ints, Ints]:
     """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
-    most = len(data) // 2
+    most = (end.sum() - begin.sum()) // 2
     keys, not_ascii = np.empty(most, np.uint64), np.empty(most, np.int64)
     starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
-    sizes = np.zeros(len(offsets) - 1, np.int64)
+    sizes = np.zeros(len(begin), np.int64)
     words = others = 0
     for text in range(len(sizes)):
-        at, stop, before, was_cut = offsets[text], offsets[text + 1], words, False
+        at, stop, before, was_cut = begin[text], end[text], words, False
         while at < stop:
             # 1. Take the letters from here on. `gap` is the size of the character that ends them.
             start, letters, key, gap = at, 0, EMPTY_KEY, 0

@@ -20,7 +20,6 @@ from patentstream_models.columns.ragged import (
     sizes_of,
 )
 from patentstream_models.columns.spans import Spans
-from patentstream_models.columns.texts import Texts
 from patentstream_models.columns.types import Flags, Floats, Ints, Keys
 from patentstream_models.text.passages import PASSAGE_WEIGHTS
 from patentstream_models.text.scanning import keys_of, scan, stem
@@ -44,7 +43,7 @@ class Distinct(NamedTuple):
 
 @dataclass(frozen=True)
 class Words:
-    texts: Texts
+    texts: Spans
     key: Keys
     """For each occurrence of a word, in reading order, the key of its stem."""
     start: Ints
@@ -60,7 +59,7 @@ class Words:
     @classmethod
     def read(cls, documents: Sequence[Sequence[str]]) -> Words:
         """A document is a list of passages: the title, the abstract and then claims."""
-        texts = Texts.of(chain.from_iterable(documents))
+        texts = Spans.of(chain.from_iterable(documents))
         key, start, end, sizes = scan(texts)
         passages = sizes_of(documents)
         return cls(texts, key, start, end, places_within(sizes), sizes, passages)
@@ -92,8 +91,8 @@ class Words:
         """For each occurrence, the weight of its passage. The last weight is for all later ones."""
         return by_part.take(self.parts, mode="clip").repeat(self.passage_sizes)
 
-    def spellings(self, occurrences: Ints) -> list[str]:
-        return Spans(self.texts.data, self.start, self.end).rows(occurrences).strings()
+    def spellings(self, occurrences: Ints) -> Spans:
+        return Spans(self.texts.data, self.start[occurrences], self.end[occurrences])
 
     def leading(self, characters: Sequence[int]) -> Words:
         """The words of each document's first passages, each cut after so many characters.
@@ -101,11 +100,9 @@ class Words:
         No occurrence may have been removed, and every document must have those passages.
         """
         chosen = (offsets_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
-        begin, end = self.texts.offsets[chosen], self.texts.offsets[chosen + 1]
-        limits = np.tile(characters, self.documents)
-        if (end - begin > limits).any():  # a cut can fall inside a word, which changes its key
-            texts = Spans(self.texts.data, begin, end).head(limits).strings()
-            return Words.read(list(batched(texts, len(characters))))
+        texts, limits = self.texts.rows(chosen), np.tile(characters, self.documents)
+        if (texts.end - texts.start > limits).any():  # a cut inside a word changes its key
+            return Words.read(list(batched(texts.head(limits).strings(), len(characters))))
         return self._of_passages(chosen, np.full(self.documents, len(characters)))
 
     def where(self, kept: Flags) -> Words:
@@ -128,14 +125,14 @@ class Words:
     def document_frequency(self) -> dict[str, int]:
         """For each stem, how many documents have it."""
         _, at, counts = np.unique(self.distinct.key, return_index=True, return_counts=True)
-        stems = map(stem, self.spellings(self.distinct.first[at]))
+        stems = map(stem, self.spellings(self.distinct.first[at]).strings())
         return dict(zip(stems, counts.tolist(), strict=True))
 
     def usual_spellings(self, stems: Sequence[str]) -> list[str]:
         """The commonest form of each stem, since a stem such as "apparatu" may be no word."""
         first = self.distinct.first[np.isin(self.distinct.key, keys_of(stems))]
-        rarest_first = reversed(Counter(map(str.lower, self.spellings(first))).most_common())
-        usual = {stem(spelling): spelling for spelling, _ in rarest_first}
+        counts = Counter(map(str.lower, self.spellings(first).strings()))
+        usual = {stem(spelling): spelling for spelling, _ in reversed(counts.most_common())}
         return [usual[each] for each in stems]
 
 

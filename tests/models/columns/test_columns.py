@@ -23,7 +23,7 @@ from patentstream_models.columns.ragged import (
     places_within,
     ranges,
 )
-from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.spans import Spans
 
 rows_of_numbers = st.lists(st.lists(st.integers(-4, 4), max_size=9), max_size=5)
 
@@ -83,12 +83,11 @@ def test_a_lookup_gives_each_keys_place(listed, asked):
 
 @given(st.lists(st.text(st.characters(min_codepoint=1, codec="utf-8"))))
 def test_texts_come_back_whole(texts):
-    column = Texts.of(texts)
-    spans = column.offsets[:-1], column.offsets[1:]
+    column = Spans.of(texts)
 
-    assert Spans(column.data, *spans).strings() == texts
-    assert column.characters(*spans).tolist() == list(map(len, texts))
-    assert [json.loads(row)["t"] for row in json_rows({"t": column.excerpts(*spans)})] == texts
+    assert column.strings() == texts
+    assert column.characters().tolist() == list(map(len, texts))
+    assert [json.loads(row)["t"] for row in json_rows({"t": column.padded()})] == texts
 
 
 @given(rows_of_numbers, st.sampled_from([np.int8, np.float32]))
@@ -154,7 +153,6 @@ def test_a_figure_that_json_lacks_is_refused(figure):
 ONE_KERNEL = """
 import numpy as np
 from patentstream_models.columns.ragged import ranges
-from patentstream_models.columns.spans import Spans
 print(ranges(np.array([3]), np.array([2])))
 """
 

@@ -4,15 +4,17 @@ import math
 import re
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from patentstream_models.columns import kernels
 from patentstream_models.columns.ragged import rows_of
 from patentstream_models.columns.spans import Spans
-from patentstream_models.columns.texts import Texts
+from patentstream_models.text import scanning
 from patentstream_models.text.scanning import is_word, keys_of, scan, stem
 from patentstream_models.text.vocabulary import Vocabulary
 from patentstream_models.text.words import Words
@@ -34,7 +36,7 @@ batches = st.lists(st.lists(texts, min_size=2, max_size=4), max_size=5)
 
 
 def stems_of(words):
-    return [stem(each) for each in words.spellings(np.arange(len(words)))]
+    return [stem(each) for each in words.spellings(np.arange(len(words))).strings()]
 
 
 @given(st.lists(texts, max_size=3))
@@ -42,7 +44,7 @@ def stems_of(words):
 @example(["batteries ties glass gas As", "po", "t\u00ad", "s"])
 @example([f"{'a' * 41} {'b' * 42} {'c' * 80}d {'é' * 40}\u00ade"])
 def test_the_scan_finds_what_the_pattern_finds(passages):
-    column = Texts.of(passages)
+    column = Spans.of(passages)
 
     key, start, end, sizes = scan(column)
 
@@ -51,7 +53,7 @@ def test_the_scan_finds_what_the_pattern_finds(passages):
     assert Spans(column.data, start, end).strings() == spellings
     assert key.tolist() == keys_of(map(stem, spellings)).tolist()
     assert sizes.tolist() == list(map(len, matches))
-    before = column.characters(column.offsets[rows_of(sizes)], start)
+    before = Spans(column.data, column.start[rows_of(sizes)], start).characters()
     assert before.tolist() == [match.start() for each in matches for match in each]
     assert [is_word(each) for each in passages] == [bool(WORD.fullmatch(each)) for each in passages]
 
@@ -59,7 +61,7 @@ def test_the_scan_finds_what_the_pattern_finds(passages):
 def test_every_letter_of_unicode_is_one_to_the_scan():
     characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
-    sizes = scan(Texts.of(each * 2 for each in characters)).sizes
+    sizes = scan(Spans.of(each * 2 for each in characters)).sizes
 
     assert sizes.tolist() == [each.isalnum() and not each.isdecimal() for each in characters]
 
@@ -125,3 +127,14 @@ def test_a_bag_holds_each_terms_weight(documents, by_part):
     spread = origins.spread(bags.weight)
     is_known = np.isin(words.distinct.key, keys_of(known))
     assert spread[is_known].sum() == pytest.approx(bags.weight.sum(), abs=1e-4)
+
+
+def test_a_change_of_the_joiners_invalidates_the_cached_scan(monkeypatch):
+    function, read = scanning._scan.__wrapped__, Path.read_bytes
+    before = kernels._fingerprint(function)
+
+    monkeypatch.setattr(
+        Path, "read_bytes", lambda path: read(path) + b" " * (path.name == "invisible.py")
+    )
+
+    assert kernels._fingerprint(function) != before

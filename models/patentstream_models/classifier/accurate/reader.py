@@ -34,8 +34,7 @@ class WordPieceReader:
         """In the result, `word` is each token's index among `words.distinct`."""
         distinct = words.distinct
         kept = np.flatnonzero(self._ignored.places(distinct.key) < 0)
-        first = distinct.first[kept]
-        spellings = words.texts.excerpts(words.start[first], words.end[first]).tolist()
+        spellings = words.spellings(distinct.first[kept]).padded().tolist()
         spelled = list(map(self._pieces_of, spellings))
         word = kept.repeat(sizes_of(spelled))
         piece = np.fromiter(chain.from_iterable(spelled), np.int64, len(word))

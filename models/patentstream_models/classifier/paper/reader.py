@@ -47,7 +47,7 @@ class SubwordReader:
     def tensors(self, words: Words, sequences: Sequences) -> Tensors:
         keys = words.key[sequences.word]
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-        buckets = list(map(_buckets_of, words.spellings(sequences.word[first])))
+        buckets = list(map(_buckets_of, words.spellings(sequences.word[first]).strings()))
         sizes = sizes_of(buckets)
         ngrams = np.fromiter(chain.from_iterable(buckets), np.int64)
         return {
