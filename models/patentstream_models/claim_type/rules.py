@@ -221,8 +221,7 @@ def _is_medium(openings: Openings, where: Flags) -> Flags:
     stores = rest.passes(_STORES.match, is_open & is_store)
     holds_program = rest.passes(_HOLDS_PROGRAM.match, stores | (is_open & is_media))
     holds_carrier = rest.passes(_HOLDS_CARRIER.match, is_open & noun.is_in(GOODS))
-    is_medium: Flags = (where & is_named) | holds_program | holds_carrier
-    return is_medium
+    return (where & is_named) | holds_program | holds_carrier
 
 
 def _is_matter(openings: Openings, where: Flags) -> Flags:

@@ -177,8 +177,7 @@ class TermIndex:
 
 def _passage_weights(fields: list[str]) -> Floats:
     """A weight of 0 leaves a passage unread."""
-    weights: Floats = PASSAGE_WEIGHTS[: len(_FIELDS)] * [field in fields for field in _FIELDS]
-    return weights
+    return PASSAGE_WEIGHTS[: len(_FIELDS)] * [field in fields for field in _FIELDS]
 
 
 def _frequent(terms: Terms) -> list[str]:

@@ -51,17 +51,14 @@ def patterns_of(table: Table, parents: Parents, has_national_stage_date: Flags) 
     digits[parents.are_unknown & ~has_national_stage_date, : len(PARENT_TYPES)] = UNKNOWN
     for column in range(len(PARENT_TYPES), len(FLAGS)):
         digits[:, column] = [_DIGITS[flag] for flag in table[FLAGS[column]]]
-    patterns: Ints = digits @ _PLACES
-    return patterns
+    return digits @ _PLACES
 
 
 def digits_of(patterns: Ints) -> IntMatrix:
     """A column for each of `FLAGS`."""
-    digits: IntMatrix = patterns[:, None] // _PLACES % 3
-    return digits
+    return patterns[:, None] // _PLACES % 3
 
 
 def masked(patterns: Ints, groups: Flags) -> Ints:
     """Makes the flags outside `groups` unknown. The last axis of `groups` is `FLAG_GROUPS`."""
-    shown: Ints = np.where(groups[..., _GROUP_OF_FLAG], digits_of(patterns), UNKNOWN) @ _PLACES
-    return shown
+    return np.where(groups[..., _GROUP_OF_FLAG], digits_of(patterns), UNKNOWN) @ _PLACES

@@ -56,8 +56,7 @@ def _sector_of(subclass: str) -> int:
 
 def years_of(days: Days) -> Doubles:
     """Each day as a fractional year, rounded to the middle of its month."""
-    years: Doubles = 1970 + np.add(days.astype("datetime64[M]").view(np.int64), 0.5) / 12
-    return years
+    return 1970 + np.add(days.astype("datetime64[M]").view(np.int64), 0.5) / 12
 
 
 class Population:
@@ -80,8 +79,7 @@ class Population:
 def filing_years_of_peers(levels: Levels, grant_years: Doubles) -> Doubles:
     """When the median patent that was granted at each of these times had been filed."""
     curve = levels[ALL_SECTORS]
-    years: Doubles = grant_years - np.interp(grant_years, _grant_years(curve), curve[1]) / YEAR_DAYS
-    return years
+    return grant_years - np.interp(grant_years, _grant_years(curve), curve[1]) / YEAR_DAYS
 
 
 def known_before(levels: Levels, year: int) -> Levels:

@@ -45,5 +45,4 @@ def era_shares(eras: Floats, years: Doubles) -> FloatMatrix:
     """Filings by eras: the weights that interpolate linearly between the two nearest eras."""
     numbers = np.arange(len(eras))
     nearness = 1 - abs(np.interp(years, eras, numbers)[:, None] - numbers)
-    shares: FloatMatrix = np.maximum(nearness, 0, dtype=np.float32)
-    return shares
+    return np.maximum(nearness, 0, dtype=np.float32)

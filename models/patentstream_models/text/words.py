@@ -80,8 +80,7 @@ class Words:
     def sizes(self) -> Ints:
         """For each document, how many words it has."""
         offsets = offsets_of(self.passage_sizes)[offsets_of(self.passages)]
-        sizes: Ints = offsets[1:] - offsets[:-1]
-        return sizes
+        return offsets[1:] - offsets[:-1]
 
     @cached_property
     def distinct(self) -> Distinct:

@@ -29,5 +29,4 @@ def uncertainties(samples: DoubleMatrix) -> tuple[Doubles, Doubles]:
 
 def _entropy(probability: Doubles) -> Doubles:
     other = 1 - probability
-    entropy: Doubles = -probability * np.log(probability + _TINY) - other * np.log(other + _TINY)
-    return entropy
+    return -probability * np.log(probability + _TINY) - other * np.log(other + _TINY)

@@ -76,8 +76,7 @@ def study(
 def _served(timer: GrantTimer, data: Splits, classifier: Classifier) -> Doubles:
     dates = Dates.of(Table(data.test_rows))
     median = estimates(timer, data.test_rows, classifier)[:, 1]
-    from_entry: Doubles = (median - days_between(dates.filed, dates.entered))[~np.isnan(median)]
-    return from_entry
+    return (median - days_between(dates.filed, dates.entered))[~np.isnan(median)]
 
 
 def _correlations(data: Splits) -> dict[str, float]:

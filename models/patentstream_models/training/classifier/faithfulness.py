@@ -56,8 +56,7 @@ def _probabilities(classifier: LocalClassifier, words: Words) -> FloatMatrix:
 
 
 def _chance(classifier: LocalClassifier, words: Words, target: Ints) -> Floats:
-    chance: Floats = _probabilities(classifier, words)[np.arange(len(target)), target]
-    return chance
+    return _probabilities(classifier, words)[np.arange(len(target)), target]
 
 
 def _occlusion(
