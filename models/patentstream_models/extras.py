@@ -28,3 +28,7 @@ def require_extra(extra: Extra, what: str, modules: tuple[str, ...] = ()) -> Non
 def require_torch(extra: Extra, what: str) -> None:
     """For what needs torch alone. The message names the extra that suits the task."""
     require_extra(extra, what, modules=("torch",))
+
+
+def require_accurate() -> None:
+    require_extra("accurate", "The classifier `accurate`")

@@ -10,7 +10,7 @@ from patentstream_models.classifier.network import LocalNetwork, Reader, Uncalib
 from patentstream_models.classifier.paper.reader import SubwordReader
 from patentstream_models.classifier.predict import Classifier, LocalClassifier
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.extras import has_extra, require_extra, require_torch
+from patentstream_models.extras import has_extra, require_accurate, require_torch
 from patentstream_models.names import CLASSIFIERS, CPU, ClassifierName, folder_of
 from patentstream_models.networks import Network
 from patentstream_models.networks.devices import find_device, has_gpu
@@ -96,7 +96,7 @@ def _rows_per_call(name: ClassifierName, on_gpu: bool) -> int:
 def _pretrained(name: ClassifierName, weights: Weights, folder: Path | None) -> Pretrained | None:
     if name != "accurate":
         return None
-    require_extra("accurate", "The classifier `accurate`")
+    require_accurate()
     from patentstream_models.classifier.accurate.pretrained import load_pretrained
 
     if not weights.encoder:

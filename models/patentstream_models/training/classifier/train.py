@@ -12,7 +12,7 @@ from patentstream_models.classifier.loading import classifier_from, uncalibrated
 from patentstream_models.classifier.predict import LocalClassifier
 from patentstream_models.classifier.screen import Screen
 from patentstream_models.events.filing import TrainingRow
-from patentstream_models.extras import require_extra
+from patentstream_models.extras import require_accurate
 from patentstream_models.names import DEFAULT_ENCODER, ClassifierName, folder_of
 from patentstream_models.networks.devices import find_device
 from patentstream_models.repository import store
@@ -73,7 +73,7 @@ def _fit_function(
     name: ClassifierName, encoder: str, vectors: Path | None, device: str
 ) -> Callable[[Corpus, Track], Weights]:
     if name == "accurate":
-        require_extra("accurate", "The classifier `accurate`")
+        require_accurate()
         from patentstream_models.classifier.accurate.pretrained import find_pretrained
         from patentstream_models.training.classifier import fit_accurate
 
