@@ -108,9 +108,9 @@ class RuleTypes(NamedTuple):
     confidence: Ints
     """High: the target is a type word. Medium: it has more words. Low: it names two types."""
 
-    def set_product(self, rows: Flags, claim_type: int, confidence: int = Grade.MEDIUM) -> None:
+    def set_product(self, rows: Flags, claim_type: int) -> None:
         self.type[rows], self.is_activity[rows] = claim_type, False
-        self.confidence[rows] = confidence
+        self.confidence[rows] = Grade.MEDIUM
 
 
 _TYPE_BY_NAME, _TYPE_BY_NOUN = (
@@ -221,8 +221,7 @@ def _is_medium(openings: Openings, where: Flags) -> Flags:
     stores = rest.passes(_STORES.match, is_open & is_store)
     holds_program = rest.passes(_HOLDS_PROGRAM.match, stores | (is_open & is_media))
     holds_carrier = rest.passes(_HOLDS_CARRIER.match, is_open & noun.is_in(GOODS))
-    is_medium: Flags = (where & is_named) | holds_program | holds_carrier
-    return is_medium
+    return (where & is_named) | holds_program | holds_carrier
 
 
 def _is_matter(openings: Openings, where: Flags) -> Flags:

@@ -9,9 +9,8 @@ from patentstream_models.classifier.fast.reader import BagReader
 from patentstream_models.classifier.network import LocalNetwork, Reader, Uncalibrated
 from patentstream_models.classifier.paper.reader import SubwordReader
 from patentstream_models.classifier.predict import Classifier, LocalClassifier
-from patentstream_models.classifier.screen import Screen
 from patentstream_models.errors import ModelFilesError
-from patentstream_models.extras import has_extra, require_extra, require_torch
+from patentstream_models.extras import has_extra, require_accurate, require_torch
 from patentstream_models.names import CLASSIFIERS, CPU, ClassifierName, folder_of
 from patentstream_models.networks import Network
 from patentstream_models.networks.devices import find_device, has_gpu
@@ -80,10 +79,6 @@ def uncalibrated(
     return Uncalibrated(weights.config["labels"], _reader(name, weights, pretrained), network)
 
 
-def shipped_screen() -> Screen:
-    return Screen(**store.load(folder_of("fast")).config["screen"])
-
-
 def _chosen(selection: Selection, on_gpu: bool) -> tuple[ClassifierName, Weights]:
     name = selection.classifier or default_classifier(selection, on_gpu)
     if not store.find(folder_of(name), selection.models_dir, selection.pinned_versions).exists():
@@ -101,7 +96,7 @@ def _rows_per_call(name: ClassifierName, on_gpu: bool) -> int:
 def _pretrained(name: ClassifierName, weights: Weights, folder: Path | None) -> Pretrained | None:
     if name != "accurate":
         return None
-    require_extra("accurate", "The classifier `accurate`")
+    require_accurate()
     from patentstream_models.classifier.accurate.pretrained import load_pretrained
 
     if not weights.encoder:

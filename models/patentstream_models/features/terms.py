@@ -12,7 +12,7 @@ import numpy as np
 
 from patentstream_models.columns.arrays import Array, bag_sums
 from patentstream_models.columns.kernels import kernel
-from patentstream_models.columns.ragged import entries_of
+from patentstream_models.columns.ragged import entries_of, sizes_of
 from patentstream_models.columns.types import FloatMatrix, Floats, Ints
 from patentstream_models.networks import Input
 from patentstream_models.text.passages import PASSAGE_WEIGHTS
@@ -60,10 +60,6 @@ def numbered(names: Iterable[str]) -> tuple[list[str], Ints]:
 def places_in(numbers: Mapping[str, int], names: Iterable[str]) -> Ints:
     """-1 for a name that has no number."""
     return np.fromiter(map(numbers.get, names, repeat(-1)), np.int64)
-
-
-def sizes_of(rows: Sequence[Collection[object]]) -> Ints:
-    return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
 def merged(bags: Bags) -> Bags:
@@ -131,10 +127,6 @@ class TermIndex:
         return int(self.sizes.sum())
 
     @classmethod
-    def empty(cls, named_factors: Sequence[str]) -> Self:
-        return cls.fit(Description(0, None, {}), named_factors)
-
-    @classmethod
     def fit(cls, description: Description, named_factors: Sequence[str]) -> Self:
         _, words, named = description
         names = {each: _frequent(named[each]) if each in named else [] for each in named_factors}
@@ -185,8 +177,7 @@ class TermIndex:
 
 def _passage_weights(fields: list[str]) -> Floats:
     """A weight of 0 leaves a passage unread."""
-    weights: Floats = PASSAGE_WEIGHTS[: len(_FIELDS)] * [field in fields for field in _FIELDS]
-    return weights
+    return PASSAGE_WEIGHTS[: len(_FIELDS)] * [field in fields for field in _FIELDS]
 
 
 def _frequent(terms: Terms) -> list[str]:

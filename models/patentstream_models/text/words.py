@@ -17,8 +17,9 @@ from patentstream_models.columns.ragged import (
     places_within,
     ranges,
     rows_of,
+    sizes_of,
 )
-from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.spans import Spans
 from patentstream_models.columns.types import Flags, Floats, Ints, Keys
 from patentstream_models.text.passages import PASSAGE_WEIGHTS
 from patentstream_models.text.scanning import keys_of, scan, stem
@@ -42,7 +43,7 @@ class Distinct(NamedTuple):
 
 @dataclass(frozen=True)
 class Words:
-    texts: Texts
+    texts: Spans
     key: Keys
     """For each occurrence of a word, in reading order, the key of its stem."""
     start: Ints
@@ -58,9 +59,9 @@ class Words:
     @classmethod
     def read(cls, documents: Sequence[Sequence[str]]) -> Words:
         """A document is a list of passages: the title, the abstract and then claims."""
-        texts = Texts.of(chain.from_iterable(documents))
+        texts = Spans.of(chain.from_iterable(documents))
         key, start, end, sizes = scan(texts)
-        passages = np.fromiter(map(len, documents), np.int64, len(documents))
+        passages = sizes_of(documents)
         return cls(texts, key, start, end, places_within(sizes), sizes, passages)
 
     def __len__(self) -> int:
@@ -78,9 +79,8 @@ class Words:
     @cached_property
     def sizes(self) -> Ints:
         """For each document, how many words it has."""
-        edges = offsets_of(self.passage_sizes)[offsets_of(self.passages)]
-        sizes: Ints = edges[1:] - edges[:-1]
-        return sizes
+        offsets = offsets_of(self.passage_sizes)[offsets_of(self.passages)]
+        return offsets[1:] - offsets[:-1]
 
     @cached_property
     def distinct(self) -> Distinct:
@@ -90,8 +90,8 @@ class Words:
         """For each occurrence, the weight of its passage. The last weight is for all later ones."""
         return by_part.take(self.parts, mode="clip").repeat(self.passage_sizes)
 
-    def spellings(self, occurrences: Ints) -> list[str]:
-        return self.texts.decoded(self.start[occurrences], self.end[occurrences])
+    def spellings(self, occurrences: Ints) -> Spans:
+        return Spans(self.texts.data, self.start[occurrences], self.end[occurrences])
 
     def leading(self, characters: Sequence[int]) -> Words:
         """The words of each document's first passages, each cut after so many characters.
@@ -99,11 +99,9 @@ class Words:
         No occurrence may have been removed, and every document must have those passages.
         """
         chosen = (offsets_of(self.passages)[:-1, None] + np.arange(len(characters))).ravel()
-        begin, end = self.texts.edges[chosen], self.texts.edges[chosen + 1]
-        limits = np.tile(characters, self.documents)
-        if (end - begin > limits).any():  # a cut can fall inside a word, which changes its key
-            texts = [t[:n] for t, n in zip(self.texts.decoded(begin, end), limits, strict=True)]
-            return Words.read(list(batched(texts, len(characters))))
+        texts, limits = self.texts.rows(chosen), np.tile(characters, self.documents)
+        if (texts.end - texts.start > limits).any():  # a cut inside a word changes its key
+            return Words.read(list(batched(texts.head(limits).strings(), len(characters))))
         return self._of_passages(chosen, np.full(self.documents, len(characters)))
 
     def where(self, kept: Flags) -> Words:
@@ -126,14 +124,14 @@ class Words:
     def document_frequency(self) -> dict[str, int]:
         """For each stem, how many documents have it."""
         _, at, counts = np.unique(self.distinct.key, return_index=True, return_counts=True)
-        stems = map(stem, self.spellings(self.distinct.first[at]))
+        stems = map(stem, self.spellings(self.distinct.first[at]).strings())
         return dict(zip(stems, counts.tolist(), strict=True))
 
     def usual_spellings(self, stems: Sequence[str]) -> list[str]:
         """The commonest form of each stem, since a stem such as "apparatu" may be no word."""
         first = self.distinct.first[np.isin(self.distinct.key, keys_of(stems))]
-        rarest_first = reversed(Counter(map(str.lower, self.spellings(first))).most_common())
-        usual = {stem(spelling): spelling for spelling, _ in rarest_first}
+        counts = Counter(map(str.lower, self.spellings(first).strings()))
+        usual = {stem(spelling): spelling for spelling, _ in reversed(counts.most_common())}
         return [usual[each] for each in stems]
 
 

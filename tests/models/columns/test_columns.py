@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from patentstream_models.columns import arrays
 from patentstream_models.columns.lookup import Lookup
-from patentstream_models.columns.nested import Choices, Lists, NotFiniteError, Same, json_rows
+from patentstream_models.columns.nested import Choices, Lists, NotFiniteError, json_rows
 from patentstream_models.columns.ragged import (
     entries_of,
     largest,
@@ -23,7 +23,7 @@ from patentstream_models.columns.ragged import (
     places_within,
     ranges,
 )
-from patentstream_models.columns.texts import Texts
+from patentstream_models.columns.spans import Spans
 
 rows_of_numbers = st.lists(st.lists(st.integers(-4, 4), max_size=9), max_size=5)
 
@@ -83,12 +83,11 @@ def test_a_lookup_gives_each_keys_place(listed, asked):
 
 @given(st.lists(st.text(st.characters(min_codepoint=1, codec="utf-8"))))
 def test_texts_come_back_whole(texts):
-    column = Texts.of(texts)
-    spans = column.edges[:-1], column.edges[1:]
+    column = Spans.of(texts)
 
-    assert column.decoded(*spans) == texts
-    assert column.characters(*spans).tolist() == list(map(len, texts))
-    assert [json.loads(row)["t"] for row in json_rows({"t": column.excerpts(*spans)})] == texts
+    assert column.strings() == texts
+    assert column.characters().tolist() == list(map(len, texts))
+    assert [json.loads(row)["t"] for row in json_rows({"t": column.padded()})] == texts
 
 
 @given(rows_of_numbers, st.sampled_from([np.int8, np.float32]))
@@ -133,7 +132,7 @@ def test_nested_columns_are_written_as_their_rows(rows, omit_nulls):
         "figure": np.array(column("figure"), np.float64),
         "day": np.array(column("day"), "datetime64[D]"),
         "numbers": Lists(ints(map(len, column("numbers"))), ints(flat(column("numbers")))),
-        "inner": {"same": Same("s", len(flat(rows)))},
+        "inner": {"same": ["s"] * len(flat(rows))},
     }
 
     found = json_rows(Lists(ints(map(len, rows)), items), omit_nulls)
