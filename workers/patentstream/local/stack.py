@@ -16,7 +16,7 @@ from patentstream.local.processes import Child, free_port
 from patentstream.local.services import dashboard_status, service_process, wait_until_ready
 from patentstream.local.triton_server import triton_server
 from patentstream.settings import LOOPBACK, Settings
-from patentstream_models.extras import require_extra
+from patentstream_models.extras import require_accurate
 from patentstream_models.repository.selection import Selection
 
 Broker = Literal["builtin", "kafka"]
@@ -46,7 +46,7 @@ def local_stack(
     settings = Settings.model_construct(metrics_port=free_port(), **selection.model_dump())
     # Checked first, or the missing extra would be reported as Triton being unable to start.
     if selection.classifier == "accurate":
-        require_extra("accurate", "The classifier `accurate`")
+        require_accurate()
     children, proxy = [], None
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="patentstream-")))
