@@ -44,6 +44,7 @@ def _config(settings):
     return {
         "bootstrap.servers": settings.kafka_bootstrap_servers,
         "reconnect.backoff.max.ms": 500,
+        "topic.metadata.refresh.interval.ms": 3_000,  # to find the successor of a frozen leader
         "log_level": 0,
     }
 

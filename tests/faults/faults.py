@@ -12,7 +12,7 @@ from tests.faults.ledger import IDS
 from tests.kafka_tools import configure_topic, partitions_of
 from tests.support import eventually, metric
 
-FAULTS = {each.__name__: each for each in HISTORIES}
+FAULTS = {}
 
 
 def fault(function):
@@ -175,6 +175,7 @@ def worker_frozen(cluster, ledger, send_more):
 def worker_black_holed(cluster, ledger, send_more):
     assert cluster.terminate_worker() == 0
     cluster.wait_until_ready(cut_off := cluster.add_worker(behind_proxy=True))
+    ledger.send_filings(IDS)  # so that it has a connection to each leader
     _hold_a_batch(cluster, ledger)
     # What it sent into the hole while it still had its lease lands last.
     with ledger.order_not_promised():
@@ -249,3 +250,5 @@ def _mixing_in(*kinds):
 FAULTS["oversized_output"] = _mixing_in("oversized", "oversized")
 FAULTS["garbage_and_tombstones"] = _mixing_in("garbage", "tombstone", "tombstone", "garbage")
 FAULTS["poison"] = _mixing_in("poison: raise", "poison: crash", "poison: hang")
+# These come last, so that the topic is recreated after its leaders have changed.
+FAULTS |= {each.__name__: each for each in HISTORIES}

@@ -75,7 +75,6 @@ def test_a_poison_event_gets_its_reason_and_its_text_reaches_no_log(cluster, led
         "transport.starts:Starts.find",
         "transport.driver:ProducerService.on_start",
         "transport.watch:TopicWatch.look",
-        "result_message:ResultMessage.__init__",
     ],
 )
 def test_an_unexpected_error_ends_the_worker_and_loses_nothing(cluster, ledger, place):

@@ -154,7 +154,7 @@ def test_a_broker_that_is_slower_than_the_time_out_gets_the_messages_in_the_end(
     slow = {"test.mock.num.brokers": 1, "test.mock.broker.rtt": 300, "log_level": 0}
 
     def connect(config):
-        limit = 200 if config["message.timeout.ms"] else 0
+        limit = config["message.timeout.ms"] // (5 * QUEUED_SECONDS)
         return Producer(config | slow | {"message.timeout.ms": limit, "linger.ms": 0})
 
     monkeypatch.setattr("patentstream.worker.transport.producer.Producer", connect)

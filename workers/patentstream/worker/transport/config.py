@@ -41,14 +41,20 @@ def consumer_config(settings: Settings) -> dict[str, Any]:
 
 
 def inspector_config(settings: Settings) -> dict[str, Any]:
-    return _connection_config(settings) | {"allow.auto.create.topics": False}
+    return _connection_config(settings) | {
+        "allow.auto.create.topics": False,
+        # By default it would go on asking a frozen or former leader for half a minute.
+        "metadata.max.age.ms": 1_000,
+        "socket.timeout.ms": int(KAFKA_DEADLINE_SECONDS * 1000),
+    }
 
 
 def producer_config(settings: Settings, patient: bool) -> dict[str, Any]:
-    """A patient producer tries for as long as an error is temporary."""
+    """A patient producer suits a slow broker, but what it has queued can outlast a lease."""
     return _connection_config(settings) | {
         "enable.idempotence": True,
-        "message.timeout.ms": 0 if patient else QUEUED_SECONDS * 1000,
+        "message.timeout.ms": 120_000 if patient else QUEUED_SECONDS * 1000,
+        "socket.timeout.ms": 120_000 if patient else SESSION_SECONDS * 1000,
         "partitioner": "murmur2_random",  # as in Kafka's Java client
         "message.max.bytes": 3 * MAX_EVENT_BYTES,
         "batch.size": MAX_REQUEST_BYTES,

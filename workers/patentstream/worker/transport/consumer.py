@@ -79,22 +79,22 @@ class BatchConsumer:
         self._committer = Committer(settings.input_topic, lease)
         self._positions_from = partial(Positions, settings.input_topic, inspector=inspector)
         self._positions = self._positions_from({})
-        self._noticed_topic_id = ""
-        self._must_rejoin = self._is_rejoining = False
+        self._must_rejoin = False
         self._paused: list[TopicPartition] = []
         self._gathered: list[FetchedRecord] = []
         self._under_way: deque[Batch] = deque()
         self.finished: Offsets = {}
         self._next_commit = self._last_request = time.monotonic()
-        self._kafka = connect(consumer_config(settings) | {"on_commit": self._committer.on_reply})
         start_counting_gaps(settings.input_topic)
-        self._subscribe()
+        config = consumer_config(settings) | {"on_commit": self._committer.on_reply}
+        self._new_client = lambda: connect(dict(config))
+        self._open()
 
     def request_batch(self) -> None:
         self._requested.set()
 
     def notice_topic_id(self, topic_id: str) -> None:
-        """librdkafka would go on at the old offsets in a topic that was recreated."""
+        """Takes the input topic's present id, or an empty one if that is unknown."""
         self._noticed_topic_id = topic_id
 
     def stop(self) -> None:
@@ -104,12 +104,15 @@ class BatchConsumer:
         """Runs until `stop` is called. After an error it commits nothing more."""
         while not self._stopping.is_set():
             self.step()
-        self._give_up_partitions(self._settings.drain_seconds)
-        self._kafka.close()  # waits for the commit, and leaves the group
+        self._close()
 
     def step(self, patience: float = _PAUSE_AFTER_SECONDS) -> None:
         """Gathers a batch if one was requested. After `patience` seconds, it polls regardless."""
-        if self._must_rejoin or (self._topic_was_recreated() and not self._is_rejoining):
+        if self._topic_was_recreated():
+            # librdkafka would go on at the old offsets, and can keep to the old topic's leaders.
+            self._close()
+            self._open()
+        elif self._must_rejoin:
             self._rejoin()
         if self._requested.wait(min(patience, _POLL_SECONDS)):
             self._last_request = time.monotonic()
@@ -123,13 +126,25 @@ class BatchConsumer:
         self._collect_acknowledged()
         self._commit_if_due()
 
+    def _open(self) -> None:
+        self._noticed_topic_id = ""
+        self._first_topic_id: str | None = None
+        self._kafka = self._new_client()
+        self._subscribe()
+
+    def _close(self) -> None:
+        self._resume()
+        self._give_up_partitions(self._settings.drain_seconds)
+        self._kafka.close()  # waits for the commit, and leaves the group
+
     def _topic_was_recreated(self) -> bool:
-        noticed = self._noticed_topic_id
-        return bool(self._positions.partitions and noticed) and noticed != self._starts.topic_id
+        if (noticed := self._noticed_topic_id) and self._first_topic_id is None:
+            self._first_topic_id = noticed
+        return noticed not in ("", self._first_topic_id)
 
     def _rejoin(self) -> None:
         """Every partition is then given up, and its next owner looks afresh where to start."""
-        self._must_rejoin, self._is_rejoining = False, True
+        self._must_rejoin = False
         self._kafka.unsubscribe()
         self._subscribe()
 
@@ -216,7 +231,10 @@ class BatchConsumer:
             self._stopping.wait(_COMMIT_SECONDS)  # each new attempt rebalances the whole group
         self._kafka.assign([TopicPartition(topic, *start) for start in starts.items()])
         self._positions, self.finished = self._positions_from(starts), starts
-        self._noticed_topic_id, self._is_rejoining = "", False
+        if starts:
+            self._noticed_topic_id = self._starts.topic_id
+            if self._first_topic_id is None:
+                self._first_topic_id = self._starts.topic_id
         self._committer.forget()
         self._next_commit = time.monotonic()  # the first batch needs a lease
         self._status.partitions = list(starts)

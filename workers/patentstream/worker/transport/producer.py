@@ -103,15 +103,16 @@ class ConfirmingProducer:
     def _adapt(self, timed_out: bool, seconds: float) -> None:
         """A broker that is always slower than the time-out would get the same messages for ever.
 
-        So after a few time-outs in a row there is none, until the broker is quick again. That is
-        not done at once, because only the same producer can keep its late requests from landing.
+        So after a few time-outs in a row a patient producer takes over, until the broker is quick.
+        Not at once, because only the same producer can keep its late requests from landing.
         """
         if timed_out:
             self._time_outs += 1
         elif seconds < QUEUED_SECONDS / 2 or not self._is_patient:
             self._time_outs = 0
-        if self._is_patient != (self._time_outs >= _TIME_OUTS_BEFORE_PATIENCE):
-            self._is_patient = not self._is_patient
+        needs_patience = self._time_outs >= _TIME_OUTS_BEFORE_PATIENCE
+        if needs_patience != self._is_patient or (needs_patience and timed_out):
+            self._is_patient = needs_patience
             self._kafka = self._connect()
 
     def _flush(self, term: int, cancelled: threading.Event, is_idle: bool) -> None:
