@@ -27,6 +27,7 @@ from patentstream_models.repository.store import Weights
 TOP_SUBCLASSES = 5
 _SECTIONS = list(SECTION_LABELS)
 _SECTION_CODES, _SECTION_NAMES = Choices(_SECTIONS), Choices(list(SECTION_LABELS.values()))
+_NULL = Choices([None])
 _UNREADABLE = (Verdict.EMPTY, Verdict.FOREIGN, Verdict.NOT_A_PATENT)
 _UNSURE = (Verdict.DOUBTFUL, Verdict.TOO_SHORT)
 
@@ -157,7 +158,7 @@ class Classifier:
 
     def _climate(self, logits: FloatMatrix) -> Column:
         if not (platt := self.calibration.climate):
-            return self._codes[np.full(len(logits), -1)]  # a column of nulls
+            return _NULL.repeat(len(logits))
         tagged: Doubles = sigmoid(platt.slope * logits[:, -1].astype(np.float64) + platt.intercept)
         return tagged.round(4)
 

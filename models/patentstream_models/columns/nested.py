@@ -35,6 +35,10 @@ class Choices:
         """The column of the strings at these indices, where -1 stands for null."""
         return Labels(self, places)
 
+    def repeat(self, rows: int) -> Labels:
+        """The column that has the first string in every row."""
+        return self[np.zeros(rows, np.int64)]
+
 
 class Labels(NamedTuple):
     choices: Choices

@@ -50,6 +50,10 @@ def without_padding(number: str) -> str:
     return _PADDING_ZEROS.sub(r"\1", number)
 
 
+def without_kind(number: str) -> str:
+    return _KIND.sub("", number)
+
+
 def publication_id(written: str) -> str:
     """US-9833479-B2 and US 09833479 B2 get the id that the office's XML gives that patent.
 
@@ -66,7 +70,7 @@ def number_across_kinds(written: str) -> str | None:
     if not (office := parse_document_number(written).office):
         return None
     number = compact(written)
-    return _KIND.sub("", number) if office in _KEEP_NUMBER_BETWEEN_KINDS else number
+    return without_kind(number) if office in _KEEP_NUMBER_BETWEEN_KINDS else number
 
 
 def bare_number(written: str) -> str | None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from patentstream_models.enrich.parsing import describe_faults
-from patentstream_models.errors import PatentstreamError
+from patentstream_models.errors import ModelFilesError, PatentstreamError
 from patentstream_models.names import MODELS
 from patentstream_models.serving import ENRICH
 from patentstream_models.serving.backend.settings import SETTINGS_FILE
@@ -27,6 +27,10 @@ TRITON_REPO = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parents[1] / "trit
 def write_repository(folder: Path, configuration: ServerSettings) -> None:
     """Replaces the models that an earlier call wrote there."""
     settings = configuration.for_backend()
+    # A folder of trained models has subfolders of the same names.
+    for each in (folder / name for name in (ENRICH, *MODELS)):
+        if each.exists() and not (each / "config.pbtxt").exists():
+            raise ModelFilesError(f"{each} is not Triton's, and would be lost. Name a new folder.")
     for name in ENRICH, *MODELS:
         shutil.rmtree(folder / name, ignore_errors=True)
     for name in ENRICH, *settings.separate_networks:
@@ -49,7 +53,7 @@ def main(arguments: list[str]) -> None:
         write_repository(folder, ServerSettings.from_environment())
     except ValidationError as error:
         sys.exit(f"Bad setting: {describe_faults(error)}")
-    except PatentstreamError as error:
+    except (OSError, PatentstreamError) as error:
         sys.exit(str(error))
 
 

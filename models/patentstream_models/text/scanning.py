@@ -116,16 +116,16 @@ def _other_letter(
 
 @kernel
 def _scan(
-    data: Bytes, begin: Ints, end: Ints, alphabets: Ints
+    data: Bytes, text_start: Ints, text_end: Ints, alphabets: Ints
 ) -> tuple[Keys, Ints, Ints, Ints, Ints]:
     """The columns of a `Scan`, and the words outside ASCII, whose keys are still to be made."""
-    most = (end.sum() - begin.sum()) // 2
+    most = (text_end.sum() - text_start.sum()) // 2
     keys, not_ascii = np.empty(most, np.uint64), np.empty(most, np.int64)
     starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
-    sizes = np.zeros(len(begin), np.int64)
+    sizes = np.zeros(len(text_start), np.int64)
     words = others = 0
     for text in range(len(sizes)):
-        at, stop, before, was_cut = begin[text], end[text], words, False
+        at, stop, before, was_cut = text_start[text], text_end[text], words, False
         while at < stop:
             # 1. Take the letters from here on. `gap` is the size of the character that ends them.
             start, letters, key, gap = at, 0, EMPTY_KEY, 0

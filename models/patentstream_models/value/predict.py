@@ -49,12 +49,11 @@ class Valuer:
         epistemic, aleatoric = uncertainties(samples)
         epistemic = epistemic.round(6)
         effects = outputs["effects"].astype(np.float64).round(4)
-        only_choice = np.zeros(len(table), np.int64)
         all_unused = np.ones((len(table), len(self._unused.names)), bool)
         columns: Objects = {
             "probability": probability,
-            "label": self._name[only_choice],
-            "meaning": self._meaning[only_choice],
+            "label": self._name.repeat(len(table)),
+            "meaning": self._meaning.repeat(len(table)),
             "low": low.round(4),
             "high": high.round(4),
             "epistemic": epistemic,

@@ -21,7 +21,7 @@ from patentstream_models.events.results import Enriched, Event, Rejection
 from patentstream_models.names import MODELS
 from patentstream_models.networks import Output, Signature
 from patentstream_models.repository.selection import Selection
-from patentstream_models.serving import configuration, enrich_tensors, packing
+from patentstream_models.serving import configuration, copy_triton_repo, enrich_tensors, packing
 from patentstream_models.serving.backend import network_versions
 from patentstream_models.serving.backend.dynamic_batching import answer_each, merge_rows, split_rows
 from patentstream_models.serving.backend.network_versions import (
@@ -185,6 +185,15 @@ def test_the_repository_command_follows_the_environment(tmp_path, monkeypatch):
     assert {each.parts[-3] for each in tmp_path.glob("*/1/model.py")} == {"enrich", "value"}
     assert config_of("enrich", tmp_path).instance_group[0].count == 3
     assert write("valeu", "1").startswith("Bad setting: triton_networks: must be all, none")
+
+
+def test_the_repository_command_leaves_a_folder_of_trained_models_alone(tmp_path):
+    (weights := tmp_path / "value/versions/abc").mkdir(parents=True)
+
+    with pytest.raises(SystemExit, match="would be lost"):
+        copy_triton_repo.main([str(tmp_path)])
+
+    assert weights.exists()
 
 
 def test_a_classifier_on_a_gpu_elsewhere_gets_calls_of_a_gpus_size():

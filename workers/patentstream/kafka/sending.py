@@ -46,7 +46,7 @@ class Sender:
         topic, key, value, headers = message
         confirmation = self._producer.send(topic, value, key, list(headers), partition)
         self._in_flight.append((place, message, confirmation))
-        self._bytes_in_flight += len(value)
+        self._bytes_in_flight += len(value or b"")
         while self._bytes_in_flight > _MAX_BYTES_IN_FLIGHT:
             self._settle_oldest()
 
@@ -56,11 +56,11 @@ class Sender:
 
     def _settle_oldest(self) -> None:
         place, message, confirmation = self._in_flight.popleft()
-        self._bytes_in_flight -= len(message.value)
+        self._bytes_in_flight -= len(message.value or b"")
         try:
             confirmation.get()
         except MessageSizeTooLargeError:
-            size = len(message.value)
+            size = len(message.value or b"")
             self._on_refused(place, f"{size:,} bytes is more than {message.topic} takes")
         except KafkaError as error:
             raise UnavailableError(

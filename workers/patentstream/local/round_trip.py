@@ -44,7 +44,7 @@ class RoundTrip:
             for filing in filings:
                 message = filing_message(settings.input_topic, filing)
                 sender.send(filing.id, message)
-                self._sizes_under_way.append((filing.id, len(message.value)))
+                self._sizes_under_way.append((filing.id, len(message.value or b"")))
                 while self._is_full():
                     yield from self._receive(consumer)
                 self._wait_for_dashboard(_MAX_BYTES_UNSHOWN)

@@ -87,7 +87,8 @@ def calibrate(weights: Weights, held_out: Sequence[ClaimExample]) -> float:
         adjusted = (logits * fitted[0].exp() + fitted[1:]).masked_fill(ruled_out, -torch.inf)
         return functional.cross_entropy(adjusted, truth)
 
-    # Each claim counts half, so that a handful of them cannot make the model sure of itself.
+    # Against a summed loss, the penalty of `minimise` matters only where there are few claims. It
+    # keeps a handful of them from making the model sure of itself.
     start = [0.0] * (1 + len(TYPES))
     fitted = torch.tensor(minimise(lambda each: log_loss(each) * len(truth) / 2, start))
     scale, tensors = fitted[0].exp().numpy(), weights.tensors

@@ -17,7 +17,7 @@ from torch import Tensor
 from patentstream_models.columns.types import Floats, Ints
 from patentstream_models.events.filing import TrainingRow
 from patentstream_models.features.table import Table
-from patentstream_models.patents.document_number import number_across_kinds
+from patentstream_models.patents.document_number import without_kind
 from patentstream_models.text.words import Words
 from patentstream_models.training.common import Sources, is_held_out, require_split, title_key
 from patentstream_models.training.office_classes import has_climate_tag, subclasses_of
@@ -126,7 +126,7 @@ def _with_documents(rows: Iterable[TrainingRow]) -> Iterator[tuple[TrainingRow, 
 
 
 def _number(row: TrainingRow) -> str:
-    return number_across_kinds(row.id) or row.id
+    return without_kind(row.id)
 
 
 def _labelled(

@@ -41,7 +41,8 @@ def fit_technology(
     if sum(1 for case in cases if case.family) >= MIN_TRAINING_ROWS:
         return _Fitter(cases, seen, layers).fit(track)
     nothing = Technology(torch.zeros(0, 1), torch.zeros(len(FACTORS), 1), torch.zeros(1, 2))
-    return _stored(TermIndex.fit(Description(0, None, {}), [CLASS]), torch.zeros(1), nothing)
+    no_terms = TermIndex.fit(Description(filings=0, words=None, named={}), [CLASS])
+    return _stored(no_terms, torch.zeros(1), nothing)
 
 
 def _stored(index: TermIndex, eras: Tensor, technology: Technology) -> Weights:
