@@ -87,7 +87,7 @@ class BatchConsumer:
         self._next_commit = self._last_request = time.monotonic()
         start_counting_gaps(settings.input_topic)
         config = consumer_config(settings) | {"on_commit": self._committer.on_reply}
-        self._new_client = lambda: connect(dict(config))
+        self._new_client: Callable[[], Any] = lambda: connect(dict(config))
         self._open()
 
     def request_batch(self) -> None:
