@@ -50,11 +50,14 @@ def rewind(
             p for p in partitions if not only_partitions or p.partition in only_partitions
         ]
         starts, targets = consumer.beginning_offsets(partitions), _targets(consumer, partitions, to)
-        moves = {}
+        moves, commits = {}, {}
         for each in partitions:
-            old = max(starts[each], consumer.committed(each) or 0)
-            moves[each] = old, min(old, max(starts[each], targets.get(each, old)))
-        consumer.commit({each: OffsetAndMetadata(new, "", -1) for each, (_, new) in moves.items()})
+            stored = consumer.committed(each, metadata=True) or OffsetAndMetadata(0, "", -1)
+            old = max(starts[each], stored.offset)
+            new = min(old, max(starts[each], targets.get(each, old)))
+            # The metadata tells the workers which topic the offset belongs to.
+            moves[each], commits[each] = (old, new), OffsetAndMetadata(new, stored.metadata, -1)
+        consumer.commit(commits)
     return {each.partition: move for each, move in moves.items()}
 
 
