@@ -42,7 +42,7 @@ def test_demo_serve_keeps_every_filing_on_show_until_it_is_stopped():
 
 
 def test_demo_serve_loses_nothing_of_more_than_the_built_in_cluster_keeps():
-    """With one key, each of the three topics gets over 5 MiB in a single partition."""
+    """With one key, each of the three topics gets over 5 MB in a single partition."""
     settings = Settings.model_construct(dashboard_port=free_port())
     options = ["--inference", "in-process", "--dashboard-port", settings.dashboard_port]
     padding = {"padding": "x" * 100_000}
@@ -52,7 +52,10 @@ def test_demo_serve_loses_nothing_of_more_than_the_built_in_cluster_keeps():
         try:
             suggested = next(line for line in demo.stderr if "Send more with" in line)
             kafka = suggested.partition("FILE")[2].split()
-            run("submit", "-", *kafka, stdin=b"\n".join(map(encoded, rows)))
+            too_large = filing(id="same", metadata={"padding": "x" * 6_000_000})
+            lines = b"\n".join(map(encoded, [too_large, *rows]))
+            sent = run("submit", "-", *kafka, stdin=lines, status=1)
+            assert "260 submitted, 0 passed over, 1 failed" in sent.stderr
             expected = len(examples()) + 200
             eventually(lambda: dashboard_status(settings)["read"] >= expected)
             assert (

@@ -17,6 +17,7 @@ def send(settings):
 
     def send(name, too_large=False, deleted=False, key=None, partition=0, **options):
         value = encoded(filing(id=name, metadata={"padding": "x" * 30_000 * too_large}))
+        value = value[:-1] + b', "num_claims": NaN}'  # which a strict parser of JSON refuses
         topic = settings.input_topic
         producer.produce(topic, None if deleted else value, key or name, partition, **options)
         assert producer.flush(60) == 0

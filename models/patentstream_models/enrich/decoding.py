@@ -46,7 +46,9 @@ def _decode_leniently(event: bytes, names: Collection[str]) -> tuple[Any, list[s
                 raise
             fields, damaged = _without_surrogates(event, names)
         except ValueError, RecursionError:
-            raise UndecodableError(f"Invalid JSON: {error}") from None
+            is_utf_8 = event.decode(errors="ignore").encode() == event
+            reason = f"Invalid JSON: {error}" if is_utf_8 else "Invalid JSON: it is not in UTF-8"
+            raise UndecodableError(reason) from None
     if b"NaN" in event or b"Infinity" in event:
         fields = from_json(to_json(fields, inf_nan_mode="null"))
     return fields, damaged

@@ -1,6 +1,7 @@
 """From a raw event to a filing, or to the reason why it is none."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from patentstream_models.events.unreadable import unreadable_warning
 from patentstream_models.patents.claims.splitting import split_claims
 
 _MAX_FAULTS_SHOWN = 3
+_MAX_KEYS_SEEN = 200
 _SLOW_TO_SPLIT_CHARS = 100_000
 
 RawEvent = bytes | Mapping[str, Any]
@@ -25,11 +27,26 @@ def parse_filing(event: RawEvent) -> Filing | Rejection:
     return _parse(Filing, event)[0]
 
 
+def filing_id_in(event: RawEvent) -> str | None:
+    """The id as a filing would have it, whatever is wrong with the other fields."""
+    with suppress(UndecodableError):
+        fields, damaged = decode(event, ["id"])
+        if isinstance(fields, dict) and not damaged:
+            with suppress(ValidationError):
+                return Filing.model_validate({"id": fields.get("id")}).id or None
+    return None
+
+
 def parse_with_warnings[F: Filing](
-    kind: type[F], event: RawEvent
+    kind: type[F], event: RawEvent, keys_seen: set[str] | None = None
 ) -> tuple[F | Rejection, list[str]]:
-    """The warnings are about the values that were left out here, and not by an earlier reader."""
-    filing, _, unreadable = _parse(kind, event)
+    """The warnings are about the values that were left out here, and not by an earlier reader.
+
+    The event's keys are added to `keys_seen`, until that has more than a message could list.
+    """
+    filing, keys, unreadable = _parse(kind, event)
+    if keys_seen is not None and len(keys_seen) < _MAX_KEYS_SEEN:
+        keys_seen.update(keys)
     if not unreadable or isinstance(filing, Rejection):
         return filing, []
     warnings = (unreadable_warning(name, getattr(filing, name)) for name in unreadable)

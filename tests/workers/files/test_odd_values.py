@@ -33,6 +33,17 @@ def test_half_a_surrogate_pair_is_a_warning(tmp_path, layout, half):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+def test_misspelt_fields_are_named_once(tmp_path, layout):
+    rows = b'{"id": "a", "abstact": "Pot"}', b'{"id": "b", "abstact": "Pan", "filling_date": 1}'
+
+    _, notes = read(tmp_path, LAYOUTS[layout] % rows)
+
+    assert notes == [
+        ("warning", "these fields are unknown, and were ignored: abstact, filling_date")
+    ]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_another_encoding_is_still_refused(tmp_path, layout):
     content = LAYOUTS[layout] % (b'{"id": "a", "title": "Caf\xe9"}', b'{"id": "b"}')
 

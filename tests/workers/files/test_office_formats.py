@@ -94,7 +94,10 @@ def test_a_bad_portal_record_or_a_cut_download_costs_no_earlier_one(read):
 
 
 def test_filing_json_that_carries_the_portals_keys_stays_filing_json(read):
-    assert read(encoded(APPLICATION | {"id": "a"})) == ([{"id": "a"}], [])
+    rows, [note] = read(encoded(APPLICATION | {"id": "a"}))
+
+    assert rows == [{"id": "a"}]
+    assert "were ignored: applicationMetaData" in note.reason
 
 
 @given(

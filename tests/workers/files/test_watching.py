@@ -128,7 +128,13 @@ def move_down(watcher, file):
     file.rename(watcher.folder / "done" / file.name)
 
 
+def compress(_, file):
+    file.with_suffix(".gz").write_bytes(gzip.compress(file.read_bytes()))
+    file.unlink()
+
+
 HANDLINGS = {
+    "gzip": compress,
     "chmod": lambda _, file: file.chmod(0o640),
     "touch": lambda watcher, file: watcher.write(file.name, "", "a"),
     "rename": lambda _, file: file.rename(file.with_name(file.name + "-")),

@@ -138,4 +138,5 @@ def _serve_until_interrupted(stack: Stack) -> None:
         click.echo(f"\nSend more with: patentstream submit FILE {kafka}", err=True)
         say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
         for letter in dead_letters:
-            say(printable(f"failed: {letter.key.data if letter.key else '?'}: {letter.reason}"))
+            name = letter.key.data if letter.key else f"{letter.partition}:{letter.offset}"
+            say(printable(f"failed: {name}: {letter.reason}"))

@@ -91,10 +91,9 @@ def rewind(
     if (to_time is None) == (to_offset is None):
         raise click.UsageError("Give either --to-time or --to-offset.")
     require_topics(settings, [settings.input_topic])
-    for number, (old, new) in offsets.rewind(
-        settings, to_time or to_offset or 0, partition
-    ).items():
-        click.echo(f"Partition {number}: from offset {old:,} back to {new:,}")
+    for number, move in offsets.rewind(settings, to_time or to_offset or 0, partition).items():
+        what = "from offset {:,} back to {:,}".format(*move) if move else "is read from its start"
+        click.echo(f"Partition {number}: {what}")
 
 
 dead_letters = click.Group("dead-letters")

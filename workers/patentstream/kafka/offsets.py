@@ -34,8 +34,8 @@ def committed_lag(settings: Settings) -> int:
 
 def rewind(
     settings: Settings, to: datetime | int, only_partitions: tuple[int, ...]
-) -> dict[int, tuple[int, int]]:
-    """Returns each partition's old and new offset. None moves forward, which would skip filings."""
+) -> dict[int, tuple[int, int] | None]:
+    """Returns each partition's old and new offset, if it has one. No offset moves forward."""
     group = settings.consumer_group
     with connection.admin(settings) as admin:
         if members := admin.describe_groups([group])[group]["members"]:
@@ -52,13 +52,16 @@ def rewind(
         starts, targets = consumer.beginning_offsets(partitions), _targets(consumer, partitions, to)
         moves, commits = {}, {}
         for each in partitions:
-            stored = consumer.committed(each, metadata=True) or OffsetAndMetadata(0, "", -1)
-            old = max(starts[each], stored.offset)
-            new = min(old, max(starts[each], targets.get(each, old)))
+            # An offset that is absent or has expired stays so, and the workers report that gap.
+            if not (stored := consumer.committed(each, metadata=True)):
+                continue
+            target = max(starts[each], targets.get(each, stored.offset))
+            moves[each.partition] = stored.offset, (new := min(stored.offset, target))
             # The metadata tells the workers which topic the offset belongs to.
-            moves[each], commits[each] = (old, new), OffsetAndMetadata(new, stored.metadata, -1)
-        consumer.commit(commits)
-    return {each.partition: move for each, move in moves.items()}
+            commits[each] = OffsetAndMetadata(new, stored.metadata, -1)
+        if commits:
+            consumer.commit(commits)
+    return {each.partition: moves.get(each.partition) for each in partitions}
 
 
 def _targets(

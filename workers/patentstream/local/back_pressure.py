@@ -1,6 +1,6 @@
 """A proxy that makes producers wait before the built-in cluster would drop unread records.
 
-That cluster keeps only the newest 5 MiB of each partition, and has no setting for more.
+That cluster keeps only the newest 5 MB of each partition, and has no setting for more.
 """
 
 import socket
@@ -11,16 +11,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from socketserver import StreamRequestHandler, ThreadingTCPServer
+from typing import Any
+
+from kafka.errors import MessageSizeTooLargeError, RequestTimedOutError
+from kafka.protocol.producer import ProduceRequest, ProduceResponse
 
 from patentstream.settings import LOOPBACK
 
-MAX_UNREAD_BYTES = 4 * 2**20
+MAX_UNREAD_BYTES = 4_500_000
 
-# Kafka's requests and responses start with their size, and a request then has its API's key.
+# Kafka's messages start with their size. A request then has its API's key and version.
 _SIZE_BYTES = 4
 _API_KEY = slice(_SIZE_BYTES, _SIZE_BYTES + 2)
+_API_VERSION = slice(_SIZE_BYTES + 2, _SIZE_BYTES + 4)
 _PRODUCE, _METADATA, _FIND_COORDINATOR = (key.to_bytes(2) for key in (0, 3, 10))
 _TOPIC_WITHIN_BYTES = 400  # of a request to produce, where only the client's name comes before it
+_Topic = ProduceResponse.TopicProduceResponse
 
 
 @dataclass
@@ -76,6 +82,9 @@ class _Connection(StreamRequestHandler):
         ):
             while True:
                 request = _read_message(self.rfile)
+                if refusal := _refusal_of(request):
+                    self.wfile.write(refusal)
+                    continue
                 with self.server.admitted(request):
                     if self._has_given_up():  # it has sent a retry, which this must not follow
                         return
@@ -89,6 +98,33 @@ class _Connection(StreamRequestHandler):
         with suppress(BlockingIOError):
             return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
         return False
+
+
+def _refusal_of(request: bytes) -> bytes | None:
+    """The answer to a request with a batch so large that the cluster would drop it at once."""
+    if request[_API_KEY] != _PRODUCE or len(request) <= MAX_UNREAD_BYTES:
+        return None
+    version = int.from_bytes(request[_API_VERSION])
+    asked = ProduceRequest.decode(request, version, header=True, framed=True)
+
+    def answer(batch: Any) -> Any:
+        """The sender tries the other batches of the request again."""
+        is_too_large = len(batch.records) > MAX_UNREAD_BYTES
+        error = MessageSizeTooLargeError if is_too_large else RequestTimedOutError
+        return _Topic.PartitionProduceResponse(index=batch.index, error_code=error.errno)
+
+    batches = (each for topic in asked.topic_data for each in topic.partition_data)
+    if all(len(each.records) <= MAX_UNREAD_BYTES for each in batches):
+        return None
+    response = ProduceResponse(
+        version=version,
+        responses=[
+            _Topic(name=topic.name, partition_responses=list(map(answer, topic.partition_data)))
+            for topic in asked.topic_data
+        ],
+    )
+    response.with_header(asked.header.correlation_id)
+    return bytes(response.encode(header=True, framed=True))
 
 
 def _read_message(stream: BufferedIOBase) -> bytes:

@@ -16,7 +16,7 @@ from patentstream.kafka.sending import Sender
 from patentstream.kafka.sources import SOURCE_HEADER, source_header, source_in
 from patentstream.settings import Settings
 from patentstream.worker.dead_letter import DeadLetter
-from patentstream.worker.superseded import Version, filing_id, find_superseded
+from patentstream.worker.superseded import Input, filing_id, find_superseded
 from patentstream_models.events.source import Source
 
 Report = Callable[[str, str], None]
@@ -61,7 +61,7 @@ def replay(
         starts = {each: letters.position(each) for each in partitions}
 
         # 1. Choose the letters. Only their places are kept, since they can be many and large.
-        chosen: dict[tuple[int, int], Version] = {}
+        chosen: dict[tuple[int, int], Input] = {}
         reached, unseen = {}, set(names)
         for record in until_present_end(letters):
             reached[TopicPartition(record.topic, record.partition)] = record.offset + 1
@@ -72,7 +72,7 @@ def replay(
                 except InvalidInputError as error:
                     on_failure(name_of(letter), str(error))
                     continue
-                chosen[record.partition, record.offset] = _version_in(letter, original)
+                chosen[record.partition, record.offset] = _input_of(letter, original)
         for name in sorted(unseen):
             on_failure(name, "there is no such dead letter")
 
@@ -118,10 +118,10 @@ def _parse(record: Record, on_failure: Report) -> DeadLetter | None:
         return None
 
 
-def _version_in(letter: DeadLetter, original: Message) -> Version:
+def _input_of(letter: DeadLetter, original: Message) -> Input:
     place = Source.model_validate(letter, from_attributes=True)
     name = filing_id(original.value) or filing_id(None, original.key)
-    return Version(name, source_in(original.headers) or place)
+    return Input(name, source_in(original.headers) or place)
 
 
 def _with_source(message: Message, source: Source) -> Message:

@@ -4,37 +4,25 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-import msgspec
-
 from patentstream.kafka.reading import partitions_of, until_present_end
 from patentstream.kafka.sources import source_in
+from patentstream_models.enrich.parsing import filing_id_in
 from patentstream_models.events.source import Source, is_stale
 
 
-class Version(NamedTuple):
+class Input(NamedTuple):
     filing_id: str | None
     source: Source
 
 
-class _OnlyId(msgspec.Struct):
-    id: str | int
-
-
 def filing_id(value: bytes | None, key: bytes | None = None) -> str | None:
     """The id in the value. Only a tombstone's is its key, since senders may choose other keys."""
-    if value is None:
-        return (key or b"").decode(errors="replace").strip() or None
-    try:
-        return str(
-            msgspec.json.decode(value.decode("utf-8-sig", "replace"), type=_OnlyId).id
-        ).strip()
-    except msgspec.MsgspecError, RecursionError:
-        return None
+    if value is not None:
+        return filing_id_in(value)
+    return filing_id_in({"id": (key or b"").decode(errors="surrogateescape")})
 
 
-def find_superseded(
-    consumer: Any, topic: str, versions: Collection[Version]
-) -> dict[Source, Source]:
+def find_superseded(consumer: Any, topic: str, versions: Collection[Input]) -> dict[Source, Source]:
     """From the source of each version that is superseded, to that of an input which does so."""
     if not (wanted := [each for each in versions if each.filing_id]):
         return {}

@@ -1,9 +1,12 @@
 """Hashes that tell whether a file or a filing was seen before, without keeping its text."""
 
 import base64
+import gzip
 import hashlib
 import struct
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +21,9 @@ class FileDigest(NamedTuple):
 
 
 def digest_of(file: Path, earlier_sizes: Iterable[int] = ()) -> FileDigest:
+    """A gzipped file has the digest of its content, so that compressing a sent file is no news."""
+    with suppress(EOFError, gzip.BadGzipFile, zlib.error), gzip.open(file) as unpacked:
+        return FileDigest(hashlib.file_digest(unpacked, "sha256").hexdigest(), [])
     digest, starts = hashlib.sha256(), []
     with file.open("rb") as content:
         for size in sorted(earlier_sizes):

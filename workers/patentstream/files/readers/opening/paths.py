@@ -25,7 +25,8 @@ from patentstream.files.readers.opening.archive_limits import (
 from patentstream.files.readers.opening.read_ahead import is_worth_reading_ahead, read_ahead
 from patentstream.files.readers.records import Found, Hints, Note, Records, UnrecognisedError
 from patentstream_models.enrich.parsing import parse_with_warnings
-from patentstream_models.events.filing import Filing
+from patentstream_models.events.filing import Filing, TrainingRow
+from patentstream_models.events.ignored_fields import KNOWN_FIELDS, read_report, report
 from patentstream_models.events.results import Rejection
 
 STANDARD_INPUT = "-"
@@ -53,18 +54,24 @@ def read_filings[F: Filing](
     for path in paths:
         read, empty = partial(_completed_records, path, kind, hints or Hints()), True
         ahead = may_read_ahead and path != STANDARD_INPUT and is_worth_reading_ahead(path)
+        keys: set[str] = set()
         for item in read_ahead(read, path, on_read) if ahead else read(on_read):
             empty &= isinstance(item, Note) and item.kind == "passed over"
             if isinstance(item, Note):
                 yield item
                 continue
-            filing, warnings = parse_with_warnings(kind, item.content)
+            is_json = isinstance(item.content, bytes)  # other readers choose the keys themselves
+            filing, warnings = parse_with_warnings(kind, item.content, keys if is_json else None)
             for warning in warnings:
                 yield Note("warning", item.place, warning)
             if isinstance(filing, Rejection):
                 yield Note("failed", item.place, filing.reason, record=item.content)
             else:
                 yield Found(item.place, filing)
+        # Other kinds of record, such as enriched events, have further fields by design.
+        if kind in (Filing, TrainingRow) and (unknown := keys - KNOWN_FIELDS):
+            names = ", ".join(name for name, _ in read_report(report(sorted(unknown), ())))
+            yield Note("warning", path, f"these fields are unknown, and were ignored: {names}")
         if empty:
             yield Note("failed", path, "holds no filings", breaks_off=True)
 
