@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json, to_jsonable_python
 from patentstream_models.limits import MAX_EVENT_BYTES
 
 _MISSING_IN_PANDAS = ("NaTType", "NAType")
-_SURROGATE_IN_JSON = re.compile(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]")
+SURROGATE_IN_JSON = re.compile(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]")
 _NOT_WRITABLE = (ValueError, TypeError, RecursionError)
 
 
@@ -42,7 +42,7 @@ def _decode_leniently(event: bytes, names: Collection[str]) -> tuple[Any, list[s
         fields = from_json(event)
     except ValueError as error:
         try:
-            if not _SURROGATE_IN_JSON.search(event):
+            if not SURROGATE_IN_JSON.search(event):
                 raise
             fields, damaged = _without_surrogates(event, names)
         except ValueError, RecursionError:

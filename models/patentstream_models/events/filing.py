@@ -213,6 +213,14 @@ class Filing(FilingFacts, FilingText, _FilingId):
         return self.model_dump_json(exclude_none=True).encode()
 
 
+def id_in_key(key: bytes | None) -> str | None:
+    """A Kafka key, spelt as a filing's id would be. None if it could not be an id."""
+    try:
+        return Filing(id=(key or b"").decode()).id or None
+    except ValueError:
+        return None
+
+
 class Outcome(BaseModel):
     """What happened to a filing later. Labels for training, never a model's input."""
 

@@ -129,6 +129,7 @@ def demo(
 
 def _serve_until_interrupted(stack: Stack) -> None:
     from patentstream.local.foreground import taking_more
+    from patentstream.worker.replay import name_of
 
     settings = stack.settings
     kafka = f"--kafka-bootstrap-servers {settings.kafka_bootstrap_servers}"
@@ -138,5 +139,5 @@ def _serve_until_interrupted(stack: Stack) -> None:
         click.echo(f"\nSend more with: patentstream submit FILE {kafka}", err=True)
         say(f"The dashboard is at http://{LOOPBACK}:{settings.dashboard_port}/ until Ctrl-C.")
         for letter in dead_letters:
-            name = letter.key.data if letter.key else f"{letter.partition}:{letter.offset}"
+            name = letter.key.data if letter.key else name_of(letter)
             say(printable(f"failed: {name}: {letter.reason}"))

@@ -25,7 +25,8 @@ _SIZE_BYTES = 4
 _API_KEY = slice(_SIZE_BYTES, _SIZE_BYTES + 2)
 _API_VERSION = slice(_SIZE_BYTES + 2, _SIZE_BYTES + 4)
 _PRODUCE, _METADATA, _FIND_COORDINATOR = (key.to_bytes(2) for key in (0, 3, 10))
-_TOPIC_WITHIN_BYTES = 400  # of a request to produce, where only the client's name comes before it
+# A Produce request names its topic within this many bytes of its start.
+_TOPIC_WITHIN_BYTES = 400
 _Topic = ProduceResponse.TopicProduceResponse
 
 
@@ -86,7 +87,8 @@ class _Connection(StreamRequestHandler):
                     self.wfile.write(refusal)
                     continue
                 with self.server.admitted(request):
-                    if self._has_given_up():  # it has sent a retry, which this must not follow
+                    # A client that hung up sends the request again, and this copy could land later.
+                    if self._has_given_up():
                         return
                     broker.sendall(request)
                     response = _read_message(responses)

@@ -51,7 +51,7 @@ def run_triton(
 
 @contextmanager
 def taking_more(stack: Stack) -> Iterator[Iterator[DeadLetter]]:
-    """Readies the stack for any amount of input, and yields its dead letters, without an end."""
+    """Turns on back pressure for outside senders, and yields an endless stream of dead letters."""
     settings, letters_read = stack.settings, 0
 
     def dead_letters() -> Iterator[DeadLetter]:

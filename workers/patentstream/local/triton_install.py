@@ -63,7 +63,8 @@ def installed_triton(say: Say | None = None) -> TritonInstall:
     if reason := why_no_triton():
         raise SetupError(reason)
     root = user_cache_path("patentstream", ensure_exists=True) / f"triton-{_WHEEL_VERSION}"
-    if (root / "bin" / "python").exists():  # not if its Python has been uninstalled since
+    # This link breaks if its Python is uninstalled, and Triton is then fetched again.
+    if (root / "bin" / "python").exists():
         return TritonInstall(root)
     (say or log.info)(f"Fetching Triton, once, into {root}")
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:

@@ -16,7 +16,9 @@ from patentstream.kafka.sending import Sender
 from patentstream.kafka.sources import SOURCE_HEADER, source_header, source_in
 from patentstream.settings import Settings
 from patentstream.worker.dead_letter import DeadLetter
-from patentstream.worker.superseded import Input, filing_id, find_superseded
+from patentstream.worker.superseded import RejectedInput, find_superseded
+from patentstream_models.enrich.parsing import filing_id_in
+from patentstream_models.events.filing import id_in_key
 from patentstream_models.events.source import Source
 
 Report = Callable[[str, str], None]
@@ -61,7 +63,7 @@ def replay(
         starts = {each: letters.position(each) for each in partitions}
 
         # 1. Choose the letters. Only their places are kept, since they can be many and large.
-        chosen: dict[tuple[int, int], Input] = {}
+        chosen: dict[tuple[int, int], RejectedInput] = {}
         reached, unseen = {}, set(names)
         for record in until_present_end(letters):
             reached[TopicPartition(record.topic, record.partition)] = record.offset + 1
@@ -118,14 +120,14 @@ def _parse(record: Record, on_failure: Report) -> DeadLetter | None:
         return None
 
 
-def _input_of(letter: DeadLetter, original: Message) -> Input:
+def _input_of(letter: DeadLetter, original: Message) -> RejectedInput:
     place = Source.model_validate(letter, from_attributes=True)
-    name = filing_id(original.value) or filing_id(None, original.key)
-    return Input(name, source_in(original.headers) or place)
+    name = filing_id_in(original.value or b"") or id_in_key(original.key)
+    return RejectedInput(name, source_in(original.headers) or place)
 
 
 def _with_source(message: Message, source: Source) -> Message:
-    """A correction can still arrive just before it. With this header, consumers keep that."""
+    """Names the original's place, so that a correction sent during the replay still wins."""
     others = [each for each in message.headers if each[0] != SOURCE_HEADER]
     return message._replace(headers=[*others, source_header(source)])
 

@@ -15,7 +15,7 @@ from patentstream.settings import Settings
 from patentstream.worker.result_message import Deletion, ResultMessage
 from patentstream_models.errors import PatentstreamError, without_message
 from patentstream_models.events.canaries import CANARY_EVENTS
-from patentstream_models.events.filing import Filing
+from patentstream_models.events.filing import id_in_key
 from patentstream_models.events.results import Rejection
 
 _Convert = Callable[[Sequence[Record]], list[ResultMessage]]
@@ -66,10 +66,7 @@ def _convert(records: Sequence[Record], models: Models, settings: Settings) -> l
 
 def _deletion(key: bytes | None) -> Deletion | None:
     """The key is spelt as a filing's id would be, so that it reaches that filing's partition."""
-    try:
-        filing_id = Filing(id=(key or b"").decode()).id
-    except ValueError:
-        return None
+    filing_id = id_in_key(key)
     return Deletion(filing_id.encode()) if filing_id else None
 
 

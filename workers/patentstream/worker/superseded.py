@@ -7,29 +7,27 @@ from typing import Any, NamedTuple
 from patentstream.kafka.reading import partitions_of, until_present_end
 from patentstream.kafka.sources import source_in
 from patentstream_models.enrich.parsing import filing_id_in
+from patentstream_models.events.filing import id_in_key
 from patentstream_models.events.source import Source, is_stale
 
 
-class Input(NamedTuple):
+class RejectedInput(NamedTuple):
     filing_id: str | None
     source: Source
 
 
-def filing_id(value: bytes | None, key: bytes | None = None) -> str | None:
-    """The id in the value. Only a tombstone's is its key, since senders may choose other keys."""
-    if value is not None:
-        return filing_id_in(value)
-    return filing_id_in({"id": (key or b"").decode(errors="surrogateescape")})
-
-
-def find_superseded(consumer: Any, topic: str, versions: Collection[Input]) -> dict[Source, Source]:
-    """From the source of each version that is superseded, to that of an input which does so."""
+def find_superseded(
+    consumer: Any, topic: str, versions: Collection[RejectedInput]
+) -> dict[Source, Source]:
+    """Maps the source of each superseded input to the source of a later input for the same id."""
     if not (wanted := [each for each in versions if each.filing_id]):
         return {}
     _seek_to_oldest(consumer, topic, [each.source for each in wanted])
     ids, inputs = {each.filing_id for each in wanted}, defaultdict(list)
     for record in until_present_end(consumer):
-        if (name := filing_id(record.value, record.key)) in ids:
+        # Senders may choose any key, so it counts as the id only in a tombstone.
+        name = id_in_key(record.key) if record.value is None else filing_id_in(record.value)
+        if name in ids:
             place = {"partition": record.partition, "offset": record.offset}
             own = Source(topic=topic, timestamp_ms=record.timestamp, **place)
             inputs[name].append((own, source_in(record.headers) or own))

@@ -30,14 +30,14 @@ class FileState(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Version:
+class FileVersion:
     """One content of a file."""
 
     state: FileState
     inode: int
     digest: str
     """It is empty if the file changed while it was read."""
-    base: Version | None
+    base: FileVersion | None
     """The content that this one was made from."""
     changes: str
     """The packed mentions that differ from the base's, so a growing file lists no filing twice."""
@@ -45,8 +45,8 @@ class Version:
     """If not, sending it was begun, and Kafka may have any of its changes."""
     number: int
 
-    def lineage(self) -> Iterator[Version]:
-        version: Version | None = self
+    def lineage(self) -> Iterator[FileVersion]:
+        version: FileVersion | None = self
         while version:
             yield version
             version = version.base
@@ -68,9 +68,9 @@ class Journal:
     def __init__(self, path: Path, topic: str) -> None:
         self.path = path
         self._topic = topic
-        self._versions: dict[int, Version] = {}
-        self._by_digest: dict[str, Version] = {}
-        self._by_name: dict[str, tuple[FileState, Version]] = {}
+        self._versions: dict[int, FileVersion] = {}
+        self._by_digest: dict[str, FileVersion] = {}
+        self._by_name: dict[str, tuple[FileState, FileVersion]] = {}
         self._digests_by_name: defaultdict[str, set[str]] = defaultdict(set)
         self._times_by_digest: defaultdict[str, set[int]] = defaultdict(set)
         self._without_content: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
@@ -86,12 +86,12 @@ class Journal:
         seen, version = self._by_name.get(state.name, (None, None))
         return seen == state and version is not None and version.is_sent
 
-    def version_like(self, state: FileState) -> Version | None:
+    def version_like(self, state: FileState) -> FileVersion | None:
         """The version sent under this name, if the file's size and time are still the same."""
         seen, version = self._by_name.get(state.name, (None, None))
         return version if seen and seen.looks_like(state) and version and version.is_sent else None
 
-    def version_at(self, name: str) -> Version | None:
+    def version_at(self, name: str) -> FileVersion | None:
         return self._by_name[name][1] if name in self._by_name else None
 
     def sizes(self) -> set[int]:
@@ -101,7 +101,7 @@ class Journal:
         """The files of this size and modification time that an earlier release has sent."""
         return self._without_content.get((state.size, state.modified_ns), set())
 
-    def sent_before(self, state: FileState, digest: str) -> Version | None:
+    def sent_before(self, state: FileState, digest: str) -> FileVersion | None:
         """The version that makes this file old content, unless the file was edited back to it.
 
         A file that is moved or restored keeps its modification time, and an edit sets a new one.
@@ -117,7 +117,7 @@ class Journal:
         is_restored = state.modified_ns in self._times_by_digest[digest]
         return None if was_here and not is_restored else known
 
-    def made_from(self, state: FileState, inode: int, digest: FileDigest) -> Version | None:
+    def made_from(self, state: FileState, inode: int, digest: FileDigest) -> FileVersion | None:
         """The content that the file had before, under this name or, if it only grew, another."""
         current = self.version_at(state.name)
         start = next(filter(None, map(self._by_digest.get, digest.starts)), None)
@@ -132,12 +132,12 @@ class Journal:
         state: FileState,
         inode: int,
         digest: str,
-        base: Version | None,
+        base: FileVersion | None,
         changes: Mentions,
         *,
         is_sent: bool,
         listed_as: str | None = None,
-    ) -> Version:
+    ) -> FileVersion:
         """`listed_as` is the file's name in an entry of an earlier release, which this replaces."""
         number = self._next_number
         self._append(
@@ -154,10 +154,10 @@ class Journal:
         )
         return self._versions[number]
 
-    def add_copy(self, state: FileState, version: Version) -> None:
+    def add_copy(self, state: FileState, version: FileVersion) -> None:
         self._append({"file": state, "version": version.number})
 
-    def _earlier_digests(self, name: str, current: Version) -> set[str]:
+    def _earlier_digests(self, name: str, current: FileVersion) -> set[str]:
         return self._digests_by_name[name] | {version.digest for version in current.lineage()}
 
     def _append(self, entry: dict[str, object]) -> None:
@@ -181,7 +181,7 @@ class Journal:
         self._next_number = max(self._next_number, number + 1)
         if "digest" in entry:
             base = None if entry["base"] is None else self._versions[entry["base"]]
-            self._versions[number] = Version(
+            self._versions[number] = FileVersion(
                 state,
                 entry["inode"],
                 entry["digest"],

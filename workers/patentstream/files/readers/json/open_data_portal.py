@@ -11,9 +11,10 @@ import ijson
 
 from patentstream.errors import InvalidInputError
 from patentstream.files.readers.document_dates import DocumentDates
-from patentstream.files.readers.json.surrogates import REPLACEMENT, MendedUtf8
+from patentstream.files.readers.json.surrogates import MendedUtf8
 from patentstream.files.readers.records import Note, RawRecord, Records
 from patentstream.files.readers.text import id_from_content
+from patentstream_models.enrich.repairing import REPLACEMENT
 from patentstream_models.events.unreadable import unreadable_warning
 from patentstream_models.patents.document_number import without_padding
 

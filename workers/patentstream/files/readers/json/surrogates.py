@@ -3,9 +3,10 @@
 import re
 from typing import TextIO
 
-REPLACEMENT = "\N{REPLACEMENT CHARACTER}"
+from patentstream_models.enrich.decoding import SURROGATE_IN_JSON
+from patentstream_models.enrich.repairing import REPLACEMENT
+
 _PAIR_CHARS = len(r"\ud83d\ude00")
-_SUSPECT = re.compile(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]")
 _ESCAPE = re.compile(
     rb"""
     \\\\ | \\u[dD][89abAB]\w\w \\u[dD][c-fC-F]\w\w
@@ -28,7 +29,7 @@ class MendedUtf8:
         while _MAY_GO_ON.search(parts[-1][-_PAIR_CHARS:]):  # so that no pair is cut in two
             parts.append(self._text.read(_PAIR_CHARS))
         chunk = "".join(parts).encode(errors="surrogateescape")
-        return _ESCAPE.sub(self._mend, chunk) if _SUSPECT.search(chunk) else chunk
+        return _ESCAPE.sub(self._mend, chunk) if SURROGATE_IN_JSON.search(chunk) else chunk
 
     def _mend(self, escape: re.Match[bytes]) -> bytes:
         self.has_mended |= bool(escape["half"])

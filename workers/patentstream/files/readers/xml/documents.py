@@ -10,7 +10,7 @@ from lxml import etree
 from patentstream.files.readers.records import Note, Records
 from patentstream.files.readers.xml.byte_search import find_all
 from patentstream.files.readers.xml.european import read_european
-from patentstream.files.readers.xml.gaps import Gap, find_gap
+from patentstream.files.readers.xml.gaps import Damage, find_gap
 from patentstream.files.readers.xml.parsing import DocumentParser
 from patentstream.files.readers.xml.uspto import read_uspto
 
@@ -87,7 +87,7 @@ def _read_document(parser: DocumentParser, document: bytes, root: str, place: st
         reason = f"is not well-formed XML: {error.msg}"
         yield Note("failed", place, reason, breaks_off=is_cut, record=document)
         return
-    if gap is Gap.IN_FRONT_PAGE:
+    if gap is Damage.IN_FRONT_PAGE:
         yield _lost(place, _MIXED, document)
         return
     if gap:

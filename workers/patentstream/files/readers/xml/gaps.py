@@ -33,17 +33,17 @@ _NUMBERED = {
 _MAX_PLACES_COMPARED = 20
 
 
-class Gap(Enum):
+class Damage(Enum):
     IN_FRONT_PAGE = auto()
     """Even the title and the abstract may be another document's."""
     AFTER_FRONT_PAGE = auto()
 
 
-def find_gap(document: bytes) -> Gap | None:
+def find_gap(document: bytes) -> Damage | None:
     start = find(document, _DESCRIPTION)
     front_end = start if start >= 0 else len(document)
     if _mixes_front_pages(document, front_end):
-        return Gap.IN_FRONT_PAGE
+        return Damage.IN_FRONT_PAGE
     if start < 0:
         return None
     end = max(start, rfind(document, _DESCRIPTION_END))
@@ -55,12 +55,12 @@ def find_gap(document: bytes) -> Gap | None:
         or _lacks_or_repeats_claims(document, start, end)
     )
     if is_proven:
-        return Gap.AFTER_FRONT_PAGE
+        return Damage.AFTER_FRONT_PAGE
     doubts = chain(
         _jumps(document, _CLAIM, end, len(document)), _claims_if_miscounted(document, start, end)
     )
     changes = any(subject_changes_at(document, at) for at in islice(doubts, _MAX_PLACES_COMPARED))
-    return Gap.AFTER_FRONT_PAGE if changes else None
+    return Damage.AFTER_FRONT_PAGE if changes else None
 
 
 def _mixes_front_pages(document: bytes, end: int) -> bool:
